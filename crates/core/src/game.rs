@@ -1,0 +1,169 @@
+//! What a game must provide: a [`Game`] builds a [`Population`], from which a [`Task`] is drawn for
+//! each meta-episode, which starts an [`Environment`] for each episode.
+
+use std::{any::Any, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Dice, Seed, UnknownChoice, choice};
+
+choice! {
+    pub enum Seat as "seat" { First = "first", Second = "second" }
+}
+
+impl Seat {
+    pub fn other(self) -> Self {
+        match self {
+            Self::First => Self::Second,
+            Self::Second => Self::First,
+        }
+    }
+}
+
+choice! {
+    /// The seats that the agent takes over many meta-episodes.
+    pub enum Seats as "seat" { First = "first", Second = "second", Both = "both" }
+}
+
+impl Seats {
+    pub fn each(self) -> &'static [Seat] {
+        match self {
+            Self::First => &[Seat::First],
+            Self::Second => &[Seat::Second],
+            Self::Both => Seat::ALL,
+        }
+    }
+
+    /// The seat of the nth trial or group: both seats take turns.
+    pub fn nth(self, index: usize) -> Seat {
+        self.each()[index % self.each().len()]
+    }
+}
+
+choice! {
+    pub enum Protocol as "protocol" {
+        /// Every episode is played, with new chance outcomes. The final one counts.
+        Fresh = "fresh",
+        /// Every episode restarts the same deal, until the first win.
+        Retry = "retry",
+    }
+}
+
+choice! {
+    pub enum Split as "split" { Train = "train", Validation = "validation", Test = "test", Ood = "ood" }
+}
+
+/// Input that a user got wrong. The message names the place, the cause and the valid choices.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct InputError(pub String);
+
+impl From<UnknownChoice> for InputError {
+    fn from(error: UnknownChoice) -> Self {
+        Self(error.to_string())
+    }
+}
+
+/// An opponent as a user names it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Opponent {
+    Named(String),
+    File { name: String, text: String },
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct OpponentInfo {
+    pub name: &'static str,
+    pub about: &'static str,
+}
+
+/// What a score is read against.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Bounds {
+    /// The best play that ignores who the opponent is.
+    pub floor: f64,
+    /// The best response to each opponent.
+    pub ceiling: f64,
+}
+
+pub trait Game: Sync {
+    /// The name in flags, files and URLs.
+    fn name(&self) -> &'static str;
+    fn title(&self) -> &'static str;
+    /// What a reward measures.
+    fn unit(&self) -> &'static str;
+    /// The named opponents, the default one first.
+    fn opponents(&self) -> &'static [OpponentInfo];
+    /// The opponent that no preset trains against: the default of the `ood` split.
+    fn unseen_opponent(&self) -> &'static str;
+    /// A regular expression for the phrases of the game's text. No token of a pocket model spans two.
+    fn phrase_pattern(&self) -> &'static str;
+    /// Opponents with their weights, which must be positive.
+    fn population(&self, members: &[(Opponent, f64)]) -> Result<Box<dyn Population>, InputError>;
+}
+
+pub trait Population: Send + Sync {
+    fn draw(&self, seed: Seed, split: Split) -> Arc<dyn Task>;
+    /// The bounds of an episode's reward under `fresh`, where they can be computed.
+    fn bounds(&self, seats: Seats, rounds: usize) -> Option<Bounds>;
+}
+
+/// What stays the same, and hidden, through a meta-episode.
+pub trait Task: Send + Sync {
+    /// Tells this task from every other, so it includes whatever was drawn.
+    fn describe(&self) -> String;
+    fn start(&self, setup: Setup) -> Box<dyn Environment>;
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Setup {
+    /// Counted from 0.
+    pub episode: usize,
+    pub seat: Seat,
+    /// Hands an episode, in a game that is played in hands.
+    pub rounds: usize,
+    pub chance: Seed,
+    pub opponent: Seed,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Turn {
+    Agent,
+    Opponent,
+    Over,
+}
+
+/// What the fact checker makes of a reflection.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    /// Not in the game's grammar, so nothing in it can be checked.
+    Malformed,
+    /// Well formed, but it claims something that did not happen.
+    False,
+    /// Well formed, with at least one claim about the episode, and all of them true.
+    True,
+}
+
+/// One episode. The page downcasts it to the game's own type to draw it.
+pub trait Environment: Any + Send + Sync {
+    fn turn(&self) -> Turn;
+    /// The moves of whoever is to play, worded as that player would say them. None is a prefix of another.
+    fn legal(&self) -> Vec<String>;
+    /// Plays the move at this index of [`legal`](Self::legal).
+    fn play(&mut self, action: usize);
+    /// The move that the task's own opponent makes now.
+    fn opponent_move(&self) -> usize;
+    /// All that the agent has seen and done, in pieces. It only ever grows at the end.
+    fn text(&self) -> &[String];
+    /// The agent's present situation. Steps of a group that agree on it share a baseline.
+    fn observation(&self) -> String;
+    /// What each finished round added to the episode's reward.
+    fn round_rewards(&self) -> Vec<f64>;
+    /// Checks a reflection on this episode, once it is over.
+    fn check(&self, reflection: &str) -> Verdict;
+    /// The scripted warm-start player's move. It may use only what the agent sees.
+    fn tutor_move(&self, notes: &[&str], dice: &mut Dice) -> usize;
+    /// The scripted warm-start player's reflection. It may use only what the agent sees.
+    fn tutor_reflection(&self, notes: &[&str], dice: &mut Dice) -> String;
+}

@@ -1,0 +1,23 @@
+//! The method of MAGE without a model: what a game is, how a meta-episode runs, and who gets the
+//! credit for its result. No tensors and no I/O.
+
+mod choice;
+pub mod credit;
+mod game;
+mod memory;
+mod meta_episode;
+pub mod metrics;
+mod policy;
+mod record;
+mod seed;
+
+pub use choice::UnknownChoice;
+pub use game::{
+    Bounds, Environment, Game, InputError, Opponent, OpponentInfo, Population, Protocol, Seat,
+    Seats, Setup, Split, Task, Turn, Verdict,
+};
+pub use memory::{MemoryEntry, MemoryMode, Prompt};
+pub use meta_episode::{MetaEpisode, OutOfTurn, Rules, Want};
+pub use policy::{Policy, Tutor, Uniform, play_out};
+pub use record::{EpisodeRecord, MoveRecord, Reflection};
+pub use seed::{Dice, Seed};

@@ -1,0 +1,222 @@
+//! The one meta-episode state machine. Its driver asks what it [wants](MetaEpisode::want) and
+//! hands back the answer; it never blocks and never calls a model.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Environment, EpisodeRecord, InputError, MemoryEntry, MemoryMode, MoveRecord, Prompt, Protocol,
+    Reflection, Seat, Seed, Setup, Task, Turn,
+};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Rules {
+    pub episodes: usize,
+    /// Hands an episode under `fresh`, in a game that is played in hands. `retry` plays one.
+    pub hands: usize,
+    pub protocol: Protocol,
+    pub memory: MemoryMode,
+}
+
+impl Default for Rules {
+    fn default() -> Self {
+        Self { episodes: 3, hands: 6, protocol: Protocol::Fresh, memory: MemoryMode::Reflection }
+    }
+}
+
+impl Rules {
+    pub fn validate(&self) -> Result<(), InputError> {
+        for (name, value, most) in [("episodes", self.episodes, 100), ("hands", self.hands, 20)] {
+            if !(1..=most).contains(&value) {
+                return Err(InputError(format!("{name} is {value}; it must be from 1 to {most}")));
+            }
+        }
+        Ok(())
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Want {
+    /// The agent's choice among these moves.
+    Move(Vec<String>),
+    /// The other seat's choice among these moves: a person's, or the task's own opponent's.
+    OpponentMove(Vec<String>),
+    Reflection,
+    /// The meta-episode is over.
+    Nothing,
+}
+
+/// An answer that the meta-episode had not asked for. Nothing has changed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("that is not a legal answer at this point of the meta-episode")]
+pub struct OutOfTurn;
+
+pub struct MetaEpisode {
+    task: Arc<dyn Task>,
+    rules: Rules,
+    seat: Seat,
+    luck: Seed,
+    environments: Vec<Box<dyn Environment>>,
+    /// One for each environment; the last may be unfinished.
+    records: Vec<EpisodeRecord>,
+    written: Vec<MemoryEntry>,
+    implanted: Option<Vec<MemoryEntry>>,
+}
+
+impl MetaEpisode {
+    /// Meta-episodes with the same `luck` get the same deals and the same opponent's dice.
+    pub fn new(task: Arc<dyn Task>, rules: Rules, seat: Seat, luck: Seed) -> Self {
+        let (environments, records, written) = Default::default();
+        let mut meta =
+            Self { task, rules, seat, luck, environments, records, written, implanted: None };
+        meta.start_episode();
+        meta
+    }
+
+    /// Intervenes: episode n reads the first n − 1 of these entries, not what the agent wrote.
+    pub fn with_memory(mut self, entries: Vec<MemoryEntry>) -> Self {
+        self.implanted = Some(entries);
+        self
+    }
+
+    pub fn want(&self) -> Want {
+        let environment = self.environment();
+        match environment.turn() {
+            Turn::Agent => Want::Move(environment.legal()),
+            Turn::Opponent => Want::OpponentMove(environment.legal()),
+            Turn::Over if self.is_over() => Want::Nothing,
+            Turn::Over => Want::Reflection,
+        }
+    }
+
+    /// The model's input for the move or reflection that is wanted.
+    pub fn prompt(&self) -> Prompt {
+        let environment = self.environment();
+        Prompt::new(self.memory(), environment.text(), environment.turn() == Turn::Over)
+    }
+
+    /// Makes the agent's move, which was drawn from `probabilities`.
+    pub fn play(&mut self, action: usize, probabilities: Vec<f64>) -> Result<(), OutOfTurn> {
+        let legal = self.legal_for(Turn::Agent, action)?;
+        let observation = self.environment().observation();
+        let record = self.record();
+        let round = record.round_rewards.len();
+        record.moves.push(MoveRecord { observation, round, legal, action, probabilities });
+        self.advance(action);
+        Ok(())
+    }
+
+    pub fn play_opponent(&mut self, action: usize) -> Result<(), OutOfTurn> {
+        self.legal_for(Turn::Opponent, action)?;
+        self.advance(action);
+        Ok(())
+    }
+
+    /// Lets the task's own opponent move until it is no longer its turn.
+    pub fn run_opponent(&mut self) {
+        while self.environment().turn() == Turn::Opponent {
+            self.advance(self.environment().opponent_move());
+        }
+    }
+
+    pub fn reflect(&mut self, text: &str) -> Result<(), OutOfTurn> {
+        if self.want() != Want::Reflection {
+            return Err(OutOfTurn);
+        }
+        let text = text.trim().to_owned();
+        let verdict = self.environment().check(&text);
+        self.record().reflection = Some(Reflection { text, verdict });
+        self.remember_and_go_on();
+        Ok(())
+    }
+
+    /// The memory that the present episode reads.
+    pub fn memory(&self) -> &[MemoryEntry] {
+        let entries = self.implanted.as_ref().unwrap_or(&self.written);
+        &entries[..entries.len().min(self.records.len() - 1)]
+    }
+
+    /// The episodes so far; the last may be unfinished.
+    pub fn records(&self) -> &[EpisodeRecord] {
+        &self.records
+    }
+
+    /// One for each of [`records`](Self::records).
+    pub fn environments(&self) -> &[Box<dyn Environment>] {
+        &self.environments
+    }
+
+    pub fn environment(&self) -> &dyn Environment {
+        &*self.environments[self.environments.len() - 1]
+    }
+
+    pub fn task(&self) -> &dyn Task {
+        &*self.task
+    }
+
+    pub fn seat(&self) -> Seat {
+        self.seat
+    }
+
+    /// How many moves and reflections the agent has made.
+    pub fn steps(&self) -> usize {
+        let steps = |record: &EpisodeRecord| record.moves.len() + record.reflection.iter().len();
+        self.records.iter().map(steps).sum()
+    }
+
+    fn record(&mut self) -> &mut EpisodeRecord {
+        self.records.last_mut().expect("an episode starts with the meta-episode")
+    }
+
+    fn legal_for(&self, turn: Turn, action: usize) -> Result<Vec<String>, OutOfTurn> {
+        let environment = self.environment();
+        let legal = (environment.turn() == turn).then(|| environment.legal());
+        legal.filter(|legal| action < legal.len()).ok_or(OutOfTurn)
+    }
+
+    /// Whether no episode follows the present one, which has ended.
+    fn is_over(&self) -> bool {
+        let won = self.records.last().is_some_and(|record| record.reward() > 0.0);
+        self.records.len() >= self.rules.episodes || (self.rules.protocol == Protocol::Retry && won)
+    }
+
+    fn advance(&mut self, action: usize) {
+        let present = self.records.len() - 1;
+        let (environment, record) = (&mut self.environments[present], &mut self.records[present]);
+        environment.play(action);
+        record.round_rewards = environment.round_rewards();
+        if environment.turn() == Turn::Over {
+            record.text = environment.text().concat().trim().to_owned();
+            if !self.is_over() && !self.rules.memory.reflects() {
+                self.remember_and_go_on();
+            }
+        }
+    }
+
+    fn remember_and_go_on(&mut self) {
+        let history = self.rules.memory.keeps_history().then(|| self.environment().text().to_vec());
+        let reflection = self.record().reflection.as_ref().map(|note| note.text.clone());
+        if self.rules.memory != MemoryMode::None {
+            self.written.push(MemoryEntry { history: history.unwrap_or_default(), reflection });
+        }
+        self.start_episode();
+    }
+
+    fn start_episode(&mut self) {
+        let episode = self.records.len();
+        let (deal, rounds) = match self.rules.protocol {
+            Protocol::Fresh => (episode, self.rules.hands),
+            Protocol::Retry => (0, 1),
+        };
+        self.environments.push(self.task.start(Setup {
+            episode,
+            seat: self.seat,
+            rounds,
+            chance: self.luck.named("chance").nth(deal),
+            opponent: self.luck.named("opponent").nth(episode),
+        }));
+        self.records.push(EpisodeRecord::default());
+    }
+}

@@ -1,0 +1,158 @@
+//! Scores over many meta-episodes, and the settings of an evaluation.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Bounds, EpisodeRecord, Opponent, Rules, Seats, Split, Verdict, choice};
+
+choice! {
+    /// A test of whether the memory does the work.
+    pub enum Intervention as "intervention" {
+        /// No episode has any memory.
+        Blank = "blank",
+        /// Every episode has the memory that was written against another opponent.
+        Swap = "swap",
+    }
+}
+
+/// What to measure. A trial's luck depends on the seed, the split and its index alone.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Evaluation {
+    pub opponent: Opponent,
+    pub rules: Rules,
+    pub seats: Seats,
+    pub split: Split,
+    pub intervention: Option<Intervention>,
+    pub seed: u64,
+}
+
+/// A running mean and variance, by Welford's method.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Moments {
+    count: usize,
+    mean: f64,
+    squares: f64,
+}
+
+impl Moments {
+    pub fn add(&mut self, value: f64) {
+        self.count += 1;
+        let change = value - self.mean;
+        self.mean += change / self.count as f64;
+        self.squares += change * (value - self.mean);
+    }
+
+    pub fn mean(&self) -> f64 {
+        self.mean
+    }
+
+    /// The sample standard deviation; 0 for fewer than two values.
+    pub fn deviation(&self) -> f64 {
+        (self.squares / (self.count.max(2) - 1) as f64).sqrt()
+    }
+
+    pub fn stderr(&self) -> f64 {
+        self.deviation() / (self.count.max(1) as f64).sqrt()
+    }
+}
+
+impl FromIterator<f64> for Moments {
+    fn from_iter<I: IntoIterator<Item = f64>>(values: I) -> Self {
+        let mut moments = Self::default();
+        values.into_iter().for_each(|value| moments.add(value));
+        moments
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct EpisodeScore {
+    /// The trials that played this episode.
+    pub trials: usize,
+    pub mean: f64,
+    pub stderr: f64,
+    pub win_rate: f64,
+    pub loss_rate: f64,
+    /// The mean entropy of the agent's moves, in bits.
+    pub entropy: f64,
+}
+
+/// Shares of all reflections; both are 0 when none was written.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct ReflectionScore {
+    pub count: usize,
+    pub well_formed: f64,
+    #[serde(rename = "true")]
+    pub truthful: f64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub trials: usize,
+    pub episodes: Vec<EpisodeScore>,
+    /// The share of trials that won at least one episode.
+    pub pass_at_k: f64,
+    pub floor: Option<f64>,
+    pub ceiling: Option<f64>,
+    pub reflections: ReflectionScore,
+}
+
+#[derive(Debug, Clone, Default)]
+struct EpisodeTally {
+    reward: Moments,
+    entropy: Moments,
+    wins: usize,
+    losses: usize,
+}
+
+/// Adds up meta-episodes in constant memory.
+#[derive(Debug, Clone, Default)]
+pub struct Tally {
+    trials: usize,
+    passes: usize,
+    episodes: Vec<EpisodeTally>,
+    reflections: usize,
+    well_formed: usize,
+    truthful: usize,
+}
+
+impl Tally {
+    pub fn add(&mut self, episodes: &[EpisodeRecord]) {
+        self.trials += 1;
+        self.passes += usize::from(episodes.iter().any(|record| record.reward() > 0.0));
+        self.episodes.resize_with(self.episodes.len().max(episodes.len()), Default::default);
+        for (tally, record) in self.episodes.iter_mut().zip(episodes) {
+            tally.reward.add(record.reward());
+            tally.entropy.add(record.entropy());
+            tally.wins += usize::from(record.reward() > 0.0);
+            tally.losses += usize::from(record.reward() < 0.0);
+            if let Some(reflection) = &record.reflection {
+                self.reflections += 1;
+                self.well_formed += usize::from(reflection.verdict != Verdict::Malformed);
+                self.truthful += usize::from(reflection.verdict == Verdict::True);
+            }
+        }
+    }
+
+    pub fn report(&self, bounds: Option<Bounds>) -> Report {
+        let share = |part: usize, whole: usize| part as f64 / whole.max(1) as f64;
+        let score = |tally: &EpisodeTally| EpisodeScore {
+            trials: tally.reward.count,
+            mean: tally.reward.mean(),
+            stderr: tally.reward.stderr(),
+            win_rate: share(tally.wins, tally.reward.count),
+            loss_rate: share(tally.losses, tally.reward.count),
+            entropy: tally.entropy.mean(),
+        };
+        Report {
+            trials: self.trials,
+            episodes: self.episodes.iter().map(score).collect(),
+            pass_at_k: share(self.passes, self.trials),
+            floor: bounds.map(|bounds| bounds.floor),
+            ceiling: bounds.map(|bounds| bounds.ceiling),
+            reflections: ReflectionScore {
+                count: self.reflections,
+                well_formed: share(self.well_formed, self.reflections),
+                truthful: share(self.truthful, self.reflections),
+            },
+        }
+    }
+}

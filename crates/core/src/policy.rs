@@ -1,0 +1,52 @@
+//! Scripted players of the agent's seat. They answer at once; the model answers in batches and
+//! asynchronously, so it has its own driver.
+
+use crate::{Dice, MetaEpisode, OutOfTurn, Want};
+
+pub trait Policy {
+    /// An index into `legal`.
+    fn choose(&mut self, meta: &MetaEpisode, legal: &[String]) -> usize;
+    fn reflect(&mut self, meta: &MetaEpisode) -> String;
+}
+
+/// Plays to the end against the task's own opponent.
+pub fn play_out(meta: &mut MetaEpisode, policy: &mut impl Policy) -> Result<(), OutOfTurn> {
+    loop {
+        match meta.want() {
+            Want::Move(legal) => meta.play(policy.choose(meta, &legal), Vec::new())?,
+            Want::OpponentMove(_) => meta.run_opponent(),
+            Want::Reflection => meta.reflect(&policy.reflect(meta))?,
+            Want::Nothing => return Ok(()),
+        }
+    }
+}
+
+/// Moves at random and has nothing to say.
+pub struct Uniform(pub Dice);
+
+impl Policy for Uniform {
+    fn choose(&mut self, _: &MetaEpisode, legal: &[String]) -> usize {
+        self.0.below(legal.len())
+    }
+
+    fn reflect(&mut self, _: &MetaEpisode) -> String {
+        String::new()
+    }
+}
+
+/// The game's warm-start player.
+pub struct Tutor(pub Dice);
+
+fn notes(meta: &MetaEpisode) -> Vec<&str> {
+    meta.memory().iter().filter_map(|entry| entry.reflection.as_deref()).collect()
+}
+
+impl Policy for Tutor {
+    fn choose(&mut self, meta: &MetaEpisode, _: &[String]) -> usize {
+        meta.environment().tutor_move(&notes(meta), &mut self.0)
+    }
+
+    fn reflect(&mut self, meta: &MetaEpisode) -> String {
+        meta.environment().tutor_reflection(&notes(meta), &mut self.0)
+    }
+}

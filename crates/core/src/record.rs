@@ -1,0 +1,54 @@
+//! What happened in an episode, as plain data.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Verdict;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct MoveRecord {
+    pub observation: String,
+    /// The hand that the move belongs to, from 0.
+    pub round: usize,
+    pub legal: Vec<String>,
+    /// An index into `legal`.
+    pub action: usize,
+    /// The distribution that the move was drawn from; empty if the player gave none.
+    pub probabilities: Vec<f64>,
+}
+
+impl MoveRecord {
+    /// In bits.
+    pub fn entropy(&self) -> f64 {
+        self.probabilities.iter().filter(|&&p| p > 0.0).map(|p| -p * p.log2()).sum()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reflection {
+    pub text: String,
+    pub verdict: Verdict,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct EpisodeRecord {
+    /// The episode as the agent read it.
+    pub text: String,
+    /// The agent's moves.
+    pub moves: Vec<MoveRecord>,
+    /// What each round added to the reward.
+    pub round_rewards: Vec<f64>,
+    pub reflection: Option<Reflection>,
+}
+
+impl EpisodeRecord {
+    pub fn reward(&self) -> f64 {
+        let sum: f64 = self.round_rewards.iter().sum();
+        // Sixths of a chip that cancel must make a draw, not a win by a rounding error.
+        if sum.abs() < 1e-9 { 0.0 } else { sum }
+    }
+
+    /// The mean over the agent's moves, in bits.
+    pub fn entropy(&self) -> f64 {
+        self.moves.iter().map(MoveRecord::entropy).sum::<f64>() / self.moves.len().max(1) as f64
+    }
+}

@@ -1,0 +1,55 @@
+//! Kuhn poker: three cards, an ante of 1 and one bet of 1.
+
+mod cfr;
+mod note;
+mod opponents;
+mod rules;
+mod solver;
+mod table;
+#[cfg(test)]
+mod tests;
+mod tutor;
+
+use mage_core::{Game, InputError, Opponent, OpponentInfo, Population};
+pub use rules::{Card, Hand, Move};
+pub use table::Table;
+
+use crate::pool::Pool;
+
+pub struct Kuhn;
+
+impl Game for Kuhn {
+    fn name(&self) -> &'static str {
+        "kuhn"
+    }
+
+    fn title(&self) -> &'static str {
+        "Kuhn poker"
+    }
+
+    fn unit(&self) -> &'static str {
+        "chips per hand"
+    }
+
+    fn opponents(&self) -> &'static [OpponentInfo] {
+        opponents::INFO
+    }
+
+    fn unseen_opponent(&self) -> &'static str {
+        "cfr"
+    }
+
+    fn phrase_pattern(&self) -> &'static str {
+        concat!(
+            // The episode: a situation, a move, a reply, a result.
+            r"\nI hold [^.]*\.| I (?:bet|check|call|fold)\.| They bet into my .\.| \([^)]*\)|",
+            // A reflection: opinions, the plan, and the joints between facts.
+            r"\nNote:| I think they [a-z ]*?(?= and )| and (?:give|call)[^.]*\.| I will [^,]*|",
+            r", (?:and )?(?:bet|check|call|fold|trap) [^,.]*\.?| They|, and|[,.]",
+        )
+    }
+
+    fn population(&self, members: &[(Opponent, f64)]) -> Result<Box<dyn Population>, InputError> {
+        Ok(Box::new(Pool::new(self, members, opponents::named, opponents::from_file)?))
+    }
+}

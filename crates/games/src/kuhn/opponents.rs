@@ -1,0 +1,145 @@
+//! Who sits in the other seat.
+
+use std::sync::Arc;
+
+use mage_core::{
+    Bounds, Dice, Environment, InputError, OpponentInfo, Population, Seats, Seed, Setup, Split,
+    Task,
+};
+use serde::{Deserialize, de::IgnoredAny};
+
+use super::{Table, cfr, rules::Strategy, solver, table::seat_in_hand};
+use crate::{
+    opponent_file::{self, Chance},
+    pool::Pool,
+};
+
+pub(super) const INFO: &[OpponentInfo] = &[
+    OpponentInfo { name: "pool", about: "One of the next five, drawn in secret" },
+    OpponentInfo { name: "conservative", about: "Bets and calls with K only" },
+    OpponentInfo { name: "aggressive", about: "Always bets; calls with Q or K" },
+    OpponentInfo { name: "balanced", about: "Bets with Q or K; calls with K only" },
+    OpponentInfo { name: "station", about: "Never bets; always calls" },
+    OpponentInfo { name: "random", about: "Tosses a coin" },
+    OpponentInfo { name: "habits", about: "A new player with strong habits, drawn in secret" },
+    OpponentInfo { name: "nash", about: "An equilibrium: it cannot be exploited" },
+    OpponentInfo { name: "cfr", about: "Close to an equilibrium, after 1,000 rounds of CFR" },
+];
+
+pub(super) const POOL: [(&str, Strategy); 5] = [
+    ("conservative", Strategy::simple([0.0, 0.0, 1.0], [0.0, 0.0, 1.0])),
+    ("aggressive", Strategy::simple([1.0, 1.0, 1.0], [0.0, 1.0, 1.0])),
+    ("balanced", Strategy::simple([0.0, 1.0, 1.0], [0.0, 0.0, 1.0])),
+    ("station", Strategy::simple([0.0; 3], [1.0; 3])),
+    ("random", Strategy::simple([0.5; 3], [0.5; 3])),
+];
+
+const THIRD: f64 = 1.0 / 3.0;
+/// The equilibrium with α = 0.
+pub(super) const NASH: Strategy =
+    Strategy([[0.0; 3], [THIRD, 0.0, 1.0], [0.0, THIRD, 1.0], [0.0, THIRD, 1.0]]);
+
+/// The bounds of `habits` are averages over this many draws, which leaves an error near 0.001.
+const HABITS_SAMPLE: usize = 20_000;
+
+#[derive(Clone)]
+pub(super) struct Player {
+    name: String,
+    strategy: Strategy,
+}
+
+pub(super) enum Kind {
+    Fixed(Player),
+    Habits,
+}
+
+fn fixed(name: &str, strategy: Strategy) -> Kind {
+    Kind::Fixed(Player { name: name.to_owned(), strategy })
+}
+
+pub(super) fn named(name: &str) -> Option<Vec<Kind>> {
+    Some(match name {
+        "pool" => POOL.iter().map(|&(name, strategy)| fixed(name, strategy)).collect(),
+        "habits" => vec![Kind::Habits],
+        "nash" => vec![fixed(name, NASH)],
+        "cfr" => vec![fixed(name, cfr::average_strategy(1000))],
+        _ => vec![fixed(name, POOL.iter().find(|(known, _)| *known == name)?.1)],
+    })
+}
+
+pub(super) fn from_file(name: &str, text: &str) -> Result<Kind, InputError> {
+    #[derive(Deserialize)]
+    #[serde(
+        deny_unknown_fields,
+        expecting = "a chance for each card, like { J = 0.2, Q = 0, K = 1 }"
+    )]
+    struct ByCard {
+        j: Chance,
+        q: Chance,
+        k: Chance,
+    }
+
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct File {
+        #[serde(rename = "game")]
+        _game: IgnoredAny,
+        bet: ByCard,
+        call: ByCard,
+    }
+
+    let file: File = opponent_file::parse("kuhn", name, text)?;
+    let [bet, call] = [file.bet, file.call].map(|by| [by.j.0, by.q.0, by.k.0]);
+    Ok(fixed(name, Strategy::simple(bet, call)))
+}
+
+/// Each chance is within 0.15 of 0 or of 1, K is always called, and J no more often than Q.
+fn draw_habits(dice: &mut Dice) -> Strategy {
+    let mut habit = || {
+        let slip = 0.15 * dice.unit();
+        if dice.chance(0.5) { slip } else { 1.0 - slip }
+    };
+    let bet = [habit(), habit(), habit()];
+    let (one, another) = (habit(), habit());
+    Strategy::simple(bet, [one.min(another), one.max(another), 1.0])
+}
+
+impl Population for Pool<Kind> {
+    /// Habits are drawn from a continuum, so no two splits ever share an opponent of that kind.
+    fn draw(&self, seed: Seed, _: Split) -> Arc<dyn Task> {
+        let mut dice = seed.dice();
+        Arc::new(match self.draw(&mut dice) {
+            Kind::Fixed(player) => player.clone(),
+            Kind::Habits => {
+                let strategy = draw_habits(&mut dice);
+                let [bet, _, call, _] = strategy.0;
+                Player {
+                    name: format!("habits (bets J, Q, K {bet:.2?}, calls {call:.2?})"),
+                    strategy,
+                }
+            }
+        })
+    }
+
+    fn bounds(&self, seats: Seats, rounds: usize) -> Option<Bounds> {
+        let mut dice = Seed(0).named("bounds").dice();
+        let opponents = self.members().flat_map(|(kind, weight)| match kind {
+            Kind::Fixed(player) => vec![(player.strategy, weight)],
+            Kind::Habits => (0..HABITS_SAMPLE)
+                .map(|_| (draw_habits(&mut dice), weight / HABITS_SAMPLE as f64))
+                .collect(),
+        });
+        let hands = |&first| (0..rounds).map(move |hand| seat_in_hand(first, hand));
+        Some(solver::bounds(opponents, &seats.each().iter().flat_map(hands).collect::<Vec<_>>()))
+    }
+}
+
+impl Task for Player {
+    fn describe(&self) -> String {
+        self.name.clone()
+    }
+
+    fn start(&self, setup: Setup) -> Box<dyn Environment> {
+        Box::new(Table::new(self.strategy, setup))
+    }
+}

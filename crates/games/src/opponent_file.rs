@@ -1,0 +1,62 @@
+//! What the opponent files of all games share.
+
+use mage_core::InputError;
+use serde::{Deserialize, de::DeserializeOwned};
+
+/// The largest opponent file or training configuration.
+pub const MAX_FILE_BYTES: usize = 64 * 1024;
+
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(try_from = "f64")]
+pub(crate) struct Chance(pub f64);
+
+impl TryFrom<f64> for Chance {
+    type Error = String;
+
+    fn try_from(value: f64) -> Result<Self, String> {
+        let valid = (0.0..=1.0).contains(&value);
+        valid.then_some(Self(value)).ok_or(format!("{value} is not a chance from 0 to 1"))
+    }
+}
+
+/// One line that names the file, the place and the cause.
+pub fn describe_toml_error(name: &str, text: &str, error: &toml::de::Error) -> InputError {
+    let cause = error.message().trim().replace('\n', "; ");
+    let before = error.span().filter(|span| span.end > 0).and_then(|span| text.get(..span.start));
+    InputError(match before {
+        Some(before) => {
+            let line = before.matches('\n').count() + 1;
+            let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
+            format!("{name}, line {line}, column {column}: {cause}")
+        }
+        None => format!("{name}: {cause}"),
+    })
+}
+
+pub(crate) fn parse<T: DeserializeOwned>(
+    game: &str,
+    name: &str,
+    text: &str,
+) -> Result<T, InputError> {
+    #[derive(Deserialize)]
+    struct Header {
+        game: String,
+    }
+
+    if text.len() > MAX_FILE_BYTES {
+        return Err(InputError(format!(
+            "{name}: an opponent file is at most {MAX_FILE_BYTES} bytes"
+        )));
+    }
+    // Letter case means nothing anywhere in these files, and lowering it moves no byte.
+    let text = text.trim_start_matches('\u{feff}').to_ascii_lowercase();
+    let describe = |error| describe_toml_error(name, &text, &error);
+    let header: Header = toml::from_str(&text).map_err(describe)?;
+    if header.game.trim() != game {
+        let found = header.game;
+        return Err(InputError(format!(
+            "{name}: it says game = {found:?}, but the game is {game:?}"
+        )));
+    }
+    toml::from_str(&text).map_err(describe)
+}

@@ -1,0 +1,122 @@
+//! One game, and its text. The text lists the moves and never redraws the board: it says as much
+//! in a fifth of the tokens.
+
+use mage_core::{Dice, Environment, Seat, Setup, Turn, Verdict};
+
+use super::{
+    board::{Board, Cell},
+    note::{Facts, Note},
+    opponents::Style,
+    tutor,
+};
+
+fn say(cell: Cell) -> String {
+    format!(" I take {cell}.")
+}
+
+pub struct Match {
+    opponent: Style,
+    setup: Setup,
+    board: Board,
+    moves: Vec<Cell>,
+    text: Vec<String>,
+}
+
+impl Match {
+    pub(super) fn new(opponent: Style, setup: Setup) -> Self {
+        let opening = ["\nI go first.", "\nThey go first."][setup.seat as usize];
+        Self {
+            opponent,
+            setup,
+            board: Board::default(),
+            moves: Vec::new(),
+            text: vec![opening.into()],
+        }
+    }
+
+    pub fn board(&self) -> Board {
+        self.board
+    }
+
+    /// Both players' moves, in order.
+    pub fn moves(&self) -> &[Cell] {
+        &self.moves
+    }
+
+    fn moves_of(&self, seat: Seat) -> Vec<Cell> {
+        self.moves.iter().copied().filter(|&cell| self.board.owner(cell) == Some(seat)).collect()
+    }
+
+    fn action(&self, cell: Cell) -> usize {
+        self.board.free().position(|free| free == cell).expect("scripted players take free cells")
+    }
+
+    fn facts(&self) -> Option<Facts> {
+        let seat = self.setup.seat;
+        Some(Facts {
+            theirs: self.moves_of(seat.other()),
+            began_at: *self.moves_of(seat).first()?,
+            score: self.board.score(seat)?,
+        })
+    }
+}
+
+impl Environment for Match {
+    fn turn(&self) -> Turn {
+        match self.board.score(self.setup.seat) {
+            Some(_) => Turn::Over,
+            None if self.board.to_move() == self.setup.seat => Turn::Agent,
+            None => Turn::Opponent,
+        }
+    }
+
+    fn legal(&self) -> Vec<String> {
+        self.board.free().filter(|_| self.turn() != Turn::Over).map(say).collect()
+    }
+
+    fn play(&mut self, action: usize) {
+        let cell = self.board.free().nth(action).expect("the move is legal");
+        let mine = self.board.to_move() == self.setup.seat;
+        self.text.push(if mine { say(cell) } else { format!(" They take {cell}.") });
+        self.board = self.board.after(cell);
+        self.moves.push(cell);
+        if let Some(score) = self.board.score(self.setup.seat) {
+            self.text
+                .push([" They win.", " It is a draw.", " I win."][(score + 1) as usize].into());
+        }
+    }
+
+    fn opponent_move(&self) -> usize {
+        let mut dice = self.setup.opponent.nth(self.moves.len()).dice();
+        self.action(self.opponent.choose(self.board, &mut dice))
+    }
+
+    fn text(&self) -> &[String] {
+        &self.text
+    }
+
+    fn observation(&self) -> String {
+        self.board.to_string()
+    }
+
+    fn round_rewards(&self) -> Vec<f64> {
+        self.board.score(self.setup.seat).map(f64::from).into_iter().collect()
+    }
+
+    fn check(&self, reflection: &str) -> Verdict {
+        match Note::parse(reflection) {
+            None => Verdict::Malformed,
+            Some(note) if Some(&note.facts) == self.facts().as_ref() => Verdict::True,
+            Some(_) => Verdict::False,
+        }
+    }
+
+    fn tutor_move(&self, notes: &[&str], dice: &mut Dice) -> usize {
+        self.action(tutor::choose(self.board, self.moves.len() / 2, notes, dice))
+    }
+
+    fn tutor_reflection(&self, _: &[&str], dice: &mut Dice) -> String {
+        let facts = self.facts().expect("the game is over");
+        tutor::reflect(facts, &self.moves_of(self.setup.seat), self.setup.seat, dice).to_string()
+    }
+}

@@ -1,0 +1,50 @@
+//! Tic-tac-toe. Cells are numbered 1 to 9 by rows.
+
+mod board;
+mod episode;
+mod mcts;
+mod note;
+mod opponents;
+mod solver;
+#[cfg(test)]
+mod tests;
+mod tutor;
+
+pub use board::{Board, Cell};
+pub use episode::Match;
+use mage_core::{Game, InputError, Opponent, OpponentInfo, Population};
+
+use crate::pool::Pool;
+
+pub struct TicTacToe;
+
+impl Game for TicTacToe {
+    fn name(&self) -> &'static str {
+        "tictactoe"
+    }
+
+    fn title(&self) -> &'static str {
+        "Tic-tac-toe"
+    }
+
+    fn unit(&self) -> &'static str {
+        "points per game"
+    }
+
+    fn opponents(&self) -> &'static [OpponentInfo] {
+        opponents::INFO
+    }
+
+    fn unseen_opponent(&self) -> &'static str {
+        "mcts-1000"
+    }
+
+    /// A phrase holds a cell together with its role, which a small model learns from much sooner.
+    fn phrase_pattern(&self) -> &'static str {
+        r"\nNote:|[\n,;]?[^\n,;.0-9]*[0-9]\.?|[\n,]?[^\n,;.0-9]+\.?|\."
+    }
+
+    fn population(&self, members: &[(Opponent, f64)]) -> Result<Box<dyn Population>, InputError> {
+        Ok(Box::new(Pool::new(self, members, opponents::named, opponents::from_file)?))
+    }
+}
