@@ -1,1 +1,76 @@
-fn main() {}
+//! The `mage` command: files, devices and progress around the `mage-learn` crate.
+
+mod device;
+mod eval;
+mod export;
+mod files;
+mod models;
+mod play;
+mod recipe;
+mod run_folder;
+mod train;
+
+use std::{io::Write, process::ExitCode};
+
+use clap::Parser;
+use futures::executor::block_on;
+use mage_core::InputError;
+
+// The system allocator hands large tensors back to the kernel, and training pays in page faults.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Train, evaluate and play small language models that learn their opponent by taking notes.
+#[derive(Parser)]
+#[command(name = "mage", version)]
+enum Command {
+    /// Warm-start a model and train it with MAGE. The same command resumes a run that was stopped
+    Train(train::Args),
+    /// Score a model over many meta-episodes
+    Eval(eval::Args),
+    /// Take the opponent's seat, in the terminal
+    Play(play::Args),
+    /// Write a model in int8
+    Export(export::Args),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Train(args) => block_on(train::run(args)),
+        Command::Eval(args) => block_on(eval::run(args)),
+        Command::Play(args) => block_on(play::run(args)),
+        Command::Export(args) => block_on(export::run(args)),
+    };
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    // Whoever read our output has had enough, as `head` does.
+    if error
+        .downcast_ref::<std::io::Error>()
+        .is_some_and(|e| e.kind() == std::io::ErrorKind::BrokenPipe)
+    {
+        return ExitCode::SUCCESS;
+    }
+    let _ = writeln!(std::io::stderr(), "error: {error:#}");
+    ExitCode::from(if is_bad_input(&error) { 2 } else { 1 })
+}
+
+fn is_bad_input(error: &anyhow::Error) -> bool {
+    use mage_learn::Error::{Input, Model};
+    use mage_model::Error::ContextFull;
+    error.is::<InputError>()
+        || error.is::<mage_core::UnknownChoice>()
+        || matches!(error.downcast_ref(), Some(Input(_) | Model(ContextFull { .. })))
+}
+
+/// An error for input that the user got wrong.
+fn refuse(message: impl Into<String>) -> anyhow::Error {
+    InputError(message.into()).into()
+}
+
+/// Draws on standard error, and only if that is a terminal.
+fn progress_bar(length: usize) -> indicatif::ProgressBar {
+    let template = "{bar:30} {pos}/{len}, {eta} left  {wide_msg}";
+    let style = indicatif::ProgressStyle::with_template(template).expect("the template is valid");
+    indicatif::ProgressBar::new(length as u64)
+        .with_style(style)
+        .with_finish(indicatif::ProgressFinish::AndClear)
+}

@@ -156,6 +156,8 @@ pub trait Environment: Any + Send + Sync {
     fn opponent_move(&self) -> usize;
     /// All that the agent has seen and done, in pieces. It only ever grows at the end.
     fn text(&self) -> &[String];
+    /// The same for a person in the other seat, as lines for a terminal.
+    fn opponent_text(&self) -> Vec<String>;
     /// The agent's present situation. Steps of a group that agree on it share a baseline.
     fn observation(&self) -> String;
     /// What each finished round added to the episode's reward.

@@ -17,7 +17,7 @@ pub use game::{
     Seats, Setup, Split, Task, Turn, Verdict,
 };
 pub use memory::{MemoryEntry, MemoryMode, Prompt};
-pub use meta_episode::{MetaEpisode, OutOfTurn, Rules, Want};
+pub use meta_episode::{Answer, MetaEpisode, OutOfTurn, Question, Rules, Want};
 pub use policy::{Policy, Tutor, Uniform, play_out};
 pub use record::{EpisodeRecord, MoveRecord, Reflection};
 pub use seed::{Dice, Seed};

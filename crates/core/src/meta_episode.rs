@@ -48,6 +48,26 @@ pub enum Want {
     Nothing,
 }
 
+/// All that the model is told for one step.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Question {
+    pub prompt: Prompt,
+    /// The moves to choose among; none if a reflection is wanted.
+    pub legal: Option<Vec<String>>,
+    /// For sampling the answer.
+    pub seed: Seed,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Answer {
+    /// An index into the legal moves, and the distribution that it was drawn from.
+    Move {
+        action: usize,
+        probabilities: Vec<f64>,
+    },
+    Reflection(String),
+}
+
 /// An answer that the meta-episode had not asked for. Nothing has changed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[error("that is not a legal answer at this point of the meta-episode")]
@@ -97,8 +117,25 @@ impl MetaEpisode {
         Prompt::new(self.memory(), environment.text(), environment.turn() == Turn::Over)
     }
 
+    /// What is wanted of the agent, if anything. Each step samples from its own branch of `sampling`.
+    pub fn question(&self, sampling: Seed) -> Option<Question> {
+        let legal = match self.want() {
+            Want::Move(legal) => Some(legal),
+            Want::Reflection => None,
+            Want::OpponentMove(_) | Want::Nothing => return None,
+        };
+        Some(Question { prompt: self.prompt(), legal, seed: sampling.nth(self.steps()) })
+    }
+
+    pub fn answer(&mut self, answer: Answer) -> Result<(), OutOfTurn> {
+        match answer {
+            Answer::Move { action, probabilities } => self.play(action, probabilities),
+            Answer::Reflection(text) => self.reflect(&text),
+        }
+    }
+
     /// Makes the agent's move, which was drawn from `probabilities`.
-    pub fn play(&mut self, action: usize, probabilities: Vec<f64>) -> Result<(), OutOfTurn> {
+    pub(crate) fn play(&mut self, action: usize, probabilities: Vec<f64>) -> Result<(), OutOfTurn> {
         let legal = self.legal_for(Turn::Agent, action)?;
         let observation = self.environment().observation();
         let record = self.record();
@@ -121,7 +158,7 @@ impl MetaEpisode {
         }
     }
 
-    pub fn reflect(&mut self, text: &str) -> Result<(), OutOfTurn> {
+    pub(crate) fn reflect(&mut self, text: &str) -> Result<(), OutOfTurn> {
         if self.want() != Want::Reflection {
             return Err(OutOfTurn);
         }

@@ -41,6 +41,14 @@ impl Moments {
         self.squares += change * (value - self.mean);
     }
 
+    pub fn merge(&mut self, other: &Self) {
+        let change = other.mean - self.mean;
+        let share = other.count as f64 / (self.count + other.count).max(1) as f64;
+        self.squares += other.squares + change * change * self.count as f64 * share;
+        self.mean += change * share;
+        self.count += other.count;
+    }
+
     pub fn mean(&self) -> f64 {
         self.mean
     }

@@ -1,1 +1,26 @@
+//! The model as a player: batched rollouts, evaluation and training. No I/O.
 
+mod answer;
+mod evaluate;
+mod rollout;
+mod spread;
+#[cfg(feature = "train")]
+pub mod train;
+
+pub use answer::Asking;
+pub use evaluate::Evaluator;
+use mage_core::{InputError, OutOfTurn};
+
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Input(#[from] InputError),
+    #[error(transparent)]
+    Model(#[from] mage_model::Error),
+    #[error(transparent)]
+    OutOfTurn(#[from] OutOfTurn),
+    #[error("training diverged at step {0}: the gradient is not finite. Lower the learning rate")]
+    Diverged(usize),
+}
+
+pub type Result<T> = std::result::Result<T, Error>;

@@ -1,1 +1,49 @@
+//! A Llama-family decoder in burn, with its tokenizer, sampling and files. It knows no game.
 
+mod config;
+mod decoder;
+mod folder;
+mod math;
+mod model;
+mod ops;
+mod probe;
+pub mod sampling;
+mod session;
+#[cfg(test)]
+mod tests;
+mod tokenizer;
+mod tree;
+mod weights;
+
+pub use config::Config;
+pub use decoder::{Decoder, read};
+pub use folder::{Files, Folder, Settings};
+pub use model::Model;
+pub use probe::Probe;
+pub use session::Session;
+pub use tokenizer::{Token, Tokenizer};
+pub use tree::{Node, TokenTree};
+pub use weights::{Matrix, Weights};
+
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+pub enum Error {
+    #[error("{file}: {cause}")]
+    File { file: &'static str, cause: String },
+    #[error("the episode needs {needed} tokens, but the model's context holds {context}")]
+    ContextFull { needed: usize, context: usize },
+    #[error("the device failed: {0}")]
+    Device(String),
+    #[error(
+        "the model failed its self-check: logits are off by {0:.3}, so its files are damaged or \
+         the device computes wrongly"
+    )]
+    SelfCheck(f32),
+}
+
+impl Error {
+    fn file(file: &'static str, cause: impl ToString) -> Self {
+        Self::File { file, cause: cause.to_string() }
+    }
+}
+
+pub type Result<T> = std::result::Result<T, Error>;

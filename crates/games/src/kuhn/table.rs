@@ -128,6 +128,22 @@ impl Environment for Table {
         &self.text
     }
 
+    fn opponent_text(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for (number, (hand, agent)) in (1..).zip(self.hands()) {
+            lines.push(format!("Hand {number}: you hold {}.", hand.card(agent.other())));
+            let moves = hand.moves().filter(|&(by, _)| by == agent);
+            lines.extend(moves.map(|(_, made)| format!("  The agent {}s.", made.verb())));
+            if let Some(chips) = hand.payoff(agent.other()) {
+                let shown = format!("It shows {}. ", hand.card(agent));
+                let shown = if hand.folded().is_none() { &shown } else { "" };
+                let verb = if chips > 0 { "win" } else { "lose" };
+                lines.push(format!("  {shown}You {verb} {}.", chips.abs()));
+            }
+        }
+        lines
+    }
+
     fn observation(&self) -> String {
         let situation = self.text.last().map_or("", |piece| piece.trim());
         format!("Episode {}, hand {}. {situation}", self.setup.episode + 1, self.hands.len())

@@ -57,6 +57,17 @@ impl Board {
         self.0.into_iter().filter_map(line_in).any(|line| line & cell.bit() != 0)
     }
 
+    /// Three lines, with the free cells' numbers.
+    pub(super) fn grid(self) -> String {
+        let mark = |cell: &Cell| match self.owner(*cell) {
+            Some(seat) => ["  X", "  O"][seat as usize].to_owned(),
+            None => format!("  {cell}"),
+        };
+        let rows: Vec<String> =
+            Cell::ALL.chunks(3).map(|row| row.iter().map(mark).collect()).collect();
+        rows.join("\n")
+    }
+
     pub(super) fn to_move(self) -> Seat {
         if self.0[0].count_ones() == self.0[1].count_ones() { Seat::First } else { Seat::Second }
     }

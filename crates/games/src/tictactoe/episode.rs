@@ -95,6 +95,21 @@ impl Environment for Match {
         &self.text
     }
 
+    fn opponent_text(&self) -> Vec<String> {
+        let person = self.setup.seat.other();
+        let mut board = Board::default();
+        let mut lines = vec![format!("You are {}.", ["X", "O"][person as usize])];
+        lines.extend((person == Seat::First).then(|| board.grid()));
+        for &cell in &self.moves {
+            let by_agent = board.to_move() != person;
+            board = board.after(cell);
+            lines.extend(by_agent.then(|| format!("The agent takes {cell}.\n{}", board.grid())));
+        }
+        let endings = ["The agent wins.", "It is a draw.", "You win."];
+        lines.extend(board.score(person).map(|score| endings[(score + 1) as usize].to_owned()));
+        lines
+    }
+
     fn observation(&self) -> String {
         self.board.to_string()
     }

@@ -1,0 +1,91 @@
+//! Seeded trials, with or without an intervention on the memory.
+
+use std::{ops::Range, sync::Arc};
+
+use mage_core::{
+    Bounds, Game, MetaEpisode, Opponent, Population, Protocol, Seed, Task,
+    metrics::{Evaluation, Intervention},
+};
+use mage_model::Model;
+
+use crate::{
+    Result,
+    rollout::{Rollout, play_all, session_size},
+    spread::spread,
+};
+
+pub struct Evaluator {
+    settings: Evaluation,
+    population: Box<dyn Population>,
+    /// The game's default opponents, for a swap when the population has only one.
+    others: Box<dyn Population>,
+}
+
+impl Evaluator {
+    pub fn new(game: &dyn Game, settings: Evaluation) -> Result<Self> {
+        settings.rules.validate()?;
+        let population = game.population(&[(settings.opponent.clone(), 1.0)])?;
+        let others = game.population(&[(Opponent::Named(game.opponents()[0].name.into()), 1.0)])?;
+        Ok(Self { settings, population, others })
+    }
+
+    /// There are none under `retry`, where an episode is played only if the ones before it failed.
+    pub fn bounds(&self) -> Option<Bounds> {
+        let Evaluation { rules, seats, .. } = self.settings;
+        (rules.protocol == Protocol::Fresh).then(|| self.population.bounds(seats, rules.hands))?
+    }
+
+    /// Plays these trials. Each is the same however they are batched.
+    pub async fn play(&self, model: &Model, trials: Range<usize>) -> Result<Vec<MetaEpisode>> {
+        let trials: Vec<usize> = trials.collect();
+        let batches: Vec<_> = trials.chunks(session_size(model)).collect();
+        let play = async |batch: &&[usize]| self.play_batch(model, batch).await;
+        Ok(spread(&batches, model.decoder.is_on_cpu(), play).await?.into_iter().flatten().collect())
+    }
+
+    async fn play_batch(&self, model: &Model, trials: &[usize]) -> Result<Vec<MetaEpisode>> {
+        let memories = match self.settings.intervention {
+            None => vec![None; trials.len()],
+            Some(Intervention::Blank) => vec![Some(Vec::new()); trials.len()],
+            Some(Intervention::Swap) => {
+                let mut donors: Vec<_> = trials.iter().map(|&trial| self.donor(trial)).collect();
+                play_all(model, &mut donors).await?;
+                donors.iter().map(|donor| Some(donor.meta.memory().to_vec())).collect()
+            }
+        };
+        let start = |(&trial, memory): (&usize, Option<_>)| {
+            let mut rollout = self.start(self.task(trial), trial, self.seed(trial));
+            if let Some(entries) = memory {
+                rollout.meta = rollout.meta.with_memory(entries);
+            }
+            rollout
+        };
+        let mut rollouts: Vec<_> = trials.iter().zip(memories).map(start).collect();
+        play_all(model, &mut rollouts).await?;
+        Ok(rollouts.into_iter().map(|rollout| rollout.meta).collect())
+    }
+
+    fn seed(&self, trial: usize) -> Seed {
+        Seed(self.settings.seed).named("evaluate").named(self.settings.split.name()).nth(trial)
+    }
+
+    fn task(&self, trial: usize) -> Arc<dyn Task> {
+        self.population.draw(self.seed(trial).named("task"), self.settings.split)
+    }
+
+    fn start(&self, task: Arc<dyn Task>, trial: usize, seed: Seed) -> Rollout {
+        let Evaluation { rules, seats, .. } = self.settings;
+        Rollout::new(MetaEpisode::new(task, rules, seats.nth(trial), seed), seed.named("sampling"))
+    }
+
+    /// A meta-episode against another opponent, with luck of its own.
+    fn donor(&self, trial: usize) -> Rollout {
+        let (seed, taken) = (self.seed(trial).named("donor"), self.task(trial).describe());
+        let draw = |attempt: usize| {
+            let population = if attempt < 32 { &self.population } else { &self.others };
+            population.draw(seed.nth(attempt), self.settings.split)
+        };
+        let task = (0..).map(draw).find(|task| task.describe() != taken);
+        self.start(task.expect("a game's default opponents are several"), trial, seed)
+    }
+}

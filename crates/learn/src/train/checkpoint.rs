@@ -1,0 +1,99 @@
+//! All that a run needs to go on, in one safetensors file whose entries are themselves files.
+
+use burn::{
+    optim::{AdamWState, AdaptiveMomentumState},
+    tensor::{Device, Tensor},
+};
+use mage_core::InputError;
+use mage_model::{Config, Tokenizer, Weights};
+use safetensors::{Dtype, SafeTensors, tensor::TensorView};
+use serde::{Deserialize, Serialize};
+
+use super::optimizer::Optimizer;
+use crate::{Error, Result};
+
+const FORMAT: u32 = 1;
+
+pub(super) struct State {
+    /// Steps done, through both stages.
+    pub step: usize,
+    pub config: Config,
+    pub tokenizer: Tokenizer,
+    pub optimizer: Optimizer,
+    /// The weights that MAGE started from, once it has.
+    pub base: Option<Vec<Tensor<2>>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    format: u32,
+    step: usize,
+    optimizer_steps: usize,
+    config: Config,
+}
+
+fn damaged(cause: impl std::fmt::Display) -> Error {
+    InputError(format!("it is damaged ({cause})")).into()
+}
+
+impl State {
+    pub async fn to_bytes(&self) -> Result<Vec<u8>> {
+        let moments = || self.optimizer.states.iter().map(|state| &state.momentum);
+        let header = Header {
+            format: FORMAT,
+            step: self.step,
+            optimizer_steps: moments().next().map_or(0, |moments| moments.time),
+            config: self.config.clone(),
+        };
+        let mut entries = vec![
+            ("header", serde_json::to_vec(&header).expect("it is plain data")),
+            ("tokenizer", self.tokenizer.to_bytes()),
+        ];
+        let sets = [
+            ("weights", self.optimizer.parameters.clone()),
+            ("base", self.base.clone().unwrap_or_default()),
+            ("moment_1", moments().map(|moments| moments.moment_1.clone()).collect()),
+            ("moment_2", moments().map(|moments| moments.moment_2.clone()).collect()),
+        ];
+        for (name, tensors) in sets.into_iter().filter(|(_, tensors)| !tensors.is_empty()) {
+            entries.push((name, Weights::from_tensors(&tensors).await?.to_bytes(&self.config)));
+        }
+        let views = entries.iter().map(|(name, bytes)| {
+            (
+                name,
+                TensorView::new(Dtype::U8, vec![bytes.len()], bytes).expect("bytes fit any length"),
+            )
+        });
+        Ok(safetensors::serialize(views, None).expect("the header is small"))
+    }
+
+    pub fn from_bytes(bytes: &[u8], device: &Device) -> Result<Self> {
+        let file = SafeTensors::deserialize(bytes).map_err(damaged)?;
+        let entry = |name: &str| file.tensor(name).map(|view| view.data()).map_err(damaged);
+        let header: serde_json::Value =
+            serde_json::from_slice(entry("header")?).map_err(damaged)?;
+        if header["format"] != FORMAT {
+            let found = &header["format"];
+            let cause = format!("its format is {found}, but this version reads format {FORMAT}");
+            return Err(InputError(cause).into());
+        }
+        let Header { step, optimizer_steps: time, config, .. } =
+            serde_json::from_value(header).map_err(damaged)?;
+        config.validate().map_err(damaged)?;
+        let tensors = |name: &str| -> Result<Vec<Tensor<2>>> {
+            Ok(Weights::from_bytes(&config, entry(name)?).map_err(damaged)?.to_tensors(device))
+        };
+
+        let mut optimizer = Optimizer::new(tensors("weights")?);
+        if time > 0 {
+            let state = |(moment_1, moment_2)| AdamWState {
+                momentum: AdaptiveMomentumState { time, moment_1, moment_2, max_moment_2: None },
+            };
+            optimizer.states =
+                tensors("moment_1")?.into_iter().zip(tensors("moment_2")?).map(state).collect();
+        }
+        let base = entry("base").is_ok().then(|| tensors("base")).transpose()?;
+        let tokenizer = Tokenizer::from_bytes(entry("tokenizer")?).map_err(damaged)?;
+        Ok(Self { step, config, tokenizer, optimizer, base })
+    }
+}

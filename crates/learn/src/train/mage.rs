@@ -1,0 +1,67 @@
+//! The experience of one MAGE update: groups of meta-episodes, played and credited.
+
+use mage_core::{
+    MetaEpisode, Population, Seed, Split,
+    metrics::{Moments, Report, Tally},
+};
+use mage_model::Model;
+
+use super::{Recipe, gradient::Bundle};
+use crate::{
+    Result,
+    rollout::{Rollout, play_all, session_size},
+    spread::spread,
+};
+
+pub(super) struct Experience {
+    /// One for each group.
+    pub bundles: Vec<Bundle>,
+    pub report: Report,
+    /// The mean deviation of the final reward within a group. At 0 there is nothing to learn from.
+    pub reward_spread: f64,
+}
+
+pub(super) async fn gather(
+    model: &Model,
+    population: &dyn Population,
+    recipe: &Recipe,
+    update: usize,
+) -> Result<Experience> {
+    let settings = recipe.mage;
+    // A group shares its opponent and its luck. Only the agent's own sampling differs.
+    let start_group = |&group: &usize| {
+        let seed = Seed(recipe.seed).named("mage").nth(update).nth(group);
+        let task = population.draw(seed.named("task"), Split::Train);
+        let seat = settings.seats.nth(update + group);
+        (0..settings.group_size).map(move |member| {
+            let meta = MetaEpisode::new(task.clone(), recipe.rules, seat, seed);
+            Rollout::new(meta, seed.named("sampling").nth(member))
+        })
+    };
+    let play = async |groups: &&[usize]| {
+        let mut rollouts: Vec<_> = groups.iter().flat_map(start_group).collect();
+        play_all(model, &mut rollouts).await?;
+        Ok(rollouts)
+    };
+    let groups: Vec<usize> = (0..settings.groups).collect();
+    let batches: Vec<_> =
+        groups.chunks(session_size(model).div_ceil(settings.group_size)).collect();
+    let mut played = spread(&batches, model.decoder.is_on_cpu(), play).await?;
+
+    let (mut bundles, mut tally, mut spreads) = (Vec::new(), Tally::default(), Moments::default());
+    for group in played.iter_mut().flat_map(|batch| batch.chunks_mut(settings.group_size)) {
+        let records: Vec<_> = group.iter().map(|rollout| rollout.meta.records()).collect();
+        records.iter().for_each(|episodes| tally.add(episodes));
+        let finals = records.iter().map(|episodes| episodes[episodes.len() - 1].reward());
+        spreads.add(finals.collect::<Moments>().deviation());
+        let advantages = recipe.credit.advantages(&records).into_iter().flatten();
+        let traces = group.iter_mut().flat_map(|rollout| rollout.traces.drain(..));
+        bundles.push(traces.zip(advantages).collect::<Bundle>());
+    }
+
+    // One scale for the whole batch keeps the step size steady, and moves no baseline.
+    let advantages: Moments = bundles.iter().flatten().map(|(_, advantage)| *advantage).collect();
+    let scale = advantages.deviation().max(1e-6).recip();
+    bundles.iter_mut().flatten().for_each(|(_, advantage)| *advantage *= scale);
+    Ok(Experience { bundles, report: tally.report(None), reward_spread: spreads.mean() })
+}

@@ -1,0 +1,185 @@
+//! The loss of one sampled token, and its gradient in the logits.
+//!
+//! Both are worked out on the host. The logits have to come there anyway, the set of legal tokens
+//! differs from row to row, and the gradients have closed forms.
+
+use mage_core::metrics::Moments;
+use mage_model::sampling::softmax;
+
+use super::recipe::Mage;
+use crate::answer::Decision;
+
+/// The base model is sure of a token that it gives this probability.
+const SURE: f64 = 0.9;
+
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Objective {
+    /// Cross-entropy over the whole vocabulary.
+    Imitate,
+    /// The clipped policy gradient, an exact KL penalty to the base model, and an entropy bonus on moves.
+    Reinforce { settings: Mage, entropy: f64 },
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Terms {
+    pub loss: Moments,
+    pub kl_moves: Moments,
+    pub kl_reflections: Moments,
+}
+
+impl Terms {
+    pub fn merge(&mut self, other: &Self) {
+        self.loss.merge(&other.loss);
+        self.kl_moves.merge(&other.kl_moves);
+        self.kl_reflections.merge(&other.kl_reflections);
+    }
+}
+
+/// The distribution that a token was sampled from.
+struct Distribution {
+    p: Vec<f64>,
+    log_p: Vec<f64>,
+    largest: f64,
+}
+
+impl Distribution {
+    fn new(row: &[f32], decision: &Decision) -> Self {
+        let logits: Vec<f32> = match &decision.options {
+            Some(options) => options.iter().map(|&token| row[token as usize]).collect(),
+            None => row.to_vec(),
+        };
+        let p = softmax(&logits, 1.0);
+        let top = (0..p.len()).fold(0, |top, index| if p[index] > p[top] { index } else { top });
+        let offset = p[top].ln() - f64::from(logits[top]);
+        let log_p = logits.iter().map(|&logit| f64::from(logit) + offset).collect();
+        Self { largest: p[top], p, log_p }
+    }
+
+    fn mean(&self, values: &[f64]) -> f64 {
+        self.p.iter().zip(values).map(|(p, value)| p * value).sum()
+    }
+}
+
+impl Objective {
+    /// Adds one decision's loss to `terms`, and its gradient to `gradient`. `base` holds the base
+    /// model's logits, which imitation does not read.
+    pub fn add(
+        &self,
+        (decision, advantage): (&Decision, f64),
+        (logits, base): (&[f32], &[f32]),
+        gradient: &mut [f32],
+        terms: &mut Terms,
+    ) {
+        let policy = Distribution::new(logits, decision);
+        let options = decision.options.as_deref();
+        let chosen = options.map_or(decision.token as usize, |options| {
+            options.iter().position(|&token| token == decision.token).expect("it was an option")
+        });
+
+        // `push` is minus the loss's slope in log p(chosen).
+        let (loss, push, mut slopes) = match *self {
+            Self::Imitate => (-policy.log_p[chosen], 1.0, vec![0.0; policy.p.len()]),
+            Self::Reinforce { settings, entropy } => {
+                let ratio = policy.p[chosen] / decision.probability;
+                let free = ratio * advantage;
+                let clipped = ratio.clamp(1.0 - settings.clip, 1.0 + settings.clip) * advantage;
+
+                let base = Distribution::new(base, decision);
+                let (kl_weight, entropy_weight, kl_term) = match options {
+                    Some(_) => (settings.kl_moves, entropy, &mut terms.kl_moves),
+                    None if base.largest >= SURE => {
+                        (settings.kl_facts, 0.0, &mut terms.kl_reflections)
+                    }
+                    None => (settings.kl_plans, 0.0, &mut terms.kl_reflections),
+                };
+                kl_term.add(policy.mean(&policy.log_p) - policy.mean(&base.log_p));
+                // The penalty and the bonus together are the mean of these costs.
+                let cost =
+                    |(log_p, log_q)| (kl_weight + entropy_weight) * log_p - kl_weight * log_q;
+                let costs: Vec<f64> = policy.log_p.iter().zip(&base.log_p).map(cost).collect();
+                let penalty = policy.mean(&costs);
+                let slopes = policy.p.iter().zip(costs).map(|(p, cost)| p * (cost - penalty));
+                let push = if free <= clipped { free } else { 0.0 };
+                (penalty - free.min(clipped), push, slopes.collect())
+            }
+        };
+        slopes.iter_mut().zip(&policy.p).for_each(|(slope, p)| *slope += push * p);
+        slopes[chosen] -= push;
+
+        terms.loss.add(loss);
+        match options {
+            Some(options) => {
+                options
+                    .iter()
+                    .zip(slopes)
+                    .for_each(|(&token, s)| gradient[token as usize] += s as f32);
+            }
+            None => gradient.iter_mut().zip(slopes).for_each(|(sum, slope)| *sum += slope as f32),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use mage_core::Seed;
+
+    use super::*;
+
+    fn evaluate(
+        objective: Objective,
+        step: (&Decision, f64),
+        logits: &[f32],
+        base: &[f32],
+    ) -> (f64, Vec<f32>) {
+        let (mut gradient, mut terms) = (vec![0.0; logits.len()], Terms::default());
+        objective.add(step, (logits, base), &mut gradient, &mut terms);
+        (terms.loss.mean(), gradient)
+    }
+
+    #[test]
+    fn the_gradient_is_the_slope_of_the_loss() {
+        let settings = Mage { kl_moves: 0.3, kl_plans: 0.2, ..Mage::default() };
+        let mut dice = Seed(0).dice();
+        for case in 0..200 {
+            let objective = match case % 4 {
+                0 => Objective::Imitate,
+                _ => Objective::Reinforce { settings, entropy: 0.4 },
+            };
+            let mut row = |scale| (0..6).map(|_| (scale * dice.unit()) as f32).collect::<Vec<_>>();
+            let (logits, base) = (row(3.0), row(9.0));
+            let options = dice.chance(0.5).then(|| vec![4, 2, 1]);
+            let mut decision = Decision { after: 0, token: 2, options, probability: 0.0 };
+            let now = Distribution::new(&logits, &decision).p
+                [if decision.options.is_some() { 1 } else { 2 }];
+            decision.probability = now / dice.pick(&[0.5, 0.9, 1.1, 1.5]);
+            let step = (&decision, 2.0 * dice.unit() - 1.0);
+
+            for (index, slope) in
+                evaluate(objective, step, &logits, &base).1.into_iter().enumerate()
+            {
+                let nudged = |by: f32| {
+                    let mut logits = logits.clone();
+                    logits[index] += by;
+                    evaluate(objective, step, &logits, &base).0
+                };
+                let measured = (nudged(0.01) - nudged(-0.01)) / 0.02;
+                assert!(
+                    (measured - f64::from(slope)).abs() < 1e-3,
+                    "case {case}: {measured}, {slope}"
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn the_loss_of_a_move_matches_a_hand_calculation() {
+        // p = (¼, ¾) against a base of (½, ½); the ratio 1.5 is clipped to 1.2.
+        let settings = Mage { kl_moves: 2.0, ..Mage::default() };
+        let decision = Decision { after: 0, token: 2, options: Some(vec![0, 2]), probability: 0.5 };
+        let objective = Objective::Reinforce { settings, entropy: 0.1 };
+        let (loss, gradient) =
+            evaluate(objective, (&decision, 1.0), &[0.0, 9.0, 3f32.ln()], &[1.0; 3]);
+        assert!((loss - (-1.2 + 2.0 * 0.130_812 - 0.1 * 0.562_335)).abs() < 1e-5, "{loss}");
+        assert_eq!(gradient[1], 0.0, "an illegal token takes no part");
+    }
+}

@@ -1,0 +1,207 @@
+//! Everything that decides a training run. `docs/training.md` describes each setting.
+
+use std::collections::BTreeMap;
+
+use mage_core::{InputError, Rules, Seats, credit::Credit};
+use mage_model::{Config, Tokenizer};
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Recipe {
+    /// The version of this format.
+    #[serde(default = "first_format")]
+    pub format: u32,
+    pub game: String,
+    #[serde(default)]
+    pub seed: u64,
+    /// A model folder to start MAGE from, in place of a warm start.
+    pub base: Option<String>,
+    /// Names or files, with their weights. If there are none, the game's default opponent.
+    #[serde(default)]
+    pub opponents: BTreeMap<String, f64>,
+    #[serde(default)]
+    pub rules: Rules,
+    #[serde(default)]
+    pub model: Shape,
+    #[serde(default)]
+    pub warm_start: WarmStart,
+    #[serde(default)]
+    pub mage: Mage,
+    #[serde(default)]
+    pub credit: Credit,
+}
+
+fn first_format() -> u32 {
+    1
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Shape {
+    pub layers: usize,
+    pub width: usize,
+    pub heads: usize,
+    pub kv_heads: usize,
+    pub hidden: usize,
+    pub qk_norm: bool,
+    pub context: usize,
+    /// The most tokens that the tokenizer may learn.
+    pub vocabulary: usize,
+    /// For play and evaluation. Training samples at 1.
+    pub temperature: f64,
+}
+
+impl Default for Shape {
+    fn default() -> Self {
+        Self {
+            layers: 3,
+            width: 64,
+            heads: 4,
+            kv_heads: 4,
+            hidden: 128,
+            qk_norm: true,
+            context: 192,
+            vocabulary: 1024,
+            temperature: 0.5,
+        }
+    }
+}
+
+impl Shape {
+    pub(super) fn config(&self, tokens: usize) -> Config {
+        Config {
+            model_type: if self.qk_norm { "qwen3" } else { "llama" }.into(),
+            vocab_size: tokens.next_multiple_of(8),
+            hidden_size: self.width,
+            intermediate_size: self.hidden,
+            num_hidden_layers: self.layers,
+            num_attention_heads: self.heads,
+            num_key_value_heads: self.kv_heads,
+            head_dim: Some(self.width / self.heads.max(1)),
+            max_position_embeddings: self.context,
+            rms_norm_eps: 1e-5,
+            rope_theta: 100.0,
+            rope_scaling: None,
+            tie_word_embeddings: true,
+            bos_token_id: Tokenizer::END,
+            eos_token_id: Tokenizer::END,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct WarmStart {
+    pub steps: usize,
+    /// Transcripts a step.
+    pub meta_episodes: usize,
+    pub learning_rate: f64,
+    pub weight_decay: f64,
+}
+
+impl Default for WarmStart {
+    fn default() -> Self {
+        Self { steps: 1500, meta_episodes: 16, learning_rate: 5e-3, weight_decay: 0.05 }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Mage {
+    pub updates: usize,
+    pub groups: usize,
+    pub group_size: usize,
+    pub minibatches: usize,
+    pub seats: Seats,
+    pub learning_rate: f64,
+    pub clip: f64,
+    /// The KL penalty on moves.
+    pub kl_moves: f64,
+    /// The KL penalty on a reflection's tokens where the base model is sure: its grammar and facts.
+    pub kl_facts: f64,
+    /// The KL penalty on a reflection's other tokens: its plan.
+    pub kl_plans: f64,
+    /// The entropy bonus on moves, at the first update and at the last.
+    pub entropy: f64,
+    pub final_entropy: f64,
+}
+
+impl Default for Mage {
+    fn default() -> Self {
+        Self {
+            updates: 300,
+            groups: 16,
+            group_size: 8,
+            minibatches: 2,
+            seats: Seats::Both,
+            learning_rate: 1e-3,
+            clip: 0.2,
+            kl_moves: 0.01,
+            kl_facts: 1.0,
+            kl_plans: 0.02,
+            entropy: 0.05,
+            final_entropy: 0.02,
+        }
+    }
+}
+
+impl Recipe {
+    pub fn validate(&self) -> Result<(), InputError> {
+        self.rules.validate().map_err(|error| InputError(format!("rules.{error}")))?;
+        let Self { model, warm_start, mage, credit, .. } = self;
+        let count = |value: usize| value as f64;
+        let ranges = [
+            ("format", self.format.into(), 1.0, 1.0),
+            ("model.layers", count(model.layers), 1.0, 32.0),
+            ("model.width", count(model.width), 8.0, 1024.0),
+            ("model.heads", count(model.heads), 1.0, 64.0),
+            ("model.kv_heads", count(model.kv_heads), 1.0, count(model.heads)),
+            ("model.hidden", count(model.hidden), 8.0, 4096.0),
+            ("model.context", count(model.context), 64.0, 4096.0),
+            ("model.vocabulary", count(model.vocabulary), 257.0, 65_536.0),
+            ("model.temperature", model.temperature, 0.0, 10.0),
+            ("warm_start.steps", count(warm_start.steps), 0.0, 1e7),
+            ("warm_start.meta_episodes", count(warm_start.meta_episodes), 1.0, 4096.0),
+            ("warm_start.learning_rate", warm_start.learning_rate, 0.0, 1.0),
+            ("warm_start.weight_decay", warm_start.weight_decay, 0.0, 1.0),
+            ("mage.updates", count(mage.updates), 0.0, 1e7),
+            ("mage.groups", count(mage.groups), 1.0, 512.0),
+            ("mage.group_size", count(mage.group_size), 2.0, 64.0),
+            ("mage.minibatches", count(mage.minibatches), 1.0, count(mage.groups)),
+            ("mage.learning_rate", mage.learning_rate, 0.0, 1.0),
+            ("mage.clip", mage.clip, 0.0, 1.0),
+            ("mage.kl_moves", mage.kl_moves, 0.0, 100.0),
+            ("mage.kl_facts", mage.kl_facts, 0.0, 100.0),
+            ("mage.kl_plans", mage.kl_plans, 0.0, 100.0),
+            ("mage.entropy", mage.entropy, 0.0, 100.0),
+            ("mage.final_entropy", mage.final_entropy, 0.0, 100.0),
+            ("credit.gamma_step", credit.gamma_step, 0.0, 1.0),
+            ("credit.gamma_episode", credit.gamma_episode, 0.0, 1.0),
+            ("credit.step_weight", credit.step_weight, 0.0, 100.0),
+            ("credit.round_weight", credit.round_weight, 0.0, 100.0),
+        ];
+        for (key, value, least, most) in ranges {
+            if !(least..=most).contains(&value) {
+                return Err(InputError(format!(
+                    "{key} is {value}; it must be from {least} to {most}"
+                )));
+            }
+        }
+        let multiples = [
+            ("model.width", model.width, 8 * model.heads, " (8 × model.heads)"),
+            ("model.heads", model.heads, model.kv_heads, " (model.kv_heads)"),
+            ("model.hidden", model.hidden, 8, ""),
+            ("model.context", model.context, 8, ""),
+        ];
+        for (key, value, step, why) in multiples {
+            if !value.is_multiple_of(step) {
+                return Err(InputError(format!(
+                    "{key} is {value}; it must be a multiple of {step}{why}"
+                )));
+            }
+        }
+        let config = model.config(model.vocabulary);
+        config.validate().map_err(|cause| InputError(format!("model: {cause}")))
+    }
+}

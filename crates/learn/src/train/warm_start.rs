@@ -1,0 +1,89 @@
+//! Transcripts of a game's scripted tutor. They stand in for pretraining.
+
+use mage_core::{
+    MetaEpisode, Policy, Population, Prompt, Rules, Seats, Seed, Split, Tutor, play_out,
+};
+use mage_model::{Model, Token};
+
+use super::gradient::Bundle;
+use crate::{
+    Result,
+    answer::{Decision, LONGEST_REFLECTION, Trace},
+};
+
+/// The share of transcripts with fewer hands an episode than the rules have, so that the model can
+/// also describe a short episode.
+const SHORTENED: f64 = 0.15;
+
+/// What the tutor was shown, and what it said.
+pub(super) struct Example {
+    prompt: Prompt,
+    answer: String,
+    is_reflection: bool,
+}
+
+impl Example {
+    pub fn pieces(&self) -> impl Iterator<Item = &str> {
+        self.prompt.pieces().chain([self.answer.as_str()])
+    }
+
+    fn trace(&self, model: &Model) -> Result<Trace> {
+        let mut answer: Vec<Token> = model.tokenizer.encode([&self.answer])?;
+        answer.extend(self.is_reflection.then_some(model.decoder.config().eos_token_id));
+        let room = answer.len().max(if self.is_reflection { LONGEST_REFLECTION } else { 0 });
+        let mut tokens = model.encode(&self.prompt, room)?;
+        let decision = |(after, &token)| Decision { after, token, options: None, probability: 1.0 };
+        let decisions = (tokens.len() - 1..).zip(&answer).map(decision).collect();
+        tokens.extend(answer);
+        Ok(Trace { tokens, decisions })
+    }
+}
+
+struct Recorder(Tutor, Vec<Example>);
+
+impl Policy for Recorder {
+    fn choose(&mut self, meta: &MetaEpisode, legal: &[String]) -> usize {
+        let action = self.0.choose(meta, legal);
+        let answer = legal[action].clone();
+        self.1.push(Example { prompt: meta.prompt(), answer, is_reflection: false });
+        action
+    }
+
+    fn reflect(&mut self, meta: &MetaEpisode) -> String {
+        let text = self.0.reflect(meta);
+        let answer = format!(" {text}");
+        self.1.push(Example { prompt: meta.prompt(), answer, is_reflection: true });
+        text
+    }
+}
+
+pub(super) fn transcript(
+    population: &dyn Population,
+    mut rules: Rules,
+    seed: Seed,
+) -> Result<Vec<Example>> {
+    let mut dice = seed.named("tutor").dice();
+    if dice.chance(SHORTENED) {
+        rules.hands = 1 + dice.below(rules.hands);
+    }
+    let task = population.draw(seed.named("task"), Split::Train);
+    let mut meta = MetaEpisode::new(task, rules, dice.pick(Seats::Both.each()), seed);
+    let mut recorder = Recorder(Tutor(dice), Vec::new());
+    play_out(&mut meta, &mut recorder)?;
+    Ok(recorder.1)
+}
+
+pub(super) fn bundle(
+    model: &Model,
+    population: &dyn Population,
+    rules: Rules,
+    seeds: &[Seed],
+) -> Result<Bundle> {
+    let mut bundle = Bundle::new();
+    for &seed in seeds {
+        for example in transcript(population, rules, seed)? {
+            bundle.push((example.trace(model)?, 1.0));
+        }
+    }
+    Ok(bundle)
+}

@@ -1,0 +1,216 @@
+//! The transformer: RMSNorm, rotary grouped-query attention, SwiGLU and tied embeddings.
+
+use std::sync::Arc;
+
+use burn::tensor::{Device, Tensor, TensorData, quantization::QuantScheme};
+
+use crate::{
+    Config, Error, Matrix, Node, Result, TokenTree, Weights,
+    ops::{Attention, Op, RmsNorm, Rotary, SwiGlu, is_cpu, select_rows},
+    weights::Values,
+};
+
+/// Copies a tensor to the host. It is async because a browser cannot wait for its GPU.
+pub async fn read<const D: usize>(tensor: Tensor<D>) -> Result<Vec<f32>> {
+    let data = tensor.into_data_async().await.map_err(|error| Error::Device(error.to_string()))?;
+    data.try_into_vec().map_err(|error| Error::Device(error.to_string()))
+}
+
+#[derive(Clone)]
+enum Linear {
+    /// Outputs × inputs.
+    Float(Tensor<2>),
+    /// The steps are inputs × outputs, turned on the host because burn cannot transpose packed
+    /// integers. The host's copy serves embedding look-ups.
+    Int8 { steps: Tensor<2>, scales: Tensor<2>, host: Arc<Matrix> },
+}
+
+impl Linear {
+    /// burn's CPU back end has no int8 product, so there the weights become floats once, at load.
+    fn load(matrix: &Matrix, device: &Device) -> Self {
+        let [outputs, inputs] = matrix.shape;
+        match &matrix.values {
+            Values::Int8 { steps, scales } if !is_cpu(device) => {
+                let turned = (0..steps.len()).map(|at| steps[at % outputs * inputs + at / outputs]);
+                let (turned, scheme) = (turned.collect::<Vec<i8>>(), QuantScheme::default());
+                let steps = TensorData::quantized(turned, [inputs, outputs], scheme, &[1.0], None);
+                Self::Int8 {
+                    steps: Tensor::from_data(steps, device),
+                    scales: Tensor::from_data(
+                        TensorData::new(scales.clone(), [1, outputs]),
+                        device,
+                    ),
+                    host: Arc::new(matrix.clone()),
+                }
+            }
+            _ => Self::Float(matrix.to_tensor(device)),
+        }
+    }
+
+    fn apply(&self, x: Tensor<2>) -> Tensor<2> {
+        match self {
+            Self::Float(weight) => x.matmul(weight.clone().transpose()),
+            Self::Int8 { steps, scales, .. } => x.matmul(steps.clone()) * scales.clone(),
+        }
+    }
+
+    fn rows(&self, rows: impl ExactSizeIterator<Item = usize>) -> Tensor<2> {
+        match self {
+            Self::Float(weight) => select_rows(weight.clone(), rows),
+            Self::Int8 { scales, host, .. } => {
+                let shape = [rows.len(), host.shape[1]];
+                let values: Vec<f32> = rows.flat_map(|row| host.row(row)).collect();
+                Tensor::from_data(TensorData::new(values, shape), &scales.device())
+            }
+        }
+    }
+
+    fn into_gain(self) -> Tensor<2> {
+        match self {
+            Self::Float(gain) => gain,
+            Self::Int8 { .. } => unreachable!("a gain is never quantized"),
+        }
+    }
+}
+
+#[derive(Clone)]
+struct Layer {
+    attention_gain: Tensor<2>,
+    query: Linear,
+    key: Linear,
+    value: Linear,
+    output: Linear,
+    mlp_gain: Tensor<2>,
+    gate: Linear,
+    up: Linear,
+    down: Linear,
+    query_gain: Option<Tensor<2>>,
+    key_gain: Option<Tensor<2>>,
+}
+
+#[derive(Clone)]
+pub struct Decoder {
+    config: Config,
+    embedding: Linear,
+    layers: Vec<Layer>,
+    final_gain: Tensor<2>,
+}
+
+impl Decoder {
+    pub fn load(config: &Config, weights: &Weights, device: &Device) -> Self {
+        Self::assemble(config, weights.0.iter().map(|matrix| Linear::load(matrix, device)))
+    }
+
+    /// From tensors in the order of [`Weights`]. Gradients flow to those that ask for them.
+    pub fn from_tensors(config: &Config, tensors: &[Tensor<2>]) -> Self {
+        Self::assemble(config, tensors.iter().cloned().map(Linear::Float))
+    }
+
+    fn assemble(config: &Config, mut parts: impl Iterator<Item = Linear>) -> Self {
+        let mut next = || parts.next().expect("the weights fit the config");
+        let embedding = next();
+        let layer = |_| Layer {
+            attention_gain: next().into_gain(),
+            query: next(),
+            key: next(),
+            value: next(),
+            output: next(),
+            mlp_gain: next().into_gain(),
+            gate: next(),
+            up: next(),
+            down: next(),
+            query_gain: config.has_qk_norm().then(|| next().into_gain()),
+            key_gain: config.has_qk_norm().then(|| next().into_gain()),
+        };
+        let layers = (0..config.num_hidden_layers).map(layer).collect();
+        Self { config: config.clone(), embedding, layers, final_gain: next().into_gain() }
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    pub fn is_on_cpu(&self) -> bool {
+        is_cpu(&self.final_gain.device())
+    }
+
+    /// Whether the device holds every matrix as 8-bit integers.
+    pub fn holds_int8(&self) -> bool {
+        let matrices = self.layers.iter().flat_map(|layer| {
+            [
+                &layer.query,
+                &layer.key,
+                &layer.value,
+                &layer.output,
+                &layer.gate,
+                &layer.up,
+                &layer.down,
+            ]
+        });
+        matrices.chain([&self.embedding]).all(|matrix| {
+            matches!(matrix, Linear::Int8 { steps, .. } if matches!(steps.dtype(), burn::tensor::DType::QFloat(_)))
+        })
+    }
+
+    /// One pass over a whole tree, with no cache: a row of next-token logits for each of `nodes`.
+    pub fn logits(&self, tree: &TokenTree, nodes: &[Node]) -> Tensor<2> {
+        let states = self.states(tree, 0, |_, keys_and_values| keys_and_values);
+        self.head(select_rows(states, nodes.iter().map(|node| node.0)))
+    }
+
+    /// The last layer's output for the nodes from `first` on. `recall` is given a layer's index and
+    /// the keys and values of those nodes, and returns the keys and values of all nodes.
+    pub(crate) fn states(
+        &self,
+        tree: &TokenTree,
+        first: usize,
+        mut recall: impl FnMut(usize, [Tensor<2>; 2]) -> [Tensor<2>; 2],
+    ) -> Tensor<2> {
+        let (config, nodes) = (&self.config, first..tree.size());
+        let positions: Vec<usize> = nodes.clone().map(|node| tree.position(node)).collect();
+        let rotary = Rotary::new(&positions, config.head_size(), config.rope_theta);
+        let lineage = |node| {
+            let mut rows = Vec::with_capacity(tree.position(node) + 1);
+            rows.extend(tree.lineage(node));
+            rows
+        };
+        let attention = Attention {
+            heads: config.num_attention_heads,
+            kv_heads: config.num_key_value_heads,
+            head_size: config.head_size(),
+            visible: nodes.clone().map(lineage).collect(),
+        };
+        let place = |heads: Tensor<2>, gain: &Option<Tensor<2>>| {
+            rotary.apply([gain.iter().fold(heads, |heads, gain| self.normalise(heads, gain))])
+        };
+
+        let mut x = self.embedding.rows(nodes.map(|node| tree.token(node) as usize));
+        for (index, layer) in self.layers.iter().enumerate() {
+            let h = self.normalise(x.clone(), &layer.attention_gain);
+            let queries = place(layer.query.apply(h.clone()), &layer.query_gain);
+            let keys = place(layer.key.apply(h.clone()), &layer.key_gain);
+            let [keys, values] = recall(index, [keys, layer.value.apply(h)]);
+            x = layer.output.apply(attention.apply([queries, keys, values])) + x;
+
+            let h = self.normalise(x.clone(), &layer.mlp_gain);
+            x = layer.down.apply(SwiGlu.apply([layer.gate.apply(h.clone()), layer.up.apply(h)]))
+                + x;
+        }
+        x
+    }
+
+    pub(crate) fn head(&self, states: Tensor<2>) -> Tensor<2> {
+        self.embedding.apply(self.normalise(states, &self.final_gain))
+    }
+
+    /// Normalises each stretch of `x` that is as long as `gain`: a whole row, or one head.
+    fn normalise(&self, x: Tensor<2>, gain: &Tensor<2>) -> Tensor<2> {
+        let ([rows, width], stretch) = (x.dims(), gain.dims()[1]);
+        let norm = RmsNorm { epsilon: self.config.rms_norm_eps as f32 };
+        if stretch == width {
+            return norm.apply([x, gain.clone()]);
+        }
+        norm.apply([x.reshape([rows * width / stretch, stretch]), gain.clone()])
+            .reshape([rows, width])
+    }
+}

@@ -1,0 +1,55 @@
+//! The decoder's four operations that are not matrix products.
+//!
+//! Each is written twice. The portable form is made of burn's tensor operations and runs on any
+//! device. The CPU form is one loop with its own gradient, because on the CPU each tensor operation
+//! is a pass over memory and an allocation. Tests hold the two equal.
+
+mod attention;
+#[cfg(feature = "cpu")]
+mod cpu;
+mod norm;
+mod rotary;
+mod swiglu;
+
+pub(crate) use attention::Attention;
+use burn::tensor::{Device, Int, Tensor, TensorData};
+pub(crate) use norm::RmsNorm;
+pub(crate) use rotary::Rotary;
+pub(crate) use swiglu::SwiGlu;
+
+#[cfg(feature = "cpu")]
+pub(crate) fn is_cpu(device: &Device) -> bool {
+    *device == Device::flex()
+}
+
+#[cfg(not(feature = "cpu"))]
+pub(crate) fn is_cpu(_: &Device) -> bool {
+    false
+}
+
+/// An operation on `N` matrices whose result has the shape of the first.
+pub(crate) trait Op<const N: usize>: Clone + Send + std::fmt::Debug + 'static {
+    fn portable(&self, inputs: [Tensor<2>; N]) -> Tensor<2>;
+
+    #[cfg(feature = "cpu")]
+    fn forward(&self, inputs: [&[f32]; N]) -> Vec<f32>;
+
+    /// The gradient of each input, from that of the result.
+    #[cfg(all(feature = "cpu", feature = "autodiff"))]
+    fn backward(&self, inputs: [&[f32]; N], gradient: &[f32]) -> [Vec<f32>; N];
+
+    fn apply(&self, inputs: [Tensor<2>; N]) -> Tensor<2> {
+        #[cfg(feature = "cpu")]
+        if is_cpu(&inputs[0].device()) {
+            return cpu::apply(self, inputs);
+        }
+        self.portable(inputs)
+    }
+}
+
+pub(crate) fn select_rows(matrix: Tensor<2>, rows: impl Iterator<Item = usize>) -> Tensor<2> {
+    let rows: Vec<i32> = rows.map(|row| row as i32).collect();
+    let shape = [rows.len()];
+    let indices = Tensor::<1, Int>::from_data(TensorData::new(rows, shape), &matrix.device());
+    matrix.select(0, indices)
+}

@@ -1,0 +1,59 @@
+//! Known answers that travel with a model. Some GPUs give wrong numbers and no error, and some only
+//! at long context, so a device has to reproduce these before it is trusted.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Files, Model, Result, Session, Token};
+
+/// Devices differ by rounding, about a hundred times less than this.
+const TOLERANCE: f32 = 5e-3;
+/// The probe fills the context, up to this many tokens.
+const LONGEST: usize = 512;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Probe {
+    pub(crate) text: String,
+    /// The tokens of `text`. They are repeated to fill the context.
+    tokens: Vec<Token>,
+    /// At each position but the last, the logit of the token that follows; then all logits at the last.
+    logits: Vec<f32>,
+}
+
+impl Probe {
+    pub async fn record(model: &Model, text: &str) -> Result<Self> {
+        let tokens = model.tokenizer.encode([text])?;
+        if tokens.is_empty() {
+            return Err(Error::file(Files::MANIFEST, "the probe has no text"));
+        }
+        let config = model.decoder.config();
+        let length = config.max_position_embeddings.min(LONGEST);
+        let sequence: Vec<Token> = tokens.iter().copied().cycle().take(length).collect();
+
+        // The last token goes through the cache alone, as in decoding.
+        let mut session = Session::new(&model.decoder);
+        let nodes = session.tree().insert(&sequence[..length - 1]);
+        let rows = session.logits(&nodes).await?;
+        let pairs = rows.chunks_exact(config.vocab_size).zip(&sequence[1..]);
+        let mut logits: Vec<f32> = pairs.map(|(row, &next)| row[next as usize]).collect();
+        let last = session.tree().child(nodes.last().copied(), sequence[length - 1]);
+        logits.extend(session.logits(&[last]).await?);
+        Ok(Self { text: text.to_owned(), tokens, logits })
+    }
+
+    /// The largest error of a logit, if it is small enough.
+    pub async fn check(&self, model: &Model) -> Result<f32> {
+        let found = Self::record(model, &self.text).await?;
+        if found.tokens != self.tokens {
+            return Err(Error::file(
+                Files::TOKENIZER,
+                "it is not the one that the model was trained with",
+            ));
+        }
+        if found.logits.len() != self.logits.len() {
+            return Err(Error::file(Files::CONFIG, "it does not fit the probe in mage.json"));
+        }
+        let errors = found.logits.iter().zip(&self.logits).map(|(a, b)| (a - b).abs());
+        let error = errors.fold(0.0, f32::max);
+        if error <= TOLERANCE { Ok(error) } else { Err(Error::SelfCheck(error)) }
+    }
+}

@@ -1,0 +1,85 @@
+//! From logits to probabilities. This runs on the host, so it is the same on every device.
+
+use crate::{Token, math::exp};
+
+/// The softmax of `logits / temperature`. At temperature 0 the first of the largest takes all.
+pub fn softmax(logits: &[f32], temperature: f64) -> Vec<f64> {
+    let top = logits.iter().fold(f32::MIN, |top, &logit| if logit > top { logit } else { top });
+    if temperature <= 0.0 {
+        let best = logits.iter().position(|&logit| logit == top);
+        return (0..logits.len()).map(|index| f64::from(Some(index) == best)).collect();
+    }
+    let sharpness = (temperature as f32).recip().min(f32::MAX);
+    let weights: Vec<f32> = logits.iter().map(|logit| exp((logit - top) * sharpness)).collect();
+    let share = weights.iter().copied().map(f64::from).sum::<f64>().recip();
+    weights.into_iter().map(|weight| f64::from(weight) * share).collect()
+}
+
+/// A place in the trie of the legal moves' tokens at which they part ways.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Fork {
+    /// The tokens that lead here.
+    pub prefix: Vec<Token>,
+    /// The tokens that may come next: at least two.
+    pub options: Vec<Token>,
+}
+
+impl Fork {
+    /// Every fork among `moves`, none of which is a prefix of another. Elsewhere in the trie the
+    /// next token is forced, and the model is not asked.
+    pub fn among(moves: &[Vec<Token>]) -> Vec<Self> {
+        let mut forks: Vec<Self> = Vec::new();
+        for tokens in moves {
+            for (depth, &token) in tokens.iter().enumerate() {
+                match forks.iter_mut().find(|fork| fork.prefix == tokens[..depth]) {
+                    Some(fork) if fork.options.contains(&token) => {}
+                    Some(fork) => fork.options.push(token),
+                    None => {
+                        forks.push(Self { prefix: tokens[..depth].to_vec(), options: vec![token] })
+                    }
+                }
+            }
+        }
+        forks.retain(|fork| fork.options.len() > 1);
+        forks
+    }
+
+    /// The index of the option that a move takes, if it passes here.
+    pub fn taken_by(&self, tokens: &[Token]) -> Option<usize> {
+        let next = tokens.strip_prefix(&self.prefix[..])?.first()?;
+        self.options.iter().position(|option| option == next)
+    }
+
+    /// The probability of each option, from the logits of the whole vocabulary.
+    pub fn odds(&self, logits: &[f32], temperature: f64) -> Vec<f64> {
+        let logits: Vec<f32> = self.options.iter().map(|&token| logits[token as usize]).collect();
+        softmax(&logits, temperature)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn temperature_sharpens_until_the_best_takes_all() {
+        let logits = [0.0, 3f32.ln()];
+        assert!((softmax(&logits, 1.0)[1] - 0.75).abs() < 1e-6);
+        assert!((softmax(&logits, 0.5)[1] - 0.9).abs() < 1e-6);
+        assert_eq!(softmax(&logits, 1e-300)[1], 1.0);
+        assert_eq!(softmax(&[2.0, 2.0, 1.0], 0.0), [1.0, 0.0, 0.0]);
+    }
+
+    #[test]
+    fn forks_are_where_moves_part_ways() {
+        let moves = [vec![7, 1, 9], vec![7, 2, 3], vec![7, 2, 4]];
+        let forks = Fork::among(&moves);
+        let expected = [(vec![7], vec![1, 2]), (vec![7, 2], vec![3, 4])];
+        assert_eq!(forks, expected.map(|(prefix, options)| Fork { prefix, options }));
+        assert_eq!(
+            moves.each_ref().map(|tokens| forks[1].taken_by(tokens)),
+            [None, Some(0), Some(1)]
+        );
+        assert_eq!(Fork::among(&moves[..1]), []);
+    }
+}

@@ -1,0 +1,86 @@
+//! Reading what people write, and writing so that nothing is ever half written.
+
+use std::{
+    fs::File,
+    io::{Read, Write},
+    path::Path,
+};
+
+use anyhow::{Context, Result};
+use mage_core::Opponent;
+use mage_games::MAX_FILE_BYTES;
+use tempfile::NamedTempFile;
+
+use crate::refuse;
+
+pub fn cannot(verb: &str, path: &Path, cause: impl std::fmt::Display) -> anyhow::Error {
+    refuse(format!("cannot {verb} {}: {cause}", path.display()))
+}
+
+/// UTF-8, or the UTF-16 that Windows tools write, without its byte order mark.
+pub fn read_text(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    let read = |file: File| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes);
+    File::open(path).and_then(read).map_err(|error| cannot("read", path, error))?;
+    if bytes.len() > MAX_FILE_BYTES {
+        return Err(cannot(
+            "read",
+            path,
+            format!("it is over the limit of {MAX_FILE_BYTES} bytes"),
+        ));
+    }
+    let utf16 = |unit: fn([u8; 2]) -> u16| {
+        String::from_utf16(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).ok()
+    };
+    let text = match bytes[..] {
+        [0xff, 0xfe, ..] => utf16(u16::from_le_bytes),
+        [0xfe, 0xff, ..] => utf16(u16::from_be_bytes),
+        _ => String::from_utf8(bytes.clone()).ok(),
+    };
+    let text = text.ok_or_else(|| cannot("read", path, "it is not UTF-8 or UTF-16 text"))?;
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// No name of a preset or an opponent has a dot or a slash.
+pub fn is_path(argument: &str) -> bool {
+    argument.contains(['.', '/', '\\'])
+}
+
+pub fn opponent(argument: &str) -> Result<Opponent> {
+    let name = argument.to_owned();
+    Ok(match is_path(argument) {
+        true => Opponent::File { text: read_text(argument.as_ref())?, name },
+        false => Opponent::Named(name),
+    })
+}
+
+/// A file that takes its place whole, or not at all.
+pub struct Draft<'a> {
+    pub file: NamedTempFile,
+    path: &'a Path,
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(path: &'a Path) -> Result<Self> {
+        if path.exists() && !path.is_file() {
+            return Err(cannot("write", path, "it is not a plain file"));
+        }
+        let folder = path.parent().filter(|folder| *folder != "").unwrap_or(".".as_ref());
+        std::fs::create_dir_all(folder).map_err(|error| cannot("create", folder, error))?;
+        // Opened by hand, so that it gets the usual permissions and not a temporary file's.
+        let file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path));
+        Ok(Self { file: file.map_err(|error| cannot("write", path, error))?, path })
+    }
+
+    pub fn finish(self) -> Result<()> {
+        let failed = || format!("cannot write {}", self.path.display());
+        self.file.as_file().sync_all().with_context(failed)?;
+        self.file.persist(self.path).map(drop).with_context(failed)
+    }
+}
+
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    let mut draft = Draft::new(path)?;
+    draft.file.write_all(bytes).with_context(|| format!("cannot write {}", path.display()))?;
+    draft.finish()
+}

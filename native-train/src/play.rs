@@ -1,0 +1,111 @@
+//! `mage play`: a person takes the opponent's seat, in the terminal.
+
+use std::{
+    io::{BufRead, Write},
+    time::SystemTime,
+};
+
+use anyhow::Result;
+use mage_core::{Answer, MetaEpisode, Opponent, Question, Rules, Seat, Seed, Split, Want};
+use mage_learn::Asking;
+use mage_model::{Model, Session};
+
+use crate::models::{ModelArgs, Role};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// kuhn or tictactoe
+    #[arg(long)]
+    game: String,
+    /// The agent's seat: first or second
+    #[arg(long, default_value = "second")]
+    seat: Seat,
+    /// Episodes to play, from 1 to 100
+    #[arg(long, default_value_t = Rules::default().episodes)]
+    episodes: usize,
+    /// Hands an episode of Kuhn poker, from 1 to 20
+    #[arg(long, default_value_t = Rules::default().hands)]
+    hands: usize,
+    /// Decides the deals and the sampling [default: from the clock]
+    #[arg(long)]
+    seed: Option<u64>,
+    #[command(flatten)]
+    model: ModelArgs,
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    let game = mage_games::game(&args.game)?;
+    let rules = Rules { episodes: args.episodes, hands: args.hands, ..Rules::default() };
+    rules.validate()?;
+    let model = args.model.load(game, Role::Mage).await?;
+    let clock = || SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.subsec_micros().into());
+    let seed = Seed(args.seed.unwrap_or_else(clock));
+    // The task's own opponent is never asked for a move.
+    let anyone = game.population(&[(Opponent::Named(game.opponents()[0].name.into()), 1.0)])?;
+    let mut meta = MetaEpisode::new(anyone.draw(seed, Split::Test), rules, args.seat, seed);
+
+    let mut out = std::io::stdout();
+    writeln!(out, "{}, seed {}. Type quit to leave.", game.title(), seed.0)?;
+    let (mut episodes_shown, mut lines_shown) = (0, 0);
+    loop {
+        if episodes_shown < meta.records().len() {
+            (episodes_shown, lines_shown) = (meta.records().len(), 0);
+            let counts = if episodes_shown == rules.episodes { ": this one counts" } else { "" };
+            writeln!(out, "\nEpisode {episodes_shown} of {}{counts}", rules.episodes)?;
+        }
+        for line in &meta.environment().opponent_text()[lines_shown..] {
+            writeln!(out, "{line}")?;
+            lines_shown += 1;
+        }
+        if let Want::OpponentMove(legal) = meta.want() {
+            let Some(action) = ask_person(&legal)? else { return Ok(()) };
+            meta.play_opponent(action)?;
+        } else if let Some(question) = meta.question(seed.named("sampling")) {
+            let answer = ask_model(&model, &question).await?;
+            if let Answer::Reflection(text) = &answer {
+                writeln!(out, "\nThe agent's note:{text}")?;
+            }
+            meta.answer(answer)?;
+        } else {
+            let scores: Vec<_> =
+                meta.records().iter().map(|r| format!("{:+.2}", r.reward())).collect();
+            return Ok(writeln!(out, "\nThe agent's {}: {}", game.unit(), scores.join(", "))?);
+        }
+    }
+}
+
+async fn ask_model(model: &Model, question: &Question) -> Result<Answer> {
+    let mut session = Session::new(&model.decoder);
+    let mut asking = Asking::new(model, &mut session, question)?;
+    loop {
+        if let Some(answer) = asking.advance(model, &mut session).await? {
+            return Ok(answer);
+        }
+    }
+}
+
+/// Gives none if the person leaves.
+fn ask_person(legal: &[String]) -> Result<Option<usize>> {
+    let last_word =
+        |text: &str| text.trim_end_matches('.').rsplit(' ').next().map(str::to_lowercase);
+    let words: Vec<String> = legal.iter().filter_map(|text| last_word(text)).collect();
+    let mut out = std::io::stdout();
+    loop {
+        write!(out, "  Your move ({}): ", words.join(", "))?;
+        out.flush()?;
+        let mut line = Vec::new();
+        let ended = std::io::stdin().lock().read_until(b'\n', &mut line)? == 0;
+        let line = String::from_utf8_lossy(&line);
+        let typed = last_word(line.trim_start_matches('\u{feff}').trim()).unwrap_or_default();
+        if ended || typed == "quit" || typed == "q" {
+            writeln!(out)?;
+            return Ok(None);
+        }
+        if !typed.is_empty() {
+            match words.iter().position(|word| word.starts_with(&typed)) {
+                Some(action) => return Ok(Some(action)),
+                None => writeln!(out, "  {typed:?} is not a legal move.")?,
+            }
+        }
+    }
+}

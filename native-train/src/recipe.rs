@@ -1,0 +1,116 @@
+//! A recipe from a preset or a TOML file, with `--set` applied.
+
+use std::path::Path;
+
+use anyhow::Result;
+use mage_games::describe_toml_error;
+use mage_learn::train::Recipe;
+use toml::de::{DeTable, DeValue};
+
+use crate::{files, refuse};
+
+const PRESETS: [(&str, &str); 3] = [
+    ("quick", include_str!("../presets/quick.toml")),
+    ("kuhn", include_str!("../presets/kuhn.toml")),
+    ("tictactoe", include_str!("../presets/tictactoe.toml")),
+];
+
+/// The keys of this table may be paths, so they keep their letter case and their dots.
+const OPPONENTS: &str = "opponents";
+
+pub fn load(source: &str, changes: &[String]) -> Result<Recipe> {
+    let mut recipe = match PRESETS.iter().find(|(name, _)| name.eq_ignore_ascii_case(source)) {
+        Some((name, text)) => parse(name, text)?,
+        None if files::is_path(source) || Path::new(source).is_file() => read(source.as_ref())?,
+        None => {
+            let names = PRESETS.map(|(name, _)| name).join(", ");
+            return Err(refuse(format!(
+                "unknown preset {source:?}; choose one of: {names}, or a TOML file"
+            )));
+        }
+    };
+    for change in changes {
+        recipe =
+            apply(&recipe, change).map_err(|cause| refuse(format!("--set {change}: {cause}")))?;
+    }
+    anchor_paths(&mut recipe, "".as_ref())?;
+    let blame = |error: &dyn std::fmt::Display| {
+        refuse(format!("{source}{}: {error}", if changes.is_empty() { "" } else { ", with --set" }))
+    };
+    recipe.validate().map_err(|error| blame(&error))?;
+    let game = mage_games::game(&recipe.game).map_err(|error| blame(&error))?;
+    recipe.game = game.name().to_owned();
+    if recipe.opponents.is_empty() {
+        recipe.opponents.insert(game.opponents()[0].name.to_owned(), 1.0);
+    }
+    game.population(&opponents(&recipe)?).map_err(|error| blame(&error))?;
+    Ok(recipe)
+}
+
+pub fn read(path: &Path) -> Result<Recipe> {
+    let mut recipe = parse(&path.display().to_string(), &files::read_text(path)?)?;
+    anchor_paths(&mut recipe, path.parent().unwrap_or(path))?;
+    Ok(recipe)
+}
+
+/// Those with a weight other than 0, with their files read.
+pub fn opponents(recipe: &Recipe) -> Result<Vec<(mage_core::Opponent, f64)>> {
+    let weighted = recipe.opponents.iter().filter(|(_, weight)| **weight != 0.0);
+    weighted.map(|(name, &weight)| Ok((files::opponent(name)?, weight))).collect()
+}
+
+fn parse(name: &str, text: &str) -> Result<Recipe> {
+    // Keys are lowered where they stand, so that an error still points at the right place.
+    fn lower_keys(table: &DeTable, text: &mut String) {
+        for (key, value) in table {
+            text.get_mut(key.span()).into_iter().for_each(str::make_ascii_lowercase);
+            if let DeValue::Table(inner) = value.get_ref()
+                && !key.get_ref().eq_ignore_ascii_case(OPPONENTS)
+            {
+                lower_keys(inner, text);
+            }
+        }
+    }
+
+    let describe = |error| describe_toml_error(name, text, &error);
+    let mut lowered = text.to_owned();
+    lower_keys(DeTable::parse(text).map_err(describe)?.get_ref(), &mut lowered);
+    Ok(toml::from_str(&lowered).map_err(describe)?)
+}
+
+fn apply(recipe: &Recipe, change: &str) -> Result<Recipe, String> {
+    let (key, text) = change.split_once('=').ok_or("write KEY=VALUE, like mage.updates=100")?;
+    let (key, text) = (key.trim(), text.trim());
+    let value = text.parse().unwrap_or_else(|_| toml::Value::String(text.to_owned()));
+    let mut table = toml::Table::try_from(recipe).map_err(|error| error.to_string())?;
+    match key.split_once('.') {
+        None => table.insert(key.to_ascii_lowercase(), value),
+        Some((section, key)) => {
+            let section = section.to_ascii_lowercase();
+            let key = if section == OPPONENTS { key.to_owned() } else { key.to_ascii_lowercase() };
+            let inner = table.entry(&section).or_insert_with(|| toml::Table::new().into());
+            inner
+                .as_table_mut()
+                .ok_or(format!("{section} has no keys under it"))?
+                .insert(key, value)
+        }
+    };
+    table.try_into().map_err(|error: toml::de::Error| error.message().to_owned())
+}
+
+/// Makes the recipe's paths absolute, so that the copy in the run's folder means the same files.
+fn anchor_paths(recipe: &mut Recipe, folder: &Path) -> Result<()> {
+    let anchor = |path: &str| -> Result<String> {
+        let absolute = std::path::absolute(folder.join(path));
+        Ok(absolute
+            .map_err(|error| files::cannot("find", path.as_ref(), error))?
+            .display()
+            .to_string())
+    };
+    recipe.base = recipe.base.as_deref().map(anchor).transpose()?;
+    for (name, weight) in std::mem::take(&mut recipe.opponents) {
+        let name = if files::is_path(&name) { anchor(&name)? } else { name.to_ascii_lowercase() };
+        recipe.opponents.insert(name, weight);
+    }
+    Ok(())
+}

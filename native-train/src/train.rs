@@ -1,0 +1,159 @@
+//! `mage train`.
+
+use std::{
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
+
+use anyhow::Result;
+use burn::tensor::Device;
+use mage_learn::train::{Progress, Stage, Trainer};
+use serde::Serialize;
+
+use crate::{
+    device::DeviceName,
+    files::{self, cannot},
+    models::{self, Role},
+    progress_bar, recipe,
+    run_folder::{FLOAT, INT8, RunFolder},
+};
+
+const CHECKPOINT_EVERY: Duration = Duration::from_secs(20);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A TOML file, or a preset: quick, kuhn or tictactoe
+    #[arg(value_name = "CONFIG.toml|PRESET")]
+    recipe: String,
+    /// The folder for the metrics, the checkpoint and the models
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Decides the first weights and all the data [default: the config's, else 0]
+    #[arg(long, value_parser = clap::value_parser!(i64).range(0..))]
+    seed: Option<i64>,
+    /// cpu, wgpu or cuda
+    #[arg(long, default_value = "cpu")]
+    device: DeviceName,
+    /// Change one setting, like mage.updates=100. May be repeated
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    /// Save a checkpoint and stop, after this many more steps
+    #[arg(long, value_name = "STEPS")]
+    stop_after: Option<usize>,
+}
+
+#[derive(Serialize)]
+struct Line<'a> {
+    #[serde(flatten)]
+    progress: &'a Progress,
+    seconds: f64,
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    let mut recipe = recipe::load(&args.recipe, &args.set)?;
+    recipe.seed = args.seed.map_or(recipe.seed, i64::cast_unsigned);
+    let steps = recipe.warm_start.steps + recipe.mage.updates;
+    let (opponents, device) = (recipe::opponents(&recipe)?, args.device.open()?);
+    let read_base = |path: &String| {
+        let base = models::read(path.as_ref())?;
+        models::require_game(&base, path.as_ref(), &recipe.game).map(|()| base)
+    };
+    let base = recipe.base.as_ref().map(read_base).transpose()?;
+
+    let mut folder = RunFolder::open(&args.out, &recipe)?;
+    let checkpoint = folder.checkpoint_path();
+    let mut trainer = if checkpoint.exists() {
+        let bytes =
+            std::fs::read(&checkpoint).map_err(|error| cannot("read", &checkpoint, error))?;
+        let trainer = Trainer::resume(recipe, &opponents, &bytes, &device);
+        trainer.map_err(|error| cannot("resume from", &checkpoint, error))?
+    } else {
+        Trainer::new(recipe, &opponents, base, &device)?
+    };
+    folder.rewind(trainer.steps_done())?;
+    let (parameters, done) = (trainer.config().parameters(), trainer.steps_done());
+    eprintln!("Training {parameters} parameters on {}: {done} of {steps} steps done", args.device);
+
+    let bar = progress_bar(steps).with_position(done as u64);
+    let (mut saved, mut watch) = (Instant::now(), Watch::default());
+    for _ in 0..args.stop_after.unwrap_or(usize::MAX) {
+        let (started, stage) = (Instant::now(), trainer.stage());
+        let Some(progress) = trainer.step().await? else { break };
+        folder.log(&Line { progress: &progress, seconds: started.elapsed().as_secs_f64() })?;
+        bar.inc(1);
+        bar.set_message(summary(&progress));
+        if let Some(warning) = watch.check(&progress) {
+            bar.suspend(|| eprintln!("warning: at step {}, {warning}", progress.step));
+        }
+        if trainer.stage() != stage {
+            bar.reset_eta();
+        }
+        if saved.elapsed() >= CHECKPOINT_EVERY {
+            files::write(&checkpoint, &trainer.checkpoint().await?)?;
+            saved = Instant::now();
+            if bar.is_hidden() {
+                eprintln!("step {}/{steps}, {}", progress.step, summary(&progress));
+            }
+        }
+    }
+    drop(bar);
+    files::write(&checkpoint, &trainer.checkpoint().await?)?;
+    write_models(&trainer, &args.out).await?;
+    let state =
+        if trainer.stage().is_some() { "Stopped; the same command resumes" } else { "Done" };
+    eprintln!("{state}. The models are in {} and {INT8}", args.out.join(FLOAT).display());
+    Ok(())
+}
+
+async fn write_models(trainer: &Trainer, out: &Path) -> Result<()> {
+    let cpu = Device::flex();
+    for (stage, role) in [(Stage::WarmStart, Role::Base), (Stage::Mage, Role::Mage)] {
+        let model = trainer.folder(stage, &cpu).await?;
+        models::write(&out.join(FLOAT).join(role.name()), &model)?;
+        models::write(&out.join(INT8).join(role.name()), &model.quantized(&cpu).await?)?;
+    }
+    Ok(())
+}
+
+fn summary(progress: &Progress) -> String {
+    let Some(mage) = &progress.mage else {
+        return format!("warm start: loss {:.3}", progress.loss);
+    };
+    let rewards: Vec<_> = mage.batch.episodes.iter().map(|e| format!("{:+.2}", e.mean)).collect();
+    format!("MAGE: rewards by episode {}", rewards.join(" "))
+}
+
+/// A collapse does not show in the loss. This warns once for each of its signs that lasts.
+#[derive(Default)]
+struct Watch {
+    streaks: [usize; 3],
+}
+
+impl Watch {
+    const PATIENCE: usize = 20;
+
+    fn check(&mut self, progress: &Progress) -> Option<&'static str> {
+        let mage = progress.mage.as_ref()?;
+        let notes = mage.batch.reflections;
+        let signs = [
+            (
+                mage.reward_spread == 0.0,
+                "rewards are equal within every group, so nothing is learned",
+            ),
+            (
+                mage.batch.episodes.iter().all(|episode| episode.entropy < 0.01),
+                "play has stopped exploring; raise mage.entropy",
+            ),
+            (
+                notes.count > 0 && notes.truthful < 0.8,
+                "under 80% of reflections are true; raise warm_start.steps or mage.kl_facts",
+            ),
+        ];
+        let mut warning = None;
+        for (streak, (seen, text)) in self.streaks.iter_mut().zip(signs) {
+            *streak = if seen || *streak >= Self::PATIENCE { *streak + 1 } else { 0 };
+            warning = warning.or((*streak == Self::PATIENCE).then_some(text));
+        }
+        warning
+    }
+}
