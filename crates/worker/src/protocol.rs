@@ -1,0 +1,88 @@
+//! The messages between the page and a worker.
+
+use std::ops::Range;
+
+use mage_core::{Answer, Bounds, EpisodeRecord, Question, metrics::Evaluation};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_bytes::ByteBuf;
+use wasm_bindgen::JsValue;
+
+/// A page talks only to a worker of its own build.
+pub const BUILD: &str = env!("MAGE_BUILD");
+
+/// A request, or a reply to the request with the same id. Id 0 is the worker speaking unasked.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Message<T> {
+    pub id: u32,
+    pub body: T,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ModelFiles {
+    pub manifest: ByteBuf,
+    pub config: ByteBuf,
+    pub tokenizer: ByteBuf,
+    pub weights: ByteBuf,
+}
+
+/// `model` is any name that the page gave when it loaded one.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Request {
+    /// Puts a model on the device, and runs its self-check.
+    Load {
+        model: String,
+        files: ModelFiles,
+    },
+    Ask {
+        model: String,
+        question: Question,
+    },
+    Evaluate {
+        model: String,
+        game: String,
+        evaluation: Evaluation,
+        trials: Range<usize>,
+    },
+    Bounds {
+        game: String,
+        evaluation: Evaluation,
+    },
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Reply {
+    /// Unasked, once the device is open.
+    Ready {
+        build: String,
+    },
+    Loaded,
+    /// A reflection so far. More replies follow.
+    Writing(String),
+    Answer(Answer),
+    Played(Vec<Vec<EpisodeRecord>>),
+    Bounds(Option<Bounds>),
+    /// Unasked, it means that the worker is dead.
+    Failed(Fault),
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Fault {
+    /// The device or the worker. Another may do better.
+    Device(String),
+    /// A model's files. Another download may do better.
+    Files(String),
+    /// The request itself.
+    Request(String),
+}
+
+pub fn to_js<T: Serialize>(message: &Message<T>) -> JsValue {
+    // A seed has 64 bits, and a JavaScript number only 53.
+    let serializer =
+        serde_wasm_bindgen::Serializer::new().serialize_large_number_types_as_bigints(true);
+    message.serialize(&serializer).expect("a message is plain data")
+}
+
+pub fn from_js<T: DeserializeOwned>(value: JsValue) -> Result<Message<T>, Fault> {
+    serde_wasm_bindgen::from_value(value)
+        .map_err(|error| Fault::Device(format!("a message could not be read ({error})")))
+}
