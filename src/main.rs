@@ -1,1 +1,17 @@
-fn main() {}
+//! The page: views and their state. The rules are in `mage-games`, and the model runs in a worker.
+
+mod address;
+mod app;
+mod boards;
+mod engine;
+mod job;
+mod run;
+mod views;
+
+fn main() {
+    console_error_panic_hook::set_once();
+    if let Some(placeholder) = leptos::prelude::document().get_element_by_id("starting") {
+        placeholder.remove();
+    }
+    leptos::mount::mount_to_body(app::App);
+}

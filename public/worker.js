@@ -1,0 +1,9 @@
+// Starts the worker for one device. Trunk's own loader assumes that the site is at a known path, and
+// says nothing when the code does not arrive.
+const query = new URLSearchParams(location.search);
+const name = query.get("device") === "webgpu" ? "worker-webgpu" : "worker-cpu";
+// The build id keeps a cached worker of another release from meeting this page.
+const version = `?build=${encodeURIComponent(query.get("build"))}`;
+
+importScripts(`${name}.js${version}`);
+wasm_bindgen({ module_or_path: `${name}_bg.wasm${version}` }).catch(reportError);

@@ -1,0 +1,71 @@
+//! The frame of the page.
+
+use leptos::{ev, prelude::*};
+
+use crate::{
+    address::{Options, Place, Tab},
+    boards::{LOOKS, Look},
+    engine::Engine,
+    views::{Badge, Evaluate, Messages, Play, Watch},
+};
+
+#[component]
+pub fn App() -> impl IntoView {
+    let (options, ignored) = Options::read();
+    provide_context(options);
+    provide_context(Engine::start(options.device, ignored));
+    let place = RwSignal::new(Place::read());
+    window_event_listener(ev::hashchange, move |_| place.set(Place::read()));
+
+    let link = move |label: &'static str, to: Signal<Place>| {
+        let current = move || (to.get() == place.get()).then_some("page");
+        view! { <a href=move || to.get().href() aria-current=current>{label}</a> }
+    };
+    let games = LOOKS
+        .iter()
+        .map(|look| link(look.game.title(), Signal::derive(move || Place { look, ..place.get() })));
+    let tabs = [(Tab::Play, "Play"), (Tab::Watch, "Watch"), (Tab::Evaluate, "Evaluate")]
+        .map(|(tab, label)| link(label, Signal::derive(move || Place { tab, ..place.get() })));
+    let panels = LOOKS
+        .iter()
+        .flat_map(|look| Tab::ALL.iter().map(move |&tab| panel(Place { look, tab }, place)));
+
+    view! {
+        <header>
+            <h1>"MAGE " <span>"Playground"</span></h1>
+            <Badge />
+            <p>
+                "A tiny language model plays you, writes itself a note, and plays you again. "
+                "Its weights never change: all that it learns about you is in the note."
+            </p>
+        </header>
+        <div class="navigation">
+            <nav class="tabs" aria-label="Mode">{tabs}</nav>
+            <nav class="segments" aria-label="Game">{games.collect_view()}</nav>
+        </div>
+        <Messages />
+        <main>{panels.collect_view()}</main>
+        <footer>
+            "The model runs on your device and nothing leaves it. It makes every one of the agent’s "
+            "moves and writes every note; the named opponents and the fact checker are scripts. "
+            "The method is " <a href="https://arxiv.org/abs/2603.03680">"MAGE"</a> "."
+        </footer>
+    }
+}
+
+/// A panel is built at its first visit and then only hidden, so a game survives a look elsewhere.
+fn panel(here: Place, place: RwSignal<Place>) -> impl IntoView {
+    let visible = Memo::new(move |_| place.get() == here);
+    let visited = Memo::new(move |before| visible.get() || before == Some(&true));
+    let look: &'static Look = here.look;
+    let content = move || match here.tab {
+        Tab::Play => view! { <Play look /> }.into_any(),
+        Tab::Watch => view! { <Watch look visible /> }.into_any(),
+        Tab::Evaluate => view! { <Evaluate look /> }.into_any(),
+    };
+    view! {
+        <section class="panel" hidden=move || !visible.get()>
+            {move || visited.get().then(|| untrack(content))}
+        </section>
+    }
+}

@@ -1,0 +1,30 @@
+//! How each game looks.
+
+mod kuhn;
+mod tictactoe;
+
+use leptos::prelude::*;
+use mage_core::{Game, Seats};
+
+use crate::run::Run;
+
+/// Takes the move of a person in the opponent's seat: an index into the legal moves.
+pub type Person = Callback<usize>;
+
+pub struct Look {
+    pub game: &'static dyn Game,
+    pub rules: &'static str,
+    /// The agent's seats in which its memory matters most.
+    pub seats: Seats,
+    pub sample_opponent: &'static str,
+    /// With no person it is drawn for a spectator, who sees everything.
+    pub board: fn(Run, Option<Person>) -> AnyView,
+}
+
+impl PartialEq for Look {
+    fn eq(&self, other: &Self) -> bool {
+        self.game.name() == other.game.name()
+    }
+}
+
+pub static LOOKS: [Look; 2] = [kuhn::LOOK, tictactoe::LOOK];

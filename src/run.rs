@@ -1,0 +1,121 @@
+//! A meta-episode on show. The state machine deals the next hand as soon as one ends, so the page
+//! keeps a cursor of its own, and moves it when the visitor has had time to look.
+
+use std::{any::Any, sync::Arc};
+
+use leptos::prelude::*;
+use mage_core::{EpisodeRecord, MetaEpisode, Rules, Seat, Seed, Task, Turn, Want};
+
+use crate::{
+    engine::{Engine, ModelId},
+    job::pause,
+};
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Cursor {
+    pub episode: usize,
+    pub round: usize,
+}
+
+/// What happens next on show.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Next {
+    AgentMove,
+    OpponentMove,
+    Round,
+    Reflection,
+    Episode,
+    Nothing,
+}
+
+#[derive(Clone, Copy)]
+pub struct Run {
+    pub meta: RwSignal<MetaEpisode>,
+    pub shown: RwSignal<Cursor>,
+    /// The reflection that is being written.
+    pub draft: RwSignal<Option<String>>,
+    pub rules: Rules,
+    pub model: ModelId,
+    sampling: RwSignal<Seed>,
+    engine: Engine,
+}
+
+impl Run {
+    pub fn new(model: ModelId, task: Arc<dyn Task>, rules: Rules, seat: Seat, luck: Seed) -> Self {
+        Self {
+            meta: RwSignal::new(MetaEpisode::new(task, rules, seat, luck)),
+            shown: RwSignal::default(),
+            draft: RwSignal::default(),
+            rules,
+            model,
+            sampling: RwSignal::new(luck.named("sampling")),
+            engine: expect_context(),
+        }
+    }
+
+    pub fn restart(self, task: Arc<dyn Task>, seat: Seat, luck: Seed) {
+        self.shown.set(Cursor::default());
+        self.draft.set(None);
+        self.sampling.set(luck.named("sampling"));
+        self.meta.set(MetaEpisode::new(task, self.rules, seat, luck));
+    }
+
+    pub fn next(self) -> Next {
+        let (Cursor { episode, round }, meta) = (self.shown.get(), self.meta.read());
+        let is_over = meta.environments()[episode].turn() == Turn::Over;
+        let dealt = meta.records()[episode].round_rewards.len() + usize::from(!is_over);
+        match meta.want() {
+            _ if round + 1 < dealt => Next::Round,
+            _ if episode + 1 < meta.records().len() => Next::Episode,
+            Want::Move(_) => Next::AgentMove,
+            Want::OpponentMove(_) => Next::OpponentMove,
+            Want::Reflection => Next::Reflection,
+            Want::Nothing => Next::Nothing,
+        }
+    }
+
+    /// Does the [`next`](Self::next) thing, with the task's own opponent in the other seat. Each
+    /// token of a reflection stays for `token_pause` milliseconds, or nobody would see it arrive.
+    pub async fn step(self, token_pause: u32) -> Result<(), String> {
+        match untrack(|| self.next()) {
+            Next::AgentMove | Next::Reflection => {
+                let question = self.meta.read_untracked().question(self.sampling.get_untracked());
+                let show = async |text| {
+                    self.draft.set(Some(text));
+                    pause(token_pause).await;
+                };
+                let question = question.expect("the agent is to answer");
+                let answer = self.engine.ask(self.model, question, show).await?;
+                self.draft.set(None);
+                self.meta.write().answer(answer).map_err(|error| error.to_string())?;
+            }
+            Next::OpponentMove => {
+                let action = self.meta.read_untracked().environment().opponent_move();
+                self.meta.write().play_opponent(action).map_err(|error| error.to_string())?;
+            }
+            Next::Round => self.shown.write().round += 1,
+            Next::Episode => {
+                self.shown.update(|at| *at = Cursor { episode: at.episode + 1, round: 0 });
+            }
+            Next::Nothing => {}
+        }
+        Ok(())
+    }
+
+    /// Reads the episode on show, which must be of the game whose environment is `E`.
+    pub fn read<E: Any, T>(self, read: impl FnOnce(&E, &EpisodeRecord) -> T) -> T {
+        let (episode, meta) = (self.shown.get().episode, self.meta.read());
+        let environment: &dyn Any = &*meta.environments()[episode];
+        read(
+            environment.downcast_ref().expect("a board draws its own game"),
+            &meta.records()[episode],
+        )
+    }
+
+    /// The agent's reward, once the episode is over.
+    pub fn reward(self, episode: usize) -> Option<f64> {
+        let meta = self.meta.read();
+        let is_over = meta.environments().get(episode)?.turn() == Turn::Over;
+        is_over.then(|| meta.records()[episode].reward())
+    }
+}

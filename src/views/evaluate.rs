@@ -1,0 +1,170 @@
+//! Evaluate: hundreds of meta-episodes, with the memory kept, blanked and swapped.
+
+use leptos::prelude::*;
+use mage_core::{
+    Bounds, Opponent, Rules, Split,
+    metrics::{Evaluation, Intervention, Report, Tally},
+};
+
+use super::{
+    chart::{Chart, Series},
+    controls::{Matchup, Menu},
+    signed,
+};
+use crate::{
+    address::Options,
+    boards::Look,
+    engine::{Engine, ModelId, Role},
+    job::Job,
+};
+
+/// Trials in one request. The worker cannot be interrupted inside one.
+const BATCH: usize = 20;
+const CONDITIONS: [(Option<Intervention>, &str); 3] = [
+    (None, "Memory kept"),
+    (Some(Intervention::Blank), "Blanked"),
+    (Some(Intervention::Swap), "Swapped"),
+];
+
+#[derive(Clone, Default)]
+struct Results {
+    /// One for each condition.
+    tallies: [Tally; 3],
+    planned: usize,
+    command: String,
+}
+
+#[component]
+pub fn Evaluate(look: &'static Look) -> impl IntoView {
+    let (options, engine) = (expect_context::<Options>(), expect_context::<Engine>());
+    let (matchup, role, trials) =
+        (Matchup::new(look), RwSignal::new(Role::Mage), RwSignal::new(500));
+    let (results, bounds) = (RwSignal::new(Results::default()), RwSignal::new(None::<Bounds>));
+    let job = Job::new();
+
+    let measure = move || async move {
+        let (model, trials) = (
+            ModelId { game: look.game.name(), role: role.get_untracked() },
+            trials.get_untracked(),
+        );
+        let evaluation = Evaluation {
+            opponent: untrack(|| matchup.opponent())?,
+            rules: options.rules,
+            seats: matchup.seats.get_untracked(),
+            split: Split::Test,
+            intervention: None,
+            seed: options.seed.unwrap_or(0),
+        };
+        let command = command(model, &evaluation, trials);
+        results.set(Results { planned: trials, command, ..Results::default() });
+        bounds.set(None);
+        bounds.set(engine.bounds(model, evaluation.clone()).await?);
+        for first in (0..trials).step_by(BATCH) {
+            for (index, (intervention, _)) in CONDITIONS.into_iter().enumerate() {
+                let evaluation = Evaluation { intervention, ..evaluation.clone() };
+                let played =
+                    engine.evaluate(model, evaluation, first..trials.min(first + BATCH)).await?;
+                results.update(|results| {
+                    played.iter().for_each(|meta| results.tallies[index].add(meta))
+                });
+            }
+        }
+        Ok(())
+    };
+    let toggle =
+        move |_| if untrack(|| job.is_running()) { job.stop() } else { job.start(measure()) };
+
+    let reports =
+        Memo::new(move |_| results.read().tallies.each_ref().map(|tally| tally.report(None)));
+    let series = Signal::derive(move || {
+        let series = |((_, name), report): ((_, _), Report)| Series {
+            name,
+            points: report.episodes.iter().map(|score| (score.mean, score.stderr)).collect(),
+        };
+        CONDITIONS.into_iter().zip(reports.get()).map(series).collect()
+    });
+    let (done, planned) = (move || reports.read()[2].trials, move || results.read().planned);
+    let episodes = options.rules.episodes;
+
+    view! {
+        <p class="intro">
+            "Do the notes do the work? Each trial is played three times with the same luck: with the "
+            "agent’s own notes, with none, and with notes that it wrote against someone else."
+        </p>
+        <div class="controls">
+            {matchup.menus()}
+            <Menu label="Model" value=role options=Role::ALL.iter().map(|&role| (role, role.title())).collect() />
+            <Menu label="Trials" value=trials options=vec![(100, "100"), (500, "500"), (2000, "2,000")] />
+            <div class="actions">
+                <button class="primary" on:click=toggle>{move || if job.is_running() { "Stop" } else { "Run" }}</button>
+            </div>
+        </div>
+        {matchup.details()}
+        {job.failure()}
+        <div class="results">
+            <Chart title="Score by episode" unit=look.game.unit() episodes series bounds />
+            <div>
+                <Show when=move || planned() != 0 fallback=|| view! { <p class="empty">"Press Run. The results appear as they come."</p> }>
+                    <label class="meter">
+                        <span>{move || format!("{} of {} trials", done(), planned())}</span>
+                        <progress value=done max=planned />
+                    </label>
+                    {move || table(&reports.read(), episodes)}
+                    <p class="hint">"Means ± one standard error. The same trials from a terminal:"</p>
+                    <pre>{move || results.read().command.clone()}</pre>
+                </Show>
+                <p class="hint">
+                    "The " <b>"floor"</b> " is the best score for a player who ignores who it is facing, and the "
+                    <b>"ceiling"</b> " the best for one who knows. A solver works them out, where it can."
+                </p>
+            </div>
+        </div>
+    }
+    .into_any()
+}
+
+fn table(reports: &[Report; 3], episodes: usize) -> AnyView {
+    let row = |episode: usize| {
+        let cell = |report: &Report| {
+            let score = report.episodes.get(episode);
+            let text =
+                score.map(|score| (signed(score.mean, 3), format!(" ± {:.3}", score.stderr)));
+            view! { <td>{text.map(|(mean, error)| view! { {mean}<small>{error}</small> })}</td> }
+        };
+        view! { <tr><th scope="row">{episode + 1}</th>{reports.each_ref().map(cell)}</tr> }
+    };
+    let notes = reports[0].reflections;
+    let facts = (notes.count > 0).then(|| {
+        let [formed, truthful] = [notes.well_formed, notes.truthful].map(|share| 100.0 * share);
+        format!(
+            "Of {} notes, {formed:.1}% were well formed and {truthful:.1}% had every fact right.",
+            notes.count
+        )
+    });
+    view! {
+        <table class="scores">
+            <thead><tr><th>"Episode"</th>{CONDITIONS.map(|(_, name)| view! { <th>{name}</th> })}</tr></thead>
+            <tbody>{(0..episodes).map(row).collect_view()}</tbody>
+        </table>
+        <p class="facts">{facts}</p>
+    }
+    .into_any()
+}
+
+/// Nothing in it is the visitor's own text.
+fn command(model: ModelId, evaluation: &Evaluation, trials: usize) -> String {
+    let Evaluation { opponent, rules, seats, seed, .. } = evaluation;
+    let (Opponent::Named(name) | Opponent::File { name, .. }) = opponent;
+    let usual = Rules::default();
+    let flags = [
+        Some(format!(
+            "mage eval --game {} --opponent {name} --seat {seats} --trials {trials}",
+            model.game
+        )),
+        (model.role == Role::Base).then(|| "--method reflexion".into()),
+        (rules.episodes != usual.episodes).then(|| format!("--episodes {}", rules.episodes)),
+        (rules.hands != usual.hands).then(|| format!("--hands {}", rules.hands)),
+        (*seed != 0).then(|| format!("--seed {seed}")),
+    ];
+    flags.into_iter().flatten().collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,54 @@
+//! The agent's memory: its reflections, as it writes them.
+
+use leptos::prelude::*;
+use mage_core::Verdict;
+
+use crate::run::Run;
+
+/// What the sentences of a well-formed reflection are for.
+const SENTENCES: [&str; 3] = ["Saw", "Thinks", "Plans"];
+
+#[component]
+pub fn Notebook(run: Run) -> impl IntoView {
+    let notes = (0..run.rules.episodes - 1).map(|episode| note(run, episode));
+    view! {
+        <aside class="notebook">
+            <h3>"Its notebook"</h3>
+            <p class="hint">"This is all that the agent remembers from one episode to the next."</p>
+            {notes.collect_view()}
+        </aside>
+    }
+    .into_any()
+}
+
+fn note(run: Run, episode: usize) -> AnyView {
+    let written = Memo::new(move |_| run.meta.read().records().get(episode)?.reflection.clone());
+    let draft = Memo::new(move |_| run.draft.get().filter(|_| run.shown.get().episode == episode));
+    let verdict = move || written.get().map(|note| note.verdict);
+    let body = move || {
+        let Some(text) = written.get().map(|note| note.text).or(draft.get()) else {
+            return view! { <p class="blank">"Not written yet."</p> }.into_any();
+        };
+        let labels = SENTENCES.into_iter().filter(|_| verdict() != Some(Verdict::Malformed));
+        let sentences = text.trim().split_inclusive(". ").zip(labels.chain(std::iter::repeat("")));
+        let line = |(text, label): (&str, _)| view! { <p data-label=label>{text.to_owned()}</p> };
+        sentences.map(line).collect_view().into_any()
+    };
+    let stamp = move || {
+        let (class, text) = match verdict()? {
+            Verdict::True => ("stamp won", "✓ facts are true"),
+            Verdict::False => ("stamp lost", "✗ a fact is wrong"),
+            Verdict::Malformed => ("stamp lost", "✗ garbled"),
+        };
+        let about =
+            "A script checks the first sentence against the episode. The agent is not told.";
+        Some(view! { <span class=class title=about>{text}</span> })
+    };
+    view! {
+        <article class="note" class:writing=move || draft.read().is_some()>
+            <h4>{format!("After episode {}", episode + 1)} {stamp}</h4>
+            <div class="lines">{body}</div>
+        </article>
+    }
+    .into_any()
+}

@@ -1,0 +1,55 @@
+//! The device badge, the loading bar and what went wrong.
+
+use leptos::prelude::*;
+
+use crate::engine::{Activity, Device, Engine};
+
+#[component]
+pub fn Badge() -> impl IntoView {
+    let status = expect_context::<Engine>().status;
+    let name = move || match status.device.get() {
+        None => "No device yet",
+        Some(Device::Cpu) => "CPU · WebAssembly",
+        Some(Device::WebGpu) => "GPU · WebGPU",
+    };
+    view! {
+        <details class="badge" class:live=move || status.device.get().is_some()>
+            <summary>{name}</summary>
+            <p>
+                {status.reason} " To choose, add " <code>"?device=cpu"</code> " or "
+                <code>"?device=webgpu"</code> " to the address, before any #."
+            </p>
+        </details>
+    }
+}
+
+#[component]
+pub fn Messages() -> impl IntoView {
+    let engine = expect_context::<Engine>();
+    let activity = move || match engine.status.activity.get() {
+        Activity::Ready => ().into_any(),
+        Activity::Loading(what, share) => {
+            view! { <label class="loading">{what} "…" <progress value=share /></label> }.into_any()
+        }
+        Activity::Failed(cause) => view! {
+            <div class="message failure" role="alert">
+                <p>{cause} " Check your connection, then try again. Your game is kept."</p>
+                <button on:click=move |_| engine.retry()>"Try again"</button>
+            </div>
+        }
+        .into_any(),
+    };
+    let notices = engine.status.notices;
+    let notice = move |(index, text): (usize, String)| {
+        view! {
+            <div class="message" role="status">
+                <p>{text}</p>
+                <button on:click=move |_| drop(notices.write().remove(index))>"Dismiss"</button>
+            </div>
+        }
+    };
+    view! {
+        {activity}
+        {move || notices.get().into_iter().enumerate().map(notice).collect_view()}
+    }
+}
