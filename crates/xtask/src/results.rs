@@ -1,0 +1,67 @@
+//! `cargo xtask results`: the tables of `docs/results.md`, each row from one run of `mage eval`.
+
+use std::process::Stdio;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+use crate::tools::{self, Tools};
+
+const PAGE: &str = "docs/results.md";
+/// A table lies between a line `<!-- eval FLAGS -->` and this one.
+const END: &str = "<!-- end -->";
+const HEAD: &str = "\
+| what | flags | episode 1 | episode 2 | episode 3 | won | lost | floor | ceiling | notes: well formed | true |
+| --- | --- | --: | --: | --: | --: | --: | --: | --: | --: | --: |";
+
+/// The page says what to measure: each row's flags are run again, and its figures replaced.
+pub fn run() -> Result<()> {
+    let (tools, path) = (Tools::installed()?, tools::root().join(PAGE));
+    let (mut lines, mut common) = (Vec::new(), None);
+    let page = std::fs::read_to_string(&path).context(PAGE)?;
+    for line in page.lines() {
+        if let Some(flags) =
+            line.strip_prefix("<!-- eval ").and_then(|rest| rest.strip_suffix("-->"))
+        {
+            common = Some(flags);
+            lines.extend([line, "", HEAD].map(str::to_owned));
+        } else if line == END {
+            common = None;
+            lines.extend(["", line].map(str::to_owned));
+        } else if let Some(common) = common {
+            let mut cells = line.split('|').skip(1).map(str::trim);
+            if let (Some(what), Some(flags)) =
+                (cells.next(), cells.next().filter(|cell| cell.starts_with('`')))
+            {
+                let figures = measure(&tools, &format!("{common} {}", flags.trim_matches('`')))?;
+                lines.push(format!("| {what} | {flags} | {} |", figures.join(" | ")));
+            }
+        } else {
+            lines.push(line.to_owned());
+        }
+    }
+    ensure!(common.is_none(), "{PAGE}: a table has no {END}");
+    std::fs::write(&path, lines.join("\n") + "\n").context(PAGE)
+}
+
+fn measure(tools: &Tools, flags: &str) -> Result<Vec<String>> {
+    eprintln!("mage eval {flags}");
+    let mut command = tools.command(&format!("cargo --quiet mage eval --json {flags}"));
+    let output = command.stderr(Stdio::inherit()).output().context("cannot run cargo")?;
+    ensure!(output.status.success(), "`mage eval {flags}` failed");
+    let report: Value = serde_json::from_slice(&output.stdout)?;
+
+    let number = |value: &Value| {
+        value.as_f64().map_or(String::new(), |x| format!("{x:.3}").replace('-', "−"))
+    };
+    let percent =
+        |value: &Value| value.as_f64().map_or(String::new(), |x| format!("{:.1}%", 100.0 * x));
+    let (episodes, notes) = (&report["episodes"], &report["reflections"]);
+    let scores = (0..3)
+        .map(|n| format!("{} ± {}", number(&episodes[n]["mean"]), number(&episodes[n]["stderr"])));
+    let rates = ["win_rate", "loss_rate"].map(|key| percent(&episodes[2][key]));
+    let bounds = ["floor", "ceiling"].map(|key| number(&report[key]));
+    let truth = ["well_formed", "true"]
+        .map(|key| if notes["count"] == 0 { String::new() } else { percent(&notes[key]) });
+    Ok(scores.chain(rates).chain(bounds).chain(truth).collect())
+}

@@ -1,0 +1,87 @@
+//! `cargo xtask test`. Each stage uses the product's own profile and features, so that burn is
+//! compiled once for each target.
+
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use serde_json::json;
+
+use crate::tools::{self, Tools, WASM};
+
+type Stage = (&'static str, fn(&Tools) -> Result<()>);
+
+const STAGES: [Stage; 4] = [("lint", lint), ("native", native), ("parity", parity), ("page", page)];
+const NATIVE: &str =
+    "--locked --release -p mage-core -p mage-games -p mage-model -p mage-learn -p native-train";
+const WORKERS: [&str; 2] = ["-p mage-worker -F cpu", "-p mage-worker -F webgpu"];
+
+/// The stages with these names, or all if there are none. The error is a name that is unknown.
+pub fn stages<'a>(names: &[&'a str]) -> Result<Vec<Stage>, &'a str> {
+    let find = |&name: &&'a str| STAGES.into_iter().find(|stage| stage.0 == name).ok_or(name);
+    if names.is_empty() { Ok(STAGES.to_vec()) } else { names.iter().map(find).collect() }
+}
+
+pub fn run(stages: &[Stage]) -> Result<()> {
+    let mut tools = Tools::for_page()?;
+    if stages.iter().any(|(name, _)| matches!(*name, "parity" | "page")) {
+        tools.add_browser()?;
+    }
+    for (name, stage) in stages {
+        let started = Instant::now();
+        stage(&tools).with_context(|| format!("stage {name}"))?;
+        eprintln!("Stage {name} passed in {} s", started.elapsed().as_secs());
+    }
+    Ok(())
+}
+
+fn for_browser() -> String {
+    format!("--locked --profile web --target {WASM}")
+}
+
+fn lint(tools: &Tools) -> Result<()> {
+    tools.add_linters()?;
+    tools::run(&mut tools.command("cargo fmt --all --check"))?;
+    let wasm = WORKERS
+        .into_iter()
+        .chain(["-p mage-playground"])
+        .map(|which| format!("{} {which}", for_browser()));
+    for which in [NATIVE.to_owned(), "--locked -p xtask".to_owned()].into_iter().chain(wasm) {
+        tools::run(
+            &mut tools.command(&format!("cargo clippy --all-targets {which} -- -D warnings")),
+        )?;
+    }
+    Ok(())
+}
+
+fn native(tools: &Tools) -> Result<()> {
+    tools::run(&mut tools.command(&format!("cargo test {NATIVE}")))
+}
+
+fn parity(tools: &Tools) -> Result<()> {
+    let flags: Vec<&str> = include_str!("../../../tests/chromium-flags.txt").lines().collect();
+    let capabilities =
+        json!({ "goog:chromeOptions": { "binary": tools.browser(), "args": flags } });
+    let settings = tools.cache.join("webdriver.json");
+    std::fs::create_dir_all(&tools.cache)?;
+    std::fs::write(&settings, capabilities.to_string()).context("webdriver.json")?;
+    for worker in WORKERS {
+        let mut command = tools.command(&format!(
+            "cargo test {} {worker} --test parity -- --nocapture",
+            for_browser()
+        ));
+        command.env("CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUNNER", "wasm-bindgen-test-runner");
+        // Without a GPU, Chromium compiles each shader for the CPU, which takes minutes in all.
+        command
+            .env("WASM_BINDGEN_TEST_WEBDRIVER_JSON", &settings)
+            .env("WASM_BINDGEN_TEST_TIMEOUT", "900");
+        tools::run(&mut command)?;
+    }
+    Ok(())
+}
+
+fn page(tools: &Tools) -> Result<()> {
+    crate::dist(tools)?;
+    // A test compares the page's figures with the command's.
+    tools::run(&mut tools.command("cargo build --locked --release -p native-train"))?;
+    tools::run(tools.command("npm test").current_dir(tools::root().join("tests/e2e")))
+}

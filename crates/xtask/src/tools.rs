@@ -1,0 +1,215 @@
+//! Finds the tools, and installs those that are missing: with rustup if it can, else with micromamba
+//! or cargo into `~/.cache/mage-playground`. Only Chromium comes from the system's packages.
+
+use std::{
+    env,
+    ffi::OsString,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use anyhow::{Context, Result, ensure};
+
+pub const WASM: &str = "wasm32-unknown-unknown";
+const CONDA_RUST: &str = "1.96.0";
+const TRUNK: &str = "0.21.14";
+const OLDEST_NODE: u32 = 20;
+/// The folders of the cache that hold programs, the first of which wins.
+const PREFIXES: [&str; 4] = ["tools", "toolchain", "trunk", "node"];
+const BROWSERS: [&str; 4] = [
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+];
+
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("xtask is two folders down")
+}
+
+pub fn run(command: &mut Command) -> Result<()> {
+    let words = std::iter::once(command.get_program()).chain(command.get_args());
+    let line = words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");
+    eprintln!("$ {line}");
+    let status = command.status().with_context(|| format!("cannot run `{line}`"))?;
+    ensure!(status.success(), "`{line}` failed ({status})");
+    Ok(())
+}
+
+pub struct Tools {
+    pub cache: PathBuf,
+    /// Chromium and its WebDriver, once they have been found.
+    browser: Option<[PathBuf; 2]>,
+}
+
+impl Tools {
+    /// Whatever is there now.
+    pub fn installed() -> Result<Self> {
+        let cache =
+            env::var_os("XDG_CACHE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
+        let cache = cache.or_else(|| Some(env::home_dir()?.join(".cache")));
+        let cache = cache.context("there is no home folder for the tools; set XDG_CACHE_HOME")?;
+        Ok(Self { cache: cache.join("mage-playground"), browser: None })
+    }
+
+    /// Rust with its wasm32 target, trunk and wasm-bindgen.
+    pub fn for_page() -> Result<Self> {
+        let tools = Self::installed()?;
+        let has_target = || {
+            let folder = tools.ask(&format!("rustc --print target-libdir --target {WASM}"));
+            folder.is_some_and(|folder| Path::new(&folder).is_dir())
+        };
+        let rust = format!("rust={CONDA_RUST} rust-std-{WASM}={CONDA_RUST}");
+        provide(
+            has_target,
+            [tools.command(&format!("rustup target add {WASM}")), tools.conda("toolchain", &rust)],
+            &format!("Rust's {WASM} target. Install rustup, and run `rustup target add {WASM}`"),
+        )?;
+        provide(
+            || tools.ask("trunk --version").is_some_and(|found| found.as_str() >= "trunk 0.21"),
+            [
+                tools.conda("trunk", &format!("trunk={TRUNK}")),
+                tools.cargo_install(&format!("trunk@{TRUNK} --locked")),
+            ],
+            &format!("trunk. Run `cargo install --locked trunk@{TRUNK}`"),
+        )?;
+        // The generator has to be of exactly the library's version.
+        let version = locked_version("wasm-bindgen")?;
+        let expected = format!("wasm-bindgen-test-runner {version}");
+        provide(
+            || tools.ask("wasm-bindgen-test-runner --version").as_ref() == Some(&expected),
+            [tools.cargo_install(&format!("wasm-bindgen-cli@{version}"))],
+            &format!("wasm-bindgen. Run `cargo install wasm-bindgen-cli@{version}`"),
+        )?;
+        Ok(tools)
+    }
+
+    pub fn add_linters(&self) -> Result<()> {
+        provide(
+            || {
+                ["cargo fmt --version", "cargo clippy --version"]
+                    .iter()
+                    .all(|line| self.ask(line).is_some())
+            },
+            [self.command("rustup component add rustfmt clippy")],
+            "rustfmt or clippy. Run `rustup component add rustfmt clippy`",
+        )
+    }
+
+    /// Chromium, its WebDriver, Node.js and playwright-core.
+    pub fn add_browser(&mut self) -> Result<()> {
+        let chosen = |variable, names: &[&str]| match env::var_os(variable) {
+            Some(path) => self.find(path.as_ref()),
+            None => names.iter().find_map(|name| self.find(name.as_ref())),
+        };
+        let browser =
+            || Some([chosen("CHROMIUM", &BROWSERS)?, chosen("CHROMEDRIVER", &["chromedriver"])?]);
+        let apt = |shell: &str| {
+            let mut command = self.command(shell);
+            command.arg("apt-get update -q && apt-get install -qy chromium chromium-driver");
+            command
+        };
+        provide(
+            || browser().is_some(),
+            [apt("sh -c"), apt("sudo -n sh -c")],
+            "Chromium or its WebDriver. Install both (on Debian, `apt install chromium chromium-driver`), \
+             or set CHROMIUM and CHROMEDRIVER to their paths",
+        )?;
+        self.browser = browser();
+
+        let node =
+            || self.ask("node --version")?.trim_start_matches('v').split('.').next()?.parse().ok();
+        provide(
+            || node() >= Some(OLDEST_NODE) && self.find("npm".as_ref()).is_some(),
+            [self.conda("node", "nodejs=22")],
+            &format!("Node.js. Install version {OLDEST_NODE} or later, with npm"),
+        )?;
+        run(self.command("npm ci --no-audit --no-fund").current_dir(root().join("tests/e2e")))
+    }
+
+    pub fn browser(&self) -> Option<&Path> {
+        self.browser.as_ref().map(|[chromium, _]| chromium.as_path())
+    }
+
+    pub fn path(&self) -> OsString {
+        let ours = PREFIXES.map(|prefix| self.cache.join(prefix).join("bin"));
+        let theirs = env::var_os("PATH").unwrap_or_default();
+        env::join_paths(ours.into_iter().chain(env::split_paths(&theirs))).unwrap_or(theirs)
+    }
+
+    /// `line` is split at spaces. It runs in the repository's root, and finds our tools first.
+    pub fn command(&self, line: &str) -> Command {
+        let mut words = line.split_whitespace();
+        let mut command = Command::new(words.next().expect("a command has a program"));
+        command.args(words).current_dir(root()).env("PATH", self.path());
+        // What cargo set for xtask itself must not reach another cargo: it may be of another
+        // toolchain, and build scripts that watch these would run again.
+        let is_ours =
+            |name: &str| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
+        for (name, _) in env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_ours)) {
+            command.env_remove(name);
+        }
+        command.env_remove("CARGO");
+        // Trunk refuses the usual NO_COLOR=1.
+        if env::var_os("NO_COLOR").is_some() {
+            command.env("NO_COLOR", "true");
+        }
+        if let Some([chromium, driver]) = &self.browser {
+            command.env("CHROMIUM", chromium).env("CHROMEDRIVER", driver);
+        }
+        command
+    }
+
+    /// What a command prints, if it runs and succeeds.
+    fn ask(&self, line: &str) -> Option<String> {
+        let output = self.command(line).stdin(Stdio::null()).output().ok()?;
+        output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
+    }
+
+    fn find(&self, program: &Path) -> Option<PathBuf> {
+        let file =
+            |folder: PathBuf| folder.join(program).with_added_extension(env::consts::EXE_EXTENSION);
+        let on_path = env::split_paths(&self.path()).map(file).find(|path| path.is_file());
+        on_path.or_else(|| program.canonicalize().ok().filter(|path| path.is_file()))
+    }
+
+    fn conda(&self, prefix: &str, packages: &str) -> Command {
+        let mut command =
+            self.command(&format!("micromamba create -qy -c conda-forge {packages} -p"));
+        command.arg(self.cache.join(prefix));
+        command
+    }
+
+    fn cargo_install(&self, package: &str) -> Command {
+        let mut command = self.command(&format!("cargo install {package} --force --root"));
+        command.arg(self.cache.join("tools")).env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "1");
+        command.env_remove("CARGO_TARGET_DIR");
+        command
+    }
+}
+
+/// Tries each way in turn, until the tool is there.
+fn provide(
+    is_there: impl Fn() -> bool,
+    ways: impl IntoIterator<Item = Command>,
+    advice: &str,
+) -> Result<()> {
+    for mut way in ways {
+        if is_there() {
+            return Ok(());
+        }
+        // Standard output is kept for the answer of `cargo xtask path`.
+        if let Err(error) = run(way.stdout(std::io::stderr())) {
+            eprintln!("{error:#}");
+        }
+    }
+    ensure!(is_there(), "could not set up {advice}");
+    Ok(())
+}
+
+fn locked_version(package: &str) -> Result<String> {
+    let lock = std::fs::read_to_string(root().join("Cargo.lock")).context("Cargo.lock")?;
+    let mut lines = lock.lines().skip_while(|line| *line != format!("name = \"{package}\""));
+    let version = lines.nth(1).and_then(|line| line.split('"').nth(1));
+    version.map(str::to_owned).with_context(|| format!("Cargo.lock has no {package}"))
+}

@@ -1,0 +1,87 @@
+// Serves dist/ under a sub-path, as a static host would, and opens it in Chromium.
+import { readFileSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { createServer } from "node:http";
+import { extname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+import { chromium } from "playwright-core";
+
+export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
+const BASE = "/some/sub-path/";
+const TYPES = {
+  ".css": "text/css",
+  ".html": "text/html",
+  ".js": "text/javascript",
+  ".svg": "image/svg+xml",
+  ".wasm": "application/wasm",
+};
+const FLAGS = readFileSync(join(ROOT, "tests/chromium-flags.txt"), "utf8").trim().split("\n");
+
+/** Without `webgpu`, the browser has no WebGPU adapter at all. */
+export async function openSite({ webgpu = false } = {}) {
+  const site = {
+    /** The files asked for since the last visit began. */
+    requests: [],
+    /** For a file's name, a function from its bytes to those that are sent, or to null for a 404. */
+    tamper: {},
+  };
+  const server = createServer(async (request, response) => {
+    const { pathname } = new URL(request.url, "http://localhost");
+    const name = pathname.slice(BASE.length) || "index.html";
+    site.requests.push(name);
+    const stored = pathname.startsWith(BASE) && (await readFile(join(ROOT, "dist", name)).catch(() => null));
+    const bytes = stored && (await (site.tamper[name] ?? ((same) => same))(stored));
+    response.writeHead(bytes ? 200 : 404, { "content-type": TYPES[extname(name)] ?? "application/octet-stream" });
+    response.end(bytes || "");
+  });
+  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+  const origin = `http://127.0.0.1:${server.address().port}`;
+
+  const args = webgpu ? FLAGS : [...FLAGS.filter((flag) => !flag.includes("webgpu")), "--disable-gpu"];
+  const browser = await chromium.launch({ executablePath: process.env.CHROMIUM, args });
+
+  /** `page.problems` gathers uncaught errors, console errors and requests to other hosts. */
+  site.visit = async (address, { before, ...options } = {}) => {
+    await Promise.all(browser.contexts().map((context) => context.close()));
+    site.requests.length = 0;
+    const page = await browser.newPage({ viewport: { width: 1200, height: 900 }, ...options });
+    page.setDefaultTimeout(webgpu ? 600_000 : 120_000);
+    page.problems = [];
+    page.on("pageerror", (error) => page.problems.push(error.message));
+    page.on("console", (line) => line.type() === "error" && page.problems.push(line.text()));
+    page.on("request", (request) => request.url().startsWith(origin) || page.problems.push(request.url()));
+    if (before) await page.addInitScript(before);
+    await page.goto(origin + BASE + address);
+    page.panel = page.locator(".panel:not([hidden])");
+    return page;
+  };
+  site.close = async () => {
+    await browser.close();
+    server.closeAllConnections();
+    server.close();
+  };
+  return site;
+}
+
+/**
+ * Clicks until the episode is over, and gives the text of the button that then appears. `choose` picks
+ * among the moves that are open.
+ */
+export async function playEpisode(page, choose = (moves) => moves.last()) {
+  const moves = page.panel.locator(':is(.move, .cell)[aria-disabled="false"]');
+  const onward = page.panel.locator(".prompt button");
+  for (;;) {
+    await moves.or(onward).first().waitFor();
+    if (await onward.isVisible()) return onward.innerText();
+    await choose(moves).click();
+  }
+}
+
+export async function playMetaEpisode(page, choose) {
+  while ((await playEpisode(page, choose)) !== "Play again") {
+    await page.panel.locator(".prompt button").click();
+  }
+}
+
+export const number = (text) => Number.parseFloat(text.replace("−", "-"));
