@@ -101,7 +101,8 @@ pub async fn run(args: Args) -> Result<()> {
     write_models(&trainer, &args.out).await?;
     let state =
         if trainer.stage().is_some() { "Stopped; the same command resumes" } else { "Done" };
-    eprintln!("{state}. The models are in {} and {INT8}", args.out.join(FLOAT).display());
+    let [float, int8] = [FLOAT, INT8].map(|kind| args.out.join(kind));
+    eprintln!("{state}. The models are in {} and {}", float.display(), int8.display());
     Ok(())
 }
 
@@ -146,7 +147,7 @@ impl Watch {
             ),
             (
                 notes.count > 0 && notes.truthful < 0.8,
-                "under 80% of reflections are true; raise warm_start.steps or mage.kl_facts",
+                "under 80% of reflections are true; raise warm_start.steps or mage.stray_penalty",
             ),
         ];
         let mut warning = None;

@@ -32,10 +32,6 @@ pub struct Credit {
     pub gamma_episode: f64,
     /// The weight w of GiGPO's step term.
     pub step_weight: f64,
-    /// The weight of the round term, which the paper does not have. It compares a move with the
-    /// group's other moves in the same hand, on the chips of that hand alone; a reflection, on the
-    /// episode that follows it.
-    pub round_weight: f64,
     /// Divides each term by its standard deviation in the group.
     pub divide_by_std: bool,
     /// As in the paper's code: the episode term of a move comes from its own episode's reward,
@@ -50,7 +46,6 @@ impl Default for Credit {
             gamma_step: 0.95,
             gamma_episode: 0.6,
             step_weight: 1.0,
-            round_weight: 0.0,
             divide_by_std: false,
             own_episode: false,
         }
@@ -67,21 +62,20 @@ enum Anchor<'a> {
 struct Step<'a> {
     episode: usize,
     anchor: Anchor<'a>,
-    round_reward: f64,
 }
 
 fn steps(episodes: &[EpisodeRecord]) -> impl Iterator<Item = Step<'_>> {
     episodes.iter().enumerate().flat_map(move |(episode, record)| {
-        let moves = record.moves.iter().map(move |step| Step {
-            episode,
-            anchor: Anchor::Observation(&step.observation),
-            round_reward: record.round_rewards[step.round],
-        });
-        moves.chain(record.reflection.iter().map(move |_| Step {
-            episode,
-            anchor: Anchor::ReflectionAfter(episode),
-            round_reward: episodes.get(episode + 1).map_or(0.0, EpisodeRecord::reward),
-        }))
+        let moves = record
+            .moves
+            .iter()
+            .map(move |step| Step { episode, anchor: Anchor::Observation(&step.observation) });
+        moves.chain(
+            record
+                .reflection
+                .iter()
+                .map(move |_| Step { episode, anchor: Anchor::ReflectionAfter(episode) }),
+        )
     })
 }
 
@@ -136,16 +130,10 @@ impl Credit {
         };
         let returns = group.iter().flat_map(|episodes| self.returns(episodes));
         let step_term = self.centre(steps.iter().map(|step| step.anchor).zip(returns));
-        let round_term =
-            self.centre(steps.iter().map(|step| ((step.episode, step.anchor), step.round_reward)));
 
         let mut advantages = vec![Vec::new(); group.len()];
         for (at, member) in members.into_iter().enumerate() {
-            advantages[member].push(
-                episode_term[at]
-                    + self.step_weight * step_term[at]
-                    + self.round_weight * round_term[at],
-            );
+            advantages[member].push(episode_term[at] + self.step_weight * step_term[at]);
         }
         advantages
     }

@@ -54,7 +54,8 @@ pub struct Folder {
     pub probe: Option<Probe>,
 }
 
-fn sha256(bytes: &[u8]) -> String {
+/// In hexadecimal.
+pub fn sha256(bytes: &[u8]) -> String {
     format!("{:x}", Sha256::digest(bytes))
 }
 

@@ -9,7 +9,7 @@ mod ops;
 mod probe;
 pub mod sampling;
 mod session;
-#[cfg(test)]
+#[cfg(all(test, feature = "cpu"))]
 mod tests;
 mod tokenizer;
 mod tree;
@@ -17,7 +17,7 @@ mod weights;
 
 pub use config::Config;
 pub use decoder::{Decoder, read};
-pub use folder::{Files, Folder, Settings};
+pub use folder::{Files, Folder, Settings, sha256};
 pub use model::Model;
 pub use probe::Probe;
 pub use session::Session;

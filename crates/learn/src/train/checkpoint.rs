@@ -1,11 +1,13 @@
 //! All that a run needs to go on, in one safetensors file whose entries are themselves files.
 
+use std::collections::{BTreeMap, HashMap};
+
 use burn::{
     optim::{AdamWState, AdaptiveMomentumState},
     tensor::{Device, Tensor},
 };
 use mage_core::InputError;
-use mage_model::{Config, Tokenizer, Weights};
+use mage_model::{Config, Tokenizer, Weights, sha256};
 use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +15,7 @@ use super::optimizer::Optimizer;
 use crate::{Error, Result};
 
 const FORMAT: u32 = 1;
+const DIGEST: &str = "sha256";
 
 pub(super) struct State {
     /// Steps done, through both stages.
@@ -34,6 +37,12 @@ struct Header {
 
 fn damaged(cause: impl std::fmt::Display) -> Error {
     InputError(format!("it is damaged ({cause})")).into()
+}
+
+/// Of the entries' own hashes, in the order of their names.
+fn digest<'a>(entries: impl Iterator<Item = (&'a str, &'a [u8])>) -> String {
+    let hashes: BTreeMap<_, _> = entries.map(|(name, bytes)| (name, sha256(bytes))).collect();
+    sha256(hashes.into_values().collect::<String>().as_bytes())
 }
 
 impl State {
@@ -64,7 +73,9 @@ impl State {
                 TensorView::new(Dtype::U8, vec![bytes.len()], bytes).expect("bytes fit any length"),
             )
         });
-        Ok(safetensors::serialize(views, None).expect("the header is small"))
+        let digest = digest(entries.iter().map(|(name, bytes)| (*name, &bytes[..])));
+        let metadata = HashMap::from([(DIGEST.to_owned(), digest)]);
+        Ok(safetensors::serialize(views, Some(metadata)).expect("the header is small"))
     }
 
     pub fn from_bytes(bytes: &[u8], device: &Device) -> Result<Self> {
@@ -76,6 +87,11 @@ impl State {
             let found = &header["format"];
             let cause = format!("its format is {found}, but this version reads format {FORMAT}");
             return Err(InputError(cause).into());
+        }
+        let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(damaged)?;
+        let stored = metadata.metadata().as_ref().and_then(|metadata| metadata.get(DIGEST));
+        if stored != Some(&digest(file.iter().map(|(name, view)| (name, view.data())))) {
+            return Err(damaged("its SHA-256 is not the one that was saved with it"));
         }
         let Header { step, optimizer_steps: time, config, .. } =
             serde_json::from_value(header).map_err(damaged)?;

@@ -9,14 +9,15 @@ use mage_model::sampling::softmax;
 use super::recipe::Mage;
 use crate::answer::Decision;
 
-/// The base model is sure of a token that it gives this probability.
-const SURE: f64 = 0.9;
+/// A token of a reflection strays by as much as the base model's log-probability is below this: 2%.
+const PLAUSIBLE: f64 = -4.0;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Objective {
     /// Cross-entropy over the whole vocabulary.
     Imitate,
-    /// The clipped policy gradient, an exact KL penalty to the base model, and an entropy bonus on moves.
+    /// The clipped policy gradient, an exact KL penalty to the base model, an entropy bonus on moves,
+    /// and a penalty on reflections that stray.
     Reinforce { settings: Mage, entropy: f64 },
 }
 
@@ -39,7 +40,6 @@ impl Terms {
 struct Distribution {
     p: Vec<f64>,
     log_p: Vec<f64>,
-    largest: f64,
 }
 
 impl Distribution {
@@ -52,7 +52,7 @@ impl Distribution {
         let top = (0..p.len()).fold(0, |top, index| if p[index] > p[top] { index } else { top });
         let offset = p[top].ln() - f64::from(logits[top]);
         let log_p = logits.iter().map(|&logit| f64::from(logit) + offset).collect();
-        Self { largest: p[top], p, log_p }
+        Self { p, log_p }
     }
 
     fn mean(&self, values: &[f64]) -> f64 {
@@ -85,17 +85,18 @@ impl Objective {
                 let clipped = ratio.clamp(1.0 - settings.clip, 1.0 + settings.clip) * advantage;
 
                 let base = Distribution::new(base, decision);
-                let (kl_weight, entropy_weight, kl_term) = match options {
-                    Some(_) => (settings.kl_moves, entropy, &mut terms.kl_moves),
-                    None if base.largest >= SURE => {
-                        (settings.kl_facts, 0.0, &mut terms.kl_reflections)
-                    }
-                    None => (settings.kl_plans, 0.0, &mut terms.kl_reflections),
+                let ([kl, entropy, stray], kl_term) = match options {
+                    Some(_) => ([settings.kl_moves, entropy, 0.0], &mut terms.kl_moves),
+                    None => (
+                        [settings.kl_reflections, 0.0, settings.stray_penalty],
+                        &mut terms.kl_reflections,
+                    ),
                 };
                 kl_term.add(policy.mean(&policy.log_p) - policy.mean(&base.log_p));
-                // The penalty and the bonus together are the mean of these costs.
-                let cost =
-                    |(log_p, log_q)| (kl_weight + entropy_weight) * log_p - kl_weight * log_q;
+                // The penalties and the bonus together are the mean of these costs.
+                let cost = |(log_p, log_q): (&f64, &f64)| {
+                    kl * (log_p - log_q) + entropy * log_p + stray * (PLAUSIBLE - log_q).max(0.0)
+                };
                 let costs: Vec<f64> = policy.log_p.iter().zip(&base.log_p).map(cost).collect();
                 let penalty = policy.mean(&costs);
                 let slopes = policy.p.iter().zip(costs).map(|(p, cost)| p * (cost - penalty));
@@ -138,7 +139,7 @@ mod tests {
 
     #[test]
     fn the_gradient_is_the_slope_of_the_loss() {
-        let settings = Mage { kl_moves: 0.3, kl_plans: 0.2, ..Mage::default() };
+        let settings = Mage { kl_moves: 0.3, kl_reflections: 0.2, ..Mage::default() };
         let mut dice = Seed(0).dice();
         for case in 0..200 {
             let objective = match case % 4 {

@@ -118,10 +118,11 @@ pub struct Mage {
     pub clip: f64,
     /// The KL penalty on moves.
     pub kl_moves: f64,
-    /// The KL penalty on a reflection's tokens where the base model is sure: its grammar and facts.
-    pub kl_facts: f64,
-    /// The KL penalty on a reflection's other tokens: its plan.
-    pub kl_plans: f64,
+    /// The KL penalty on a reflection's tokens.
+    pub kl_reflections: f64,
+    /// The penalty on a reflection's tokens that the base model finds unlikely. It holds the grammar
+    /// and the facts, so that the KL penalty can be small enough to leave the plan free.
+    pub stray_penalty: f64,
     /// The entropy bonus on moves, at the first update and at the last.
     pub entropy: f64,
     pub final_entropy: f64,
@@ -138,8 +139,8 @@ impl Default for Mage {
             learning_rate: 1e-3,
             clip: 0.2,
             kl_moves: 0.01,
-            kl_facts: 1.0,
-            kl_plans: 0.02,
+            kl_reflections: 0.04,
+            stray_penalty: 1.0,
             entropy: 0.05,
             final_entropy: 0.02,
         }
@@ -172,14 +173,13 @@ impl Recipe {
             ("mage.learning_rate", mage.learning_rate, 0.0, 1.0),
             ("mage.clip", mage.clip, 0.0, 1.0),
             ("mage.kl_moves", mage.kl_moves, 0.0, 100.0),
-            ("mage.kl_facts", mage.kl_facts, 0.0, 100.0),
-            ("mage.kl_plans", mage.kl_plans, 0.0, 100.0),
+            ("mage.kl_reflections", mage.kl_reflections, 0.0, 100.0),
+            ("mage.stray_penalty", mage.stray_penalty, 0.0, 100.0),
             ("mage.entropy", mage.entropy, 0.0, 100.0),
             ("mage.final_entropy", mage.final_entropy, 0.0, 100.0),
             ("credit.gamma_step", credit.gamma_step, 0.0, 1.0),
             ("credit.gamma_episode", credit.gamma_episode, 0.0, 1.0),
             ("credit.step_weight", credit.step_weight, 0.0, 100.0),
-            ("credit.round_weight", credit.round_weight, 0.0, 100.0),
         ];
         for (key, value, least, most) in ranges {
             if !(least..=most).contains(&value) {

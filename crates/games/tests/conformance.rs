@@ -1,0 +1,134 @@
+//! What must hold for every game, against every named opponent, in both seats.
+
+use mage_core::{
+    Answer, MemoryEntry, MemoryMode, MetaEpisode, Opponent, OutOfTurn, Policy, Protocol, Rules,
+    Seat, Seed, Split, Turn, Tutor, Uniform, Verdict, Want, play_out,
+};
+use mage_games::GAMES;
+
+/// Calls `check` for each case, with a way to start it that gives the same luck each time.
+fn each_case(rules: Rules, mut check: impl FnMut(&dyn Fn() -> MetaEpisode, Seed)) {
+    for game in GAMES {
+        for info in game.opponents() {
+            let population = game.population(&[(Opponent::Named(info.name.into()), 1.0)]).unwrap();
+            for (seed, &seat) in (0..12).map(Seed).zip(Seat::ALL.iter().cycle()) {
+                println!("{} against {}, {seat}, {seed:?}", game.name(), info.name);
+                let start =
+                    || MetaEpisode::new(population.draw(seed, Split::Test), rules, seat, seed);
+                check(&start, seed.named("agent"));
+            }
+        }
+    }
+}
+
+fn played(mut meta: MetaEpisode, mut policy: impl Policy) -> MetaEpisode {
+    play_out(&mut meta, &mut policy).unwrap();
+    meta
+}
+
+#[test]
+fn moves_are_distinct_and_the_text_only_grows() {
+    each_case(Rules { episodes: 1, ..Rules::default() }, |start, seed| {
+        let (mut meta, mut dice) = (start(), seed.dice());
+        while meta.environment().turn() != Turn::Over {
+            let (legal, before) = (meta.environment().legal(), meta.environment().text().to_vec());
+            let lines = meta.environment().opponent_text();
+            assert!(
+                legal
+                    .iter()
+                    .all(|one| legal.iter().filter(|other| other.starts_with(one)).count() == 1)
+            );
+            let action = dice.below(legal.len());
+            if meta.environment().turn() == Turn::Agent {
+                meta.answer(Answer::Move { action, probabilities: vec![] }).unwrap();
+                assert_eq!(meta.environment().text()[before.len()], legal[action]);
+            } else {
+                meta.play_opponent(action).unwrap();
+            }
+            assert!(meta.environment().text().starts_with(&before));
+            assert!(meta.environment().opponent_text().starts_with(&lines));
+        }
+        assert_eq!((meta.want(), meta.environment().legal()), (Want::Nothing, vec![]));
+    });
+}
+
+#[test]
+fn a_seed_decides_everything() {
+    each_case(Rules::default(), |start, seed| {
+        let [one, another] = [(); 2].map(|()| played(start(), Tutor(seed.dice())));
+        assert_eq!(one.records(), another.records());
+    });
+}
+
+#[test]
+fn the_tutor_tells_the_truth_and_half_a_note_is_malformed() {
+    each_case(Rules::default(), |start, seed| {
+        let meta = played(start(), Tutor(seed.dice()));
+        assert_eq!(
+            meta.records().iter().map(|record| record.reflection.is_some()).collect::<Vec<_>>(),
+            [true, true, false]
+        );
+        for (record, environment) in meta.records().iter().zip(meta.environments()) {
+            let Some(note) = &record.reflection else { continue };
+            assert_eq!(note.verdict, Verdict::True, "{}", note.text);
+            assert_eq!(note.text.matches('.').count(), 3, "{}", note.text);
+            assert!(
+                (0..note.text.len())
+                    .all(|cut| environment.check(&note.text[..cut]) == Verdict::Malformed)
+            );
+            assert_eq!(environment.check(&format!("{} More.", note.text)), Verdict::Malformed);
+        }
+    });
+}
+
+#[test]
+fn a_wrong_answer_is_refused_and_changes_nothing() {
+    each_case(Rules::default(), |start, _| {
+        let mut meta = start();
+        meta.run_opponent();
+        let before = (meta.want(), meta.prompt());
+        assert_eq!(meta.play_opponent(0), Err(OutOfTurn));
+        assert_eq!(meta.answer(Answer::Reflection("Too early.".into())), Err(OutOfTurn));
+        assert_eq!(meta.answer(Answer::Move { action: 99, probabilities: vec![] }), Err(OutOfTurn));
+        assert_eq!((meta.want(), meta.prompt()), before);
+    });
+}
+
+#[test]
+fn retry_stops_at_the_first_win() {
+    each_case(Rules { protocol: Protocol::Retry, ..Rules::default() }, |start, seed| {
+        let meta = played(start(), Uniform(seed.dice()));
+        let first_win = meta.records().iter().position(|record| record.reward() > 0.0);
+        assert_eq!(meta.records().len(), first_win.map_or(3, |episode| episode + 1));
+    });
+}
+
+#[test]
+fn the_prompt_holds_what_the_memory_mode_says_and_no_more() {
+    for &memory in MemoryMode::ALL {
+        each_case(Rules { episodes: 2, memory, ..Rules::default() }, |start, seed| {
+            let meta = played(start(), Tutor(seed.dice()));
+            let history = meta.environments()[0].text().concat();
+            let note =
+                || format!("\nNote: {}", meta.records()[0].reflection.as_ref().unwrap().text);
+            let expected = match memory {
+                MemoryMode::Reflection => note(),
+                MemoryMode::History => history,
+                MemoryMode::Both => history + &note(),
+                MemoryMode::None => String::new(),
+            };
+            assert_eq!(meta.prompt().memory.concat().concat(), expected);
+        });
+    }
+}
+
+#[test]
+fn an_intervention_replaces_what_the_agent_wrote() {
+    let entry = |text: &str| MemoryEntry { history: vec![], reflection: Some(text.into()) };
+    each_case(Rules::default(), |start, seed| {
+        let implanted = start().with_memory(vec![entry("One."), entry("Two."), entry("Three.")]);
+        assert_eq!(implanted.memory(), []);
+        assert_eq!(played(implanted, Tutor(seed.dice())).memory(), [entry("One."), entry("Two.")]);
+        assert_eq!(played(start().with_memory(vec![]), Tutor(seed.dice())).memory(), []);
+    });
+}

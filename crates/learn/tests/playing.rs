@@ -1,0 +1,102 @@
+//! Sampling and evaluation, with the shipped base models, whose play is far from certain.
+#![cfg(feature = "threads")]
+
+use burn::tensor::Device;
+use futures::executor::block_on;
+use mage_core::{
+    Answer, MetaEpisode, Opponent, Question, Rules, Seat, Seats, Seed, Split,
+    metrics::{Evaluation, Intervention},
+};
+use mage_learn::{Asking, Evaluator};
+use mage_model::{Files, Folder, Model, Session};
+
+fn base(game: &str) -> Model {
+    let read = |file| std::fs::read(format!("../../public/models/{game}/base/{file}")).unwrap();
+    let files = Files {
+        manifest: Some(read(Files::MANIFEST)),
+        config: read(Files::CONFIG),
+        tokenizer: read(Files::TOKENIZER),
+        weights: read(Files::WEIGHTS),
+    };
+    Folder::from_files(&files).unwrap().load(&Device::flex())
+}
+
+fn evaluator(opponent: &str, split: Split, intervention: Option<Intervention>) -> Evaluator {
+    let opponent = Opponent::Named(opponent.into());
+    let evaluation = Evaluation {
+        opponent,
+        rules: Rules::default(),
+        seats: Seats::Both,
+        split,
+        intervention,
+        seed: 0,
+    };
+    Evaluator::new(mage_games::game("kuhn").unwrap(), evaluation).unwrap()
+}
+
+fn story(meta: &MetaEpisode) -> Vec<String> {
+    let records = meta.records().iter();
+    records.map(|record| format!("{} {:?}", record.text, record.reflection)).collect()
+}
+
+#[test]
+fn a_trial_is_the_same_in_any_batch_and_differs_between_splits() {
+    let model = base("kuhn");
+    let play =
+        |split, trials| block_on(evaluator("habits", split, None).play(&model, trials)).unwrap();
+    let together = play(Split::Test, 0..40);
+    for trial in [0, 7, 39] {
+        assert_eq!(story(&play(Split::Test, trial..trial + 1)[0]), story(&together[trial]));
+    }
+    assert_ne!(play(Split::Validation, 0..1)[0].task().describe(), together[0].task().describe());
+}
+
+#[test]
+fn an_intervention_changes_the_memory_and_nothing_else() {
+    let model = base("kuhn");
+    let [kept, blank, swap] =
+        [None, Some(Intervention::Blank), Some(Intervention::Swap)].map(|intervention| {
+            block_on(evaluator("station", Split::Test, intervention).play(&model, 0..16)).unwrap()
+        });
+    for ((kept, blank), swap) in kept.iter().zip(&blank).zip(&swap) {
+        assert!([blank, swap].iter().all(|other| story(other)[0] == story(kept)[0]));
+        assert_eq!([kept, blank, swap].map(|meta| meta.memory().len()), [2, 0, 2]);
+    }
+    // A station never folds and never bets, so only notes on someone else can say that it did.
+    let on_another = |meta: &&MetaEpisode| {
+        let mut notes = meta.memory().iter().filter_map(|entry| entry.reflection.as_deref());
+        notes.any(|note| note.starts_with("They bet") || note.contains("folded"))
+    };
+    assert_eq!([&kept, &swap].map(|metas| metas.iter().filter(on_another).count()), [0, 16]);
+}
+
+#[test]
+fn moves_are_drawn_with_the_probabilities_that_are_shown() {
+    let model = base("tictactoe");
+    let anyone = mage_games::game("tictactoe")
+        .unwrap()
+        .population(&[(Opponent::Named("random".into()), 1.0)])
+        .unwrap();
+    let meta =
+        MetaEpisode::new(anyone.draw(Seed(0), Split::Test), Rules::default(), Seat::First, Seed(0));
+    // The last two are of several tokens, and share their first ones.
+    let legal = [" I take 1.", " I take 5.", " I take 9.", " I take 5 or 7.", " I take 5 or 8."]
+        .map(String::from)
+        .to_vec();
+    let (mut session, mut counts, mut shown) = (Session::new(&model.decoder), [0.0; 5], vec![]);
+    for seed in 0..4000 {
+        let question =
+            Question { prompt: meta.prompt(), legal: Some(legal.clone()), seed: Seed(seed) };
+        let mut asking = Asking::new(&model, &mut session, &question).unwrap();
+        let answer = block_on(asking.advance(&model, &mut session)).unwrap();
+        let Some(Answer::Move { action, probabilities }) = answer else { panic!("{answer:?}") };
+        counts[action] += 1.0 / 4000.0;
+        shown = probabilities;
+    }
+    assert!((shown.iter().sum::<f64>() - 1.0).abs() < 1e-9);
+    assert!(shown.iter().filter(|&&chance| chance > 0.1).count() > 1, "{shown:?}");
+    assert!(
+        counts.iter().zip(&shown).all(|(count, chance)| (count - chance).abs() < 0.03),
+        "{counts:?}, {shown:?}"
+    );
+}

@@ -1,0 +1,64 @@
+//! Each CPU loop against its portable form, whose gradient is burn's own.
+#![cfg(feature = "autodiff")]
+
+use burn::tensor::{Device, Tensor, TensorData};
+use futures::executor::block_on;
+use mage_core::Seed;
+
+use super::assert_close;
+use crate::{
+    ops::{Attention, Op, RmsNorm, Rotary, SwiGlu},
+    read,
+};
+
+fn random(seed: usize, shape: [usize; 2]) -> Tensor<2> {
+    let mut dice = Seed(0).nth(seed).dice();
+    let values: Vec<f32> =
+        (0..shape[0] * shape[1]).map(|_| 4.0 * dice.unit() as f32 - 2.0).collect();
+    Tensor::from_data(TensorData::new(values, shape), &Device::flex()).autodiff()
+}
+
+fn check<const N: usize>(op: impl Op<N>, shapes: [[usize; 2]; N]) {
+    let [fast, portable] = [true, false].map(|fast| {
+        let inputs: [_; N] =
+            std::array::from_fn(|index| random(index, shapes[index]).require_grad());
+        let output = if fast { op.apply(inputs.clone()) } else { op.portable(inputs.clone()) };
+        let gradients = (output.clone() * random(N, shapes[0])).sum().backward();
+        let all =
+            inputs.iter().map(|input| input.grad(&gradients).unwrap()).chain([output.inner()]);
+        all.flat_map(|tensor| block_on(read(tensor)).unwrap()).collect::<Vec<_>>()
+    });
+    assert_close(&fast, &portable, 2e-4);
+}
+
+#[test]
+fn rms_norm() {
+    check(RmsNorm { epsilon: 1e-2 }, [[5, 24], [1, 24]]);
+}
+
+#[test]
+fn swiglu() {
+    check(SwiGlu, [[5, 24]; 2]);
+}
+
+#[test]
+fn rotary() {
+    check(Rotary::new(&[0, 7, 7, 3, 190], 8, 100.0), [[5, 24]]);
+}
+
+#[test]
+fn attention_over_a_tree() {
+    // A heap, with more queries than the portable form takes at a time.
+    let ancestors = |node| {
+        std::iter::successors(Some(node), |&node: &usize| node.checked_sub(1).map(|n| n / 2))
+            .collect()
+    };
+    for (heads, kv_heads, head_size) in [(4, 2, 8), (2, 2, 16)] {
+        let op =
+            Attention { heads, kv_heads, head_size, visible: (10..300).map(ancestors).collect() };
+        check(
+            op,
+            [[290, heads * head_size], [300, kv_heads * head_size], [300, kv_heads * head_size]],
+        );
+    }
+}

@@ -1,0 +1,104 @@
+//! The `mage` binary, run as users run it.
+
+mod eval;
+mod play;
+mod refusals;
+mod train;
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::{Command, Output},
+};
+
+use serde_json::Value;
+
+/// An empty folder to run in, with a copy of `samples/`.
+struct Desk(tempfile::TempDir);
+
+fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+fn copy(from: &Path, to: &Path) {
+    if from.is_file() {
+        fs::copy(from, to).unwrap();
+        return;
+    }
+    fs::create_dir_all(to).unwrap();
+    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+        copy(&entry.path(), &to.join(entry.file_name()));
+    }
+}
+
+impl Desk {
+    fn new() -> Self {
+        let desk = Self(tempfile::tempdir().unwrap());
+        copy(&repository().join("samples"), desk.0.path());
+        desk
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.path(name)).unwrap()
+    }
+
+    fn text(&self, name: &str) -> String {
+        String::from_utf8(self.read(name)).unwrap()
+    }
+
+    fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    fn lines(&self, name: &str) -> Vec<Value> {
+        self.text(name).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_mage"));
+        command.args(line.split_whitespace()).current_dir(self.0.path());
+        command
+    }
+
+    #[track_caller]
+    fn run(&self, line: &str) -> String {
+        let Output { status, stdout, stderr } = self.command(line).output().unwrap();
+        assert!(status.success(), "mage {line}: {}", String::from_utf8_lossy(&stderr));
+        String::from_utf8(stdout).unwrap()
+    }
+
+    #[track_caller]
+    fn eval(&self, flags: &str) -> Value {
+        serde_json::from_str(&self.run(&format!("eval --json {flags}"))).unwrap()
+    }
+
+    /// Exit status 2, and one message that holds `words`.
+    #[track_caller]
+    fn refuses(&self, line: &str, words: &str) {
+        let Output { status, stdout, stderr } = self.command(line).output().unwrap();
+        let message = String::from_utf8_lossy(&stderr);
+        assert_eq!((status.code(), stdout), (Some(2), vec![]), "mage {line}: {message}");
+        assert!(
+            message.starts_with("error: ") && message.matches("error: ").count() == 1,
+            "mage {line}: {message}"
+        );
+        assert!(message.contains(words), "mage {line}: {message}");
+    }
+}
+
+/// Whether `new` has every key that `old` has, at any depth, with the same kind of value.
+fn extends(new: &Value, old: &Value) -> bool {
+    match (new, old) {
+        (Value::Object(new), Value::Object(old)) => {
+            old.iter().all(|(key, old)| new.get(key).is_some_and(|new| extends(new, old)))
+        }
+        (Value::Array(new), Value::Array(old)) => {
+            new.iter().zip(old).all(|(new, old)| extends(new, old))
+        }
+        _ => std::mem::discriminant(new) == std::mem::discriminant(old),
+    }
+}

@@ -1,0 +1,109 @@
+use std::fs::{self, File};
+
+use crate::{Desk, copy, extends, repository};
+
+const WEIGHTS: &str = "float/mage/model.safetensors";
+
+#[test]
+fn a_run_that_was_cut_off_ends_as_one_that_was_not() {
+    let desk = Desk::new();
+    desk.run("train recipe.toml --out whole");
+    desk.run("train recipe.toml --out parts --stop-after 2");
+    // As after a kill: the metrics are ahead of the checkpoint, and end in the middle of a line.
+    desk.write(
+        "parts/metrics.jsonl",
+        desk.text("parts/metrics.jsonl") + "{\"step\":3}\n{\"step\":4,\"sta",
+    );
+    desk.run("train parts/config.toml --out parts");
+
+    assert!(desk.read(&format!("parts/{WEIGHTS}")) == desk.read(&format!("whole/{WEIGHTS}")));
+    assert!(
+        desk.read("whole/float/base/model.safetensors") != desk.read(&format!("whole/{WEIGHTS}"))
+    );
+    let losses = |run| {
+        desk.lines(&format!("{run}/metrics.jsonl"))
+            .iter()
+            .map(|line| line["loss"].clone())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!((losses("parts").len(), losses("parts")), (6, losses("whole")));
+}
+
+#[test]
+fn the_sample_run_of_format_1_resumes_and_its_models_play() {
+    let desk = Desk::new();
+    assert_eq!(desk.eval("--game kuhn --model run --trials 2 --hands 2")["trials"], 2);
+    let before = desk.lines("run/metrics.jsonl");
+    desk.run("train run/config.toml --out run");
+    let after = desk.lines("run/metrics.jsonl");
+    assert_eq!((before.len(), after.len(), &after[..4]), (4, 6, &before[..]));
+    assert!(extends(&after[5], &before[3]));
+}
+
+#[test]
+fn a_recipe_reads_the_same_however_it_was_saved() {
+    let desk = Desk::new();
+    desk.write(
+        "saved.toml",
+        format!("\u{feff}{}", desk.text("recipe.toml").to_uppercase().replace('\n', "\r\n\r\n")),
+    );
+    desk.run("train recipe.toml --out clean --stop-after 0");
+    desk.run("train saved.toml --out saved --stop-after 0");
+    assert_eq!(desk.text("saved/config.toml"), desk.text("clean/config.toml"));
+}
+
+#[test]
+fn every_preset_starts() {
+    let desk = Desk::new();
+    for preset in ["quick", "kuhn", "tictactoe"] {
+        desk.run(&format!("train {preset} --out {preset} --stop-after 1"));
+        assert_eq!(desk.lines(&format!("{preset}/metrics.jsonl"))[0]["stage"], "warm_start");
+    }
+}
+
+#[test]
+fn mage_can_start_from_a_model_and_meet_an_opponent_file() {
+    let desk = Desk::new();
+    desk.run("train recipe.toml --out next --set base=run/float/mage --set opponents.opponents/kuhn.toml=5");
+    assert!(desk.lines("next/metrics.jsonl").iter().all(|line| line["stage"] == "mage"));
+    assert!(desk.read("next/float/base/model.safetensors") == desk.read(&format!("run/{WEIGHTS}")));
+}
+
+#[test]
+fn other_work_is_never_overwritten() {
+    let desk = Desk::new();
+    let checkpoint = desk.read("run/checkpoint.safetensors");
+    desk.refuses("train recipe.toml --out run --seed 8", "holds a run with other settings");
+    desk.refuses("export run/float/mage --out run/int8/base", "exists");
+
+    let lock = File::open(desk.path("run/metrics.jsonl")).unwrap();
+    lock.lock().unwrap();
+    desk.refuses("train run/config.toml --out run", "another `mage train`");
+    lock.unlock().unwrap();
+
+    desk.write("run/checkpoint.safetensors", &checkpoint[..999]);
+    desk.refuses("train run/config.toml --out run", "checkpoint.safetensors: it is damaged");
+    fs::remove_file(desk.path("run/config.toml")).unwrap();
+    desk.refuses("train recipe.toml --out run", "no config.toml");
+    assert_eq!(desk.read("run/checkpoint.safetensors"), &checkpoint[..999]);
+    assert_eq!(desk.lines("run/metrics.jsonl").len(), 4);
+}
+
+#[test]
+fn the_shipped_int8_weights_are_the_export_of_the_float_ones_and_small_enough() {
+    for game in ["kuhn", "tictactoe"] {
+        let (desk, shipped) =
+            (Desk::new(), repository().join("public/models").join(game).join("mage"));
+        copy(&repository().join("models").join(game).join("mage"), &desk.path("float"));
+        desk.run("export float --out int8");
+        assert!(
+            desk.read("int8/model.safetensors")
+                == fs::read(shipped.join("model.safetensors")).unwrap()
+        );
+        let bytes: u64 = fs::read_dir(shipped)
+            .unwrap()
+            .map(|file| file.unwrap().metadata().unwrap().len())
+            .sum();
+        assert!(bytes <= if game == "kuhn" { 700_000 } else { 3_000_000 });
+    }
+}
