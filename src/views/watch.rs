@@ -171,7 +171,11 @@ impl Arena {
                 job.start(self.play(remote));
             }
         };
-        Effect::new(move || (remote.playing.get() && remote.visible.get()).then(start));
+        Effect::new(move || {
+            if remote.playing.get() && remote.visible.get() {
+                start();
+            }
+        });
         Effect::watch(move || remote.step.track(), move |_, _, _| start(), false);
 
         let (bounds, first) = (RwSignal::new(None::<Bounds>), runs[0].0);
