@@ -10,6 +10,7 @@ use crate::{
     device::DeviceName,
     files::{self, cannot},
     refuse,
+    run_folder::{INT8, RECIPE},
 };
 
 choice! {
@@ -107,8 +108,14 @@ impl ModelArgs {
         }
         let (path, folder) = match &self.model {
             Some(path) => {
-                let inside = [path.join("int8").join(role.name()), path.join(role.name())];
+                let inside = [path.join(INT8).join(role.name()), path.join(role.name())];
                 let path = inside.into_iter().find(|path| path.is_dir()).unwrap_or(path.clone());
+                if path.join(RECIPE).exists() {
+                    let shown = path.display();
+                    return Err(refuse(format!(
+                        "{shown} is a run that has not ended, so it has no model yet"
+                    )));
+                }
                 (path.clone(), read(&path)?)
             }
             None => {

@@ -14,7 +14,7 @@ use crate::{
     recipe, refuse,
 };
 
-const RECIPE: &str = "config.toml";
+pub const RECIPE: &str = "config.toml";
 const METRICS: &str = "metrics.jsonl";
 const CHECKPOINT: &str = "checkpoint.safetensors";
 pub const FLOAT: &str = "float";

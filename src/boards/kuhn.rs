@@ -48,21 +48,23 @@ fn board(run: Run, person: Option<Person>) -> AnyView {
             <div class="seat other">{opponent}</div>
             {person.map(|person| buttons(run, shown, person))}
         </div>
-        <table class="ledger">
-            <thead>
-                <tr>
-                    <th>"Hand"</th>
-                    <th>"Agent"</th>
-                    <th>{other}</th>
-                    <th>"The agent’s odds"</th>
-                    <th>"It won"</th>
-                </tr>
-            </thead>
-            <tbody>{rows.collect_view()}</tbody>
-        </table>
-        {person.map(|_| view! {
-            <p class="hint">"Its odds would give its card away, so they appear after the hand."</p>
-        })}
+        <div class="details">
+            <table class="ledger">
+                <thead>
+                    <tr>
+                        <th>"Hand"</th>
+                        <th>"Agent"</th>
+                        <th>{other}</th>
+                        <th>"The agent’s odds"</th>
+                        <th>"It won"</th>
+                    </tr>
+                </thead>
+                <tbody>{rows.collect_view()}</tbody>
+            </table>
+            {person.map(|_| view! {
+                <p class="hint">"Its odds would give its card away, so they appear after the hand."</p>
+            })}
+        </div>
     }
     .into_any()
 }

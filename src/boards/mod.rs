@@ -17,7 +17,7 @@ pub struct Look {
     /// The agent's seats in which its memory matters most.
     pub seats: Seats,
     pub sample_opponent: &'static str,
-    /// With no person it is drawn for a spectator, who sees everything.
+    /// Draws a `.felt` and its `.details`. With no person they are for a spectator, who sees all.
     pub board: fn(Run, Option<Person>) -> AnyView,
 }
 

@@ -71,8 +71,10 @@ fn board(run: Run, person: Option<Person>) -> AnyView {
             <div class="grid">{Cell::ALL.map(cell)}</div>
             <p class="pot" role=person.map(|_| "status")>{caption}</p>
         </div>
-        <h4>"The agent’s odds at each move, in percent"</h4>
-        <div class="maps">{maps}</div>
+        <div class="details">
+            <h4>"The agent’s odds at each move, in percent"</h4>
+            <div class="maps">{maps}</div>
+        </div>
     }
     .into_any()
 }

@@ -8,6 +8,8 @@ use super::signed;
 const WIDTH: f64 = 440.0;
 const HEIGHT: f64 = 260.0;
 const LEFT: f64 = 46.0;
+/// The guides' labels stand beyond it.
+const RIGHT: f64 = WIDTH - 58.0;
 const TOP: f64 = 12.0;
 const BOTTOM: f64 = HEIGHT - 28.0;
 
@@ -83,9 +85,11 @@ fn plot(series: &[Series], bounds: Option<Bounds>, episodes: usize) -> AnyView {
     let guides = match bounds {
         None => vec![],
         Some(Bounds { floor, ceiling }) if ceiling - floor < 1e-6 => {
-            vec![("floor and ceiling", floor, -5.0)]
+            vec![("best", floor, -3.0)]
         }
-        Some(Bounds { floor, ceiling }) => vec![("floor", floor, 14.0), ("ceiling", ceiling, -5.0)],
+        Some(Bounds { floor, ceiling }) => {
+            vec![("floor", floor, 10.0), ("ceiling", ceiling, -16.0)]
+        }
     };
     let ends = series
         .iter()
@@ -93,8 +97,8 @@ fn plot(series: &[Series], bounds: Option<Bounds>, episodes: usize) -> AnyView {
         .flat_map(|(mean, error)| [mean - error, mean + error]);
     // A guide needs a little room beyond it for its label.
     let scale = Scale::around(ends.chain(guides.iter().map(|guide| guide.1 * 1.05)));
-    let x = |episode: usize| LEFT + (episode as f64 + 0.5) / episodes as f64 * (WIDTH - LEFT);
-    let rule = |y: f64| format!("M{LEFT} {y:.1}H{WIDTH}");
+    let x = |episode: usize| LEFT + (episode as f64 + 0.5) / episodes as f64 * (RIGHT - LEFT);
+    let rule = |y: f64| format!("M{LEFT} {y:.1}H{RIGHT}");
 
     let tick = |steps: i32| {
         let value = f64::from(steps) * scale.step;
@@ -111,7 +115,9 @@ fn plot(series: &[Series], bounds: Option<Bounds>, episodes: usize) -> AnyView {
     let guide = |&(name, value, shift): &(&str, f64, f64)| {
         view! {
             <path class="guide" d=rule(scale.y(value)) />
-            <text x=LEFT + 4.0 y=scale.y(value) + shift>{format!("{name} {}", signed(value, 3))}</text>
+            <text x=RIGHT + 6.0 y=scale.y(value) + shift>
+                {name} " " <tspan x=RIGHT + 6.0 dy="1.1em">{signed(value, 3)}</tspan>
+            </text>
         }
     };
     let line = |(index, one): (usize, &Series)| {

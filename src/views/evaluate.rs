@@ -104,7 +104,7 @@ pub fn Evaluate(look: &'static Look) -> impl IntoView {
         <div class="results">
             <Chart title="Score by episode" unit=look.game.unit() episodes series bounds />
             <div>
-                <Show when=move || planned() != 0 fallback=|| view! { <p class="empty">"Press Run. The results appear as they come."</p> }>
+                <Show when=move || planned() != 0 fallback=|| view! { <p class="waiting">"Press Run. The results appear as they come."</p> }>
                     <label class="meter">
                         <span>{move || format!("{} of {} trials", done(), planned())}</span>
                         <progress value=done max=planned />

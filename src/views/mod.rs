@@ -1,5 +1,6 @@
 //! The three tabs, and the parts that they share.
 
+mod arena;
 mod chart;
 mod controls;
 mod evaluate;

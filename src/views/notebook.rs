@@ -25,6 +25,7 @@ fn note(run: Run, episode: usize) -> AnyView {
     let written = Memo::new(move |_| run.meta.read().records().get(episode)?.reflection.clone());
     let draft = Memo::new(move |_| run.draft.get().filter(|_| run.shown.get().episode == episode));
     let verdict = move || written.get().map(|note| note.verdict);
+    let writing = move || draft.read().is_some();
     let body = move || {
         let Some(text) = written.get().map(|note| note.text).or(draft.get()) else {
             return view! { <p class="blank">"Not written yet."</p> }.into_any();
@@ -45,7 +46,7 @@ fn note(run: Run, episode: usize) -> AnyView {
         Some(view! { <span class=class title=about>{text}</span> })
     };
     view! {
-        <article class="note" class:writing=move || draft.read().is_some()>
+        <article class="note" class:writing=writing class:empty=move || !writing() && verdict().is_none()>
             <h4>{format!("After episode {}", episode + 1)} {stamp}</h4>
             <div class="lines">{body}</div>
         </article>

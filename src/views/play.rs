@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use mage_core::{Opponent, Seat, Seed, Split};
 
-use super::{controls::Menu, notebook::Notebook, signed, track::Track};
+use super::{controls::Menu, notebook::Notebook, track::Track};
 use crate::{
     address::Options,
     boards::Look,
@@ -53,26 +53,20 @@ pub fn Play(look: &'static Look) -> impl IntoView {
         Next::Nothing => Some("Play again".into()),
         _ => None,
     };
+    let starters = vec![(Seat::Second, "you"), (Seat::First, "the agent")];
 
     view! {
         <p class="intro">{look.rules}</p>
         <Track run />
-        <div class="columns">
-            <div class="board">
-                <div class="prompt">
-                    <p role="status">{move || narration(look, run, next.get())}</p>
-                    {move || offer().map(|text| view! { <button class="primary" on:click=go_on>{text}</button> })}
-                </div>
-                {job.failure()}
-                {(look.board)(run, Some(person))}
-            </div>
-            <div>
-                <Notebook run />
-                <div class="controls">
-                    <Menu label="Who starts" value=seat options=vec![(Seat::Second, "you"), (Seat::First, "the agent")] />
-                    <button on:click=move |_| restart()>"Start over"</button>
-                </div>
-            </div>
+        {job.failure()}
+        <div class="prompt">
+            <p role="status">{move || narration(run, next.get())}</p>
+            {move || offer().map(|text| view! { <button class="primary" on:click=go_on>{text}</button> })}
+        </div>
+        <div class="columns">{(look.board)(run, Some(person))} <Notebook run /></div>
+        <div class="controls">
+            <Menu label="Who starts" value=seat options=starters />
+            <button on:click=move |_| restart()>"Start over"</button>
         </div>
     }
     .into_any()
@@ -92,25 +86,17 @@ async fn agent_plays(run: Run) -> Result<(), String> {
     }
 }
 
-fn narration(look: &Look, run: Run, next: Next) -> String {
+fn narration(run: Run, next: Next) -> &'static str {
     match next {
-        Next::AgentMove => "The agent is thinking…".into(),
-        Next::OpponentMove => "Your move.".into(),
-        Next::Round => "Dealing the next hand…".into(),
-        Next::Reflection => "The agent is writing itself a note…".into(),
-        Next::Episode => "It has a plan for you. Read its note.".into(),
-        Next::Nothing => {
-            let reward = run.reward(run.rules.episodes - 1).unwrap_or_default();
-            let margin = format!(
-                "the episode that counts ({} {})",
-                signed(reward.abs(), 2),
-                look.game.unit()
-            );
-            match reward {
-                0.0 => "The episode that counts is a draw.".into(),
-                ..0.0 => format!("You won {margin}."),
-                _ => format!("The agent won {margin}."),
-            }
-        }
+        Next::AgentMove => "The agent is thinking…",
+        Next::OpponentMove => "Your move.",
+        Next::Round => "Dealing the next hand…",
+        Next::Reflection => "The agent is writing itself a note…",
+        Next::Episode => "Read its note, then play on.",
+        Next::Nothing => match run.reward(run.rules.episodes - 1).unwrap_or_default() {
+            0.0 => "The episode that counts is a draw.",
+            ..0.0 => "You won the episode that counts.",
+            _ => "The agent won the episode that counts.",
+        },
     }
 }

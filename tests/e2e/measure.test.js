@@ -94,6 +94,6 @@ test("an opponent file is checked as it is typed, and its text stays text", asyn
   assert.match(await page.panel.getByRole("alert").innerText(), /line 2, column 13: 2 is not a chance/);
   // This one never bets and always calls, and the best response to that wins a third of a chip.
   await file.fill('game = "kuhn"\nbet = { J = 0, Q = 0, K = 0 }\ncall = { J = 1, Q = 1, K = 1 }');
-  await page.panel.getByText("floor and ceiling +0.333").waitFor();
+  await page.panel.getByText("best +0.333").waitFor();
   assert.deepEqual(page.problems, []);
 });

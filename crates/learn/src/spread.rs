@@ -2,7 +2,8 @@
 
 use crate::Result;
 
-/// The results are in the order of `items`, so they do not depend on the number of cores.
+/// Only work that reads nothing from a GPU may be `parallel`. The results are in the order of
+/// `items`, so they do not depend on the number of cores.
 pub(crate) async fn spread<T: Sync, R: Send>(
     items: &[T],
     parallel: bool,
@@ -11,8 +12,11 @@ pub(crate) async fn spread<T: Sync, R: Send>(
     if parallel {
         #[cfg(feature = "threads")]
         {
+            use futures::FutureExt;
             use rayon::prelude::*;
-            return items.par_iter().map(|item| futures::executor::block_on(work(item))).collect();
+            // No executor: rayon may run an item on the caller's thread, which is inside one already.
+            let finish = |item| work(item).now_or_never().expect("work on the CPU never waits");
+            return items.par_iter().map(finish).collect();
         }
     }
     let mut results = Vec::new();

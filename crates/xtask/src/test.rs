@@ -54,7 +54,7 @@ fn lint(tools: &Tools) -> Result<()> {
 }
 
 fn native(tools: &Tools) -> Result<()> {
-    tools::run(&mut tools.command(&format!("cargo test {NATIVE}")))
+    tools::run(&mut tools.command(&format!("cargo test --no-fail-fast {NATIVE}")))
 }
 
 fn parity(tools: &Tools) -> Result<()> {

@@ -15,7 +15,10 @@ use crate::{
 };
 
 pub(super) const INFO: &[OpponentInfo] = &[
-    OpponentInfo { name: "pool", about: "One of the next five, drawn in secret" },
+    OpponentInfo {
+        name: "pool",
+        about: "Conservative, aggressive, balanced, station or random, drawn in secret",
+    },
     OpponentInfo { name: "conservative", about: "Bets and calls with K only" },
     OpponentInfo { name: "aggressive", about: "Always bets; calls with Q or K" },
     OpponentInfo { name: "balanced", about: "Bets with Q or K; calls with K only" },

@@ -57,7 +57,7 @@ fn the_bounds_of_habits_and_of_minimax() {
         TicTacToe.population(&[(Opponent::Named(name.into()), 1.0)]).unwrap().bounds(seats, 1)
     };
     for (name, seats, floor, ceiling) in [
-        ("habits", Seats::Second, 0.42, 0.75),
+        ("habits", Seats::Second, 0.4, 0.75),
         ("habits", Seats::First, 0.93, 1.0),
         ("minimax", Seats::Both, 0.0, 0.0),
     ] {
@@ -67,6 +67,8 @@ fn the_bounds_of_habits_and_of_minimax() {
             "{name}: {found:?}"
         );
     }
+    // A search over what the player can believe, through all 9! orders, gives exactly this.
+    assert!((bounds("habits", Seats::Second).unwrap().floor - 0.4).abs() < 1e-12);
     assert_eq!(bounds("mcts-100", Seats::Both), None);
 }
 
