@@ -18,7 +18,7 @@ pub(super) enum Objective {
     Imitate,
     /// The clipped policy gradient, an exact KL penalty to the base model, an entropy bonus on moves,
     /// and a penalty on reflections that stray.
-    Reinforce { settings: Mage, entropy: f64 },
+    Reinforce(Mage),
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -79,14 +79,14 @@ impl Objective {
         // `push` is minus the loss's slope in log p(chosen).
         let (loss, push, mut slopes) = match *self {
             Self::Imitate => (-policy.log_p[chosen], 1.0, vec![0.0; policy.p.len()]),
-            Self::Reinforce { settings, entropy } => {
+            Self::Reinforce(settings) => {
                 let ratio = policy.p[chosen] / decision.probability;
                 let free = ratio * advantage;
                 let clipped = ratio.clamp(1.0 - settings.clip, 1.0 + settings.clip) * advantage;
 
                 let base = Distribution::new(base, decision);
                 let ([kl, entropy, stray], kl_term) = match options {
-                    Some(_) => ([settings.kl_moves, entropy, 0.0], &mut terms.kl_moves),
+                    Some(_) => ([settings.kl_moves, settings.entropy, 0.0], &mut terms.kl_moves),
                     None => (
                         [settings.kl_reflections, 0.0, settings.stray_penalty],
                         &mut terms.kl_reflections,
@@ -144,7 +144,7 @@ mod tests {
         for case in 0..200 {
             let objective = match case % 4 {
                 0 => Objective::Imitate,
-                _ => Objective::Reinforce { settings, entropy: 0.4 },
+                _ => Objective::Reinforce(Mage { entropy: 0.4, ..settings }),
             };
             let mut row = |scale| (0..6).map(|_| (scale * dice.unit()) as f32).collect::<Vec<_>>();
             let (logits, base) = (row(3.0), row(9.0));
@@ -177,7 +177,7 @@ mod tests {
         // p = (¼, ¾) against a base of (½, ½); the ratio 1.5 is clipped to 1.2.
         let settings = Mage { kl_moves: 2.0, ..Mage::default() };
         let decision = Decision { after: 0, token: 2, options: Some(vec![0, 2]), probability: 0.5 };
-        let objective = Objective::Reinforce { settings, entropy: 0.1 };
+        let objective = Objective::Reinforce(Mage { entropy: 0.1, ..settings });
         let (loss, gradient) =
             evaluate(objective, (&decision, 1.0), &[0.0, 9.0, 3f32.ln()], &[1.0; 3]);
         assert!((loss - (-1.2 + 2.0 * 0.130_812 - 0.1 * 0.562_335)).abs() < 1e-5, "{loss}");

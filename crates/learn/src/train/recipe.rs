@@ -118,8 +118,9 @@ pub struct Mage {
     pub clip: f64,
     /// The KL penalty on moves.
     pub kl_moves: f64,
-    /// The KL penalty on a reflection's tokens.
+    /// The KL penalty on a reflection's tokens, at the first update and at the last.
     pub kl_reflections: f64,
+    pub final_kl_reflections: f64,
     /// The penalty on a reflection's tokens that the base model finds unlikely. It holds the grammar
     /// and the facts, so that the KL penalty can be small enough to leave the plan free.
     pub stray_penalty: f64,
@@ -140,9 +141,23 @@ impl Default for Mage {
             clip: 0.2,
             kl_moves: 0.01,
             kl_reflections: 0.04,
+            final_kl_reflections: 0.04,
             stray_penalty: 1.0,
             entropy: 0.05,
             final_entropy: 0.02,
+        }
+    }
+}
+
+impl Mage {
+    /// The settings at this update: those that have a final value move to it in a straight line.
+    pub(super) fn at(self, update: usize) -> Self {
+        let along = update as f64 / self.updates as f64;
+        let between = |first: f64, last: f64| first + along * (last - first);
+        Self {
+            entropy: between(self.entropy, self.final_entropy),
+            kl_reflections: between(self.kl_reflections, self.final_kl_reflections),
+            ..self
         }
     }
 }
@@ -174,6 +189,7 @@ impl Recipe {
             ("mage.clip", mage.clip, 0.0, 1.0),
             ("mage.kl_moves", mage.kl_moves, 0.0, 100.0),
             ("mage.kl_reflections", mage.kl_reflections, 0.0, 100.0),
+            ("mage.final_kl_reflections", mage.final_kl_reflections, 0.0, 100.0),
             ("mage.stray_penalty", mage.stray_penalty, 0.0, 100.0),
             ("mage.entropy", mage.entropy, 0.0, 100.0),
             ("mage.final_entropy", mage.final_entropy, 0.0, 100.0),

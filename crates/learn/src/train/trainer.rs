@@ -171,12 +171,10 @@ impl Trainer {
         let mage::Experience { bundles, report, reward_spread } =
             mage::gather(&self.model(1.0), &*self.population, &self.recipe, update).await?;
 
-        let along = update as f64 / settings.updates as f64;
-        let entropy = settings.entropy + along * (settings.final_entropy - settings.entropy);
         let rate = settings.learning_rate * schedule(update, settings.updates);
         let (mut progress, mut terms) = (self.progress(Stage::Mage, rate), Terms::default());
         for minibatch in bundles.chunks(bundles.len().div_ceil(settings.minibatches)) {
-            let objective = Objective::Reinforce { settings, entropy };
+            let objective = Objective::Reinforce(settings.at(update));
             terms.merge(&self.descend(minibatch, objective, 0.0, &mut progress).await?);
         }
         let (kl_moves, kl_reflections) = (terms.kl_moves.mean(), terms.kl_reflections.mean());
