@@ -112,7 +112,7 @@ fn plot(series: &[Series], bounds: Option<Bounds>, episodes: usize) -> AnyView {
         let label = format!("{}{}", if episodes <= 4 { "episode " } else { "" }, episode + 1);
         view! { <text x=x(episode) y=HEIGHT - 8.0 text-anchor="middle">{label}</text> }
     };
-    let guide = |&(name, value, shift): &(&str, f64, f64)| {
+    let guide = |&(name, value, shift): &(&'static str, f64, f64)| {
         view! {
             <path class="guide" d=rule(scale.y(value)) />
             <text x=RIGHT + 6.0 y=scale.y(value) + shift>
