@@ -15,7 +15,7 @@ use crate::{
 const MOST_EPISODES: usize = 8;
 
 choice! {
-    pub enum Tab as "tab" { Play = "play", Watch = "watch", Evaluate = "evaluate" }
+    pub enum Tab as "tab" { Play = "play", Watch = "watch", Evaluate = "evaluate", Results = "results" }
 }
 
 /// The part after the `#`. What is missing or unknown there is the first game or the first tab.

@@ -6,7 +6,7 @@ use crate::{
     address::{Options, Place, Tab},
     boards::{LOOKS, Look},
     engine::Engine,
-    views::{Badge, Evaluate, Messages, Play, Watch},
+    views::{Badge, Evaluate, Messages, Play, Results, Watch},
 };
 
 #[component]
@@ -24,8 +24,13 @@ pub fn App() -> impl IntoView {
     let games = LOOKS
         .iter()
         .map(|look| link(look.game.title(), Signal::derive(move || Place { look, ..place.get() })));
-    let tabs = [(Tab::Play, "Play"), (Tab::Watch, "Watch"), (Tab::Evaluate, "Evaluate")]
-        .map(|(tab, label)| link(label, Signal::derive(move || Place { tab, ..place.get() })));
+    let tabs = [
+        (Tab::Play, "Play"),
+        (Tab::Watch, "Watch"),
+        (Tab::Evaluate, "Evaluate"),
+        (Tab::Results, "Results"),
+    ]
+    .map(|(tab, label)| link(label, Signal::derive(move || Place { tab, ..place.get() })));
     let panels = LOOKS
         .iter()
         .flat_map(|look| Tab::ALL.iter().map(move |&tab| panel(Place { look, tab }, place)));
@@ -62,6 +67,7 @@ fn panel(here: Place, place: RwSignal<Place>) -> impl IntoView {
         Tab::Play => view! { <Play look /> }.into_any(),
         Tab::Watch => view! { <Watch look visible /> }.into_any(),
         Tab::Evaluate => view! { <Evaluate look /> }.into_any(),
+        Tab::Results => view! { <Results look /> }.into_any(),
     };
     view! {
         <section class="panel" hidden=move || !visible.get()>

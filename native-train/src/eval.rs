@@ -1,11 +1,12 @@
 //! `mage eval`.
 
-use std::{io::Write, path::PathBuf};
+use std::{ffi::OsString, io::Write, path::PathBuf};
 
 use anyhow::Result;
+use clap::Parser;
 use mage_core::{
-    Game, MemoryMode, MetaEpisode, Protocol, Rules, Seats, Split, choice,
-    metrics::{Evaluation, Intervention, Report, Tally},
+    Game, MemoryMode, MetaEpisode, Method, Protocol, Rules, Seats, Split,
+    metrics::{Estimate, Evaluation, Intervention, Report, Tally},
 };
 use mage_learn::Evaluator;
 use serde::Serialize;
@@ -13,19 +14,16 @@ use serde::Serialize;
 use crate::{
     files::{self, Draft},
     models::{ModelArgs, Role},
-    progress_bar,
+    progress_bar, refuse,
 };
 
-/// Trials between two updates of the progress bar.
+/// Trials between two updates of the progress bar. Exploitability is measured on the first batch.
 const BATCH: usize = 512;
 /// The version of a line of `--transcripts`.
 const TRANSCRIPT_FORMAT: u32 = 1;
 
-choice! {
-    enum Method as "method" { Mage = "mage", Reflexion = "reflexion", React = "react" }
-}
-
-#[derive(clap::Args)]
+#[derive(Parser)]
+#[command(args_override_self = true)]
 pub struct Args {
     /// kuhn or tictactoe
     #[arg(long)]
@@ -51,9 +49,13 @@ pub struct Args {
     /// blank removes the memory; swap hands over one written against another opponent
     #[arg(long, value_name = "blank|swap")]
     intervene: Option<Intervention>,
-    /// mage, reflexion (the base model with its reflections) or react (the base model, no memory)
-    #[arg(long, default_value = "mage")]
-    method: Method,
+    /// react, reflexion or a-mem, which play the base model; or grpo, gigpo, lamer or mage, which the
+    /// model must have been trained with [default: the model's own]
+    #[arg(long)]
+    method: Option<Method>,
+    /// reflection, history, both, none or archive [default: the method's, or else the model's own]
+    #[arg(long)]
+    memory: Option<MemoryMode>,
     #[command(flatten)]
     model: ModelArgs,
     /// Meta-episodes to play
@@ -71,10 +73,11 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Output<'a> {
-    game: &'a str,
-    opponent: &'a str,
+pub struct Output {
+    game: &'static str,
+    opponent: String,
     method: Method,
+    memory: MemoryMode,
     protocol: Protocol,
     seat: Seats,
     split: Split,
@@ -82,31 +85,68 @@ struct Output<'a> {
     seed: u64,
     temperature: f64,
     #[serde(flatten)]
-    report: Report,
+    pub report: Report,
+}
+
+impl Args {
+    /// From the words that would follow `mage eval`. Of a flag that is repeated, the last counts.
+    pub fn from_words(words: impl Iterator<Item = OsString>) -> Result<Self> {
+        Self::try_parse_from(std::iter::once("eval".into()).chain(words)).map_err(|error| {
+            let message = error.to_string();
+            refuse(message.lines().next().unwrap_or_default().trim_start_matches("error: "))
+        })
+    }
+
+    /// Finds whatever is wrong without looking at the model.
+    pub fn check(&self) -> Result<()> {
+        self.evaluator(MemoryMode::Reflection).map(drop)
+    }
+
+    fn opponent(&self, game: &dyn Game) -> &str {
+        self.opponent.as_deref().unwrap_or(match self.split {
+            Split::Ood => game.unseen_opponent(),
+            _ => game.opponents()[0].name,
+        })
+    }
+
+    fn evaluator(&self, memory: MemoryMode) -> Result<Evaluator> {
+        let (game, Self { episodes, hands, protocol, .. }) = (mage_games::game(&self.game)?, self);
+        let evaluation = Evaluation {
+            opponent: files::opponent(self.opponent(game))?,
+            rules: Rules { episodes: *episodes, hands: *hands, protocol: *protocol, memory },
+            seats: self.seat,
+            split: self.split,
+            intervention: self.intervene,
+            seed: self.seed,
+        };
+        Ok(Evaluator::new(game, evaluation)?)
+    }
 }
 
 pub async fn run(args: Args) -> Result<()> {
+    let (output, game) = (measure(&args).await?, mage_games::game(&args.game)?);
+    let text = if args.json { serde_json::to_string(&output)? } else { table(game, &output) };
+    Ok(writeln!(std::io::stdout(), "{text}")?)
+}
+
+pub async fn measure(args: &Args) -> Result<Output> {
+    args.check()?;
     let game = mage_games::game(&args.game)?;
-    let opponent = args.opponent.as_deref().unwrap_or(match args.split {
-        Split::Ood => game.unseen_opponent(),
-        _ => game.opponents()[0].name,
-    });
-    let (role, memory) = match args.method {
-        Method::Mage => (Role::Mage, MemoryMode::Reflection),
-        Method::Reflexion => (Role::Base, MemoryMode::Reflection),
-        Method::React => (Role::Base, MemoryMode::None),
-    };
-    let Args { episodes, hands, protocol, seat, split, intervene, seed, method, .. } = args;
-    let evaluation = Evaluation {
-        opponent: files::opponent(opponent)?,
-        rules: Rules { episodes, hands, protocol, memory },
-        seats: seat,
-        split,
-        intervention: intervene,
-        seed,
-    };
-    let evaluator = Evaluator::new(game, evaluation)?;
+    let role = if args.method.is_none_or(Method::is_trained) { Role::Mage } else { Role::Base };
     let model = args.model.load(game, role).await?;
+    let own = model.settings.method.unwrap_or(Method::Reflexion);
+    let method = args.method.unwrap_or(own);
+    if method.is_trained() && method != own {
+        return Err(refuse(format!(
+            "--method {method} needs a model that was trained with it: run `mage train {} --set \
+             method={method} --out DIR`, and pass --model DIR",
+            game.name()
+        )));
+    }
+    let prescribed = args.method.and_then(Method::memory);
+    let memory =
+        args.memory.or(prescribed).or(model.settings.memory).unwrap_or(MemoryMode::Reflection);
+    let evaluator = args.evaluator(memory)?;
     let mut transcripts = args.transcripts.as_deref().map(Draft::new).transpose()?;
 
     let trials = args.trials as usize;
@@ -119,26 +159,31 @@ pub async fn run(args: Args) -> Result<()> {
                 draft.file.write_all(format!("{}\n", transcript(trial, meta)).as_bytes())?;
             }
         }
+        if first == 0 {
+            evaluator
+                .exploitability(&model, &played)
+                .await?
+                .into_iter()
+                .for_each(|value| tally.add_exploitability(value));
+        }
         bar.inc(played.len() as u64);
     }
     drop(bar);
     transcripts.map(Draft::finish).transpose()?;
 
-    let (temperature, report) = (model.settings.temperature, tally.report(evaluator.bounds()));
-    let output = Output {
+    Ok(Output {
         game: game.name(),
-        opponent,
+        opponent: args.opponent(game).to_owned(),
         method,
-        protocol,
-        seat,
-        split,
-        intervene,
-        seed,
-        temperature,
-        report,
-    };
-    let text = if args.json { serde_json::to_string(&output)? } else { table(game, &output) };
-    Ok(writeln!(std::io::stdout(), "{text}")?)
+        memory,
+        protocol: args.protocol,
+        seat: args.seat,
+        split: args.split,
+        intervene: args.intervene,
+        seed: args.seed,
+        temperature: model.settings.temperature,
+        report: tally.report(evaluator.bounds()),
+    })
 }
 
 fn transcript(trial: usize, meta: &MetaEpisode) -> serde_json::Value {
@@ -155,6 +200,7 @@ fn transcript(trial: usize, meta: &MetaEpisode) -> serde_json::Value {
 fn table(game: &dyn Game, output: &Output) -> String {
     let Output { opponent, method, report, .. } = output;
     let percent = |share: f64| format!("{:.1}%", 100.0 * share);
+    let with_error = |Estimate { mean, stderr }| format!("{mean:.3} ± {stderr:.3}");
     let memory = output.intervene.map_or(String::new(), |how| format!(", memory: {how}"));
     let mut lines = vec![
         format!(
@@ -162,18 +208,24 @@ fn table(game: &dyn Game, output: &Output) -> String {
             game.title(),
             report.trials
         ),
-        format!("episode  {:>16}     won    lost  entropy", game.unit()),
+        format!("episode  {:>16}     won    lost   entropy  coverage         regret", game.unit()),
     ];
     for (number, score) in (1..).zip(&report.episodes) {
         let (won, lost) = (percent(score.win_rate), percent(score.loss_rate));
+        let regret = score.regret.map(with_error).unwrap_or_default();
         lines.push(format!(
-            "{number:>7}  {:>+8.3} ± {:.3}  {won:>6}  {lost:>6}  {:.2} bit",
-            score.mean, score.stderr, score.entropy
+            "{number:>7}  {:>+8.3} ± {:.3}  {won:>6}  {lost:>6}  {:.2} bit  {:>8.1}  {regret:>13}",
+            score.mean, score.stderr, score.entropy, score.coverage
         ));
     }
     lines.push(format!("\nwon at least one episode: {}", percent(report.pass_at_k)));
     if let (Some(floor), Some(ceiling)) = (report.floor, report.ceiling) {
         lines.push(format!("floor {floor:+.3}, ceiling {ceiling:+.3}"));
+    }
+    for (name, estimate) in
+        [("adaptation speed", report.adaptation_speed), ("exploitability", report.exploitability)]
+    {
+        lines.extend(estimate.map(|estimate| format!("{name}: {}", with_error(estimate))));
     }
     if report.reflections.count > 0 {
         let shares = [report.reflections.well_formed, report.reflections.truthful].map(percent);

@@ -1,5 +1,6 @@
 //! The `mage` command: files, devices and progress around the `mage-learn` crate.
 
+mod bench;
 mod device;
 mod eval;
 mod export;
@@ -8,6 +9,8 @@ mod models;
 mod play;
 mod recipe;
 mod run_folder;
+mod study;
+mod tensorboard;
 mod train;
 
 use std::{io::Write, process::ExitCode};
@@ -32,6 +35,10 @@ enum Command {
     Play(play::Args),
     /// Write a model in int8
     Export(export::Args),
+    /// Train and score a grid of settings × seeds, and tabulate it. The same command resumes
+    Study(study::Args),
+    /// Time a training step and batched rollouts, and print the figures as JSON
+    Bench(bench::Args),
 }
 
 fn main() -> ExitCode {
@@ -40,6 +47,8 @@ fn main() -> ExitCode {
         Command::Eval(args) => block_on(eval::run(args)),
         Command::Play(args) => block_on(play::run(args)),
         Command::Export(args) => block_on(export::run(args)),
+        Command::Study(args) => block_on(study::run(args)),
+        Command::Bench(args) => block_on(bench::run(args)),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     // Whoever read our output has had enough, as `head` does.

@@ -35,9 +35,10 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<()> {
     let game = mage_games::game(&args.game)?;
-    let rules = Rules { episodes: args.episodes, hands: args.hands, ..Rules::default() };
+    let mut rules = Rules { episodes: args.episodes, hands: args.hands, ..Rules::default() };
     rules.validate()?;
     let model = args.model.load(game, Role::Mage).await?;
+    rules.memory = model.settings.memory.unwrap_or(rules.memory);
     let clock = || SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.subsec_micros().into());
     let seed = Seed(args.seed.unwrap_or_else(clock));
     // The task's own opponent is never asked for a move.

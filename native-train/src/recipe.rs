@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use mage_games::describe_toml_error;
 use mage_learn::train::Recipe;
+use serde::de::DeserializeOwned;
 use toml::de::{DeTable, DeValue};
 
 use crate::{files, refuse};
@@ -48,7 +49,7 @@ pub fn load(source: &str, changes: &[String]) -> Result<Recipe> {
 }
 
 pub fn read(path: &Path) -> Result<Recipe> {
-    let mut recipe = parse(&path.display().to_string(), &files::read_text(path)?)?;
+    let mut recipe: Recipe = parse(&path.display().to_string(), &files::read_text(path)?)?;
     anchor_paths(&mut recipe, path.parent().unwrap_or(path))?;
     Ok(recipe)
 }
@@ -59,14 +60,18 @@ pub fn opponents(recipe: &Recipe) -> Result<Vec<(mage_core::Opponent, f64)>> {
     weighted.map(|(name, &weight)| Ok((files::opponent(name)?, weight))).collect()
 }
 
-fn parse(name: &str, text: &str) -> Result<Recipe> {
+/// TOML whose keys may be in any letter case.
+pub fn parse<T: DeserializeOwned>(name: &str, text: &str) -> Result<T> {
     // Keys are lowered where they stand, so that an error still points at the right place.
     fn lower_keys(table: &DeTable, text: &mut String) {
         for (key, value) in table {
             text.get_mut(key.span()).into_iter().for_each(str::make_ascii_lowercase);
-            if let DeValue::Table(inner) = value.get_ref()
-                && !key.get_ref().eq_ignore_ascii_case(OPPONENTS)
-            {
+            let values = match value.get_ref() {
+                _ if key.get_ref().eq_ignore_ascii_case(OPPONENTS) => &[],
+                DeValue::Array(items) => &items[..],
+                _ => std::slice::from_ref(value),
+            };
+            for inner in values.iter().filter_map(|value| value.get_ref().as_table()) {
                 lower_keys(inner, text);
             }
         }

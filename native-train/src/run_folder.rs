@@ -8,14 +8,15 @@ use std::{
 
 use anyhow::{Context, Result};
 use mage_learn::train::Recipe;
+use serde_json::Value;
 
 use crate::{
     files::{self, cannot},
-    recipe, refuse,
+    recipe, refuse, tensorboard,
 };
 
 pub const RECIPE: &str = "config.toml";
-const METRICS: &str = "metrics.jsonl";
+pub const METRICS: &str = "metrics.jsonl";
 const CHECKPOINT: &str = "checkpoint.safetensors";
 pub const FLOAT: &str = "float";
 pub const INT8: &str = "int8";
@@ -24,6 +25,8 @@ pub struct RunFolder {
     path: PathBuf,
     /// Locked for as long as the run goes on.
     metrics: File,
+    /// The same numbers, for TensorBoard.
+    events: File,
 }
 
 impl RunFolder {
@@ -53,7 +56,10 @@ impl RunFolder {
         if let Err(TryLockError::WouldBlock) = metrics.try_lock() {
             return Err(refuse(format!("another `mage train` is writing to {shown}")));
         }
-        Ok(Self { path: path.to_owned(), metrics })
+        let events = File::options().create(true).append(true).open(path.join(tensorboard::FILE));
+        let events =
+            events.map_err(|error| cannot("write", &path.join(tensorboard::FILE), error))?;
+        Ok(Self { path: path.to_owned(), metrics, events })
     }
 
     pub fn checkpoint_path(&self) -> PathBuf {
@@ -63,14 +69,28 @@ impl RunFolder {
     /// Drops the metrics of the steps after the first `steps`, which are about to be taken again.
     pub fn rewind(&mut self, steps: usize) -> Result<()> {
         let text = std::io::read_to_string(&self.metrics).context(METRICS)?;
-        let lines = text.split_inclusive('\n').take_while(|line| {
-            let parsed = serde_json::from_str::<serde_json::Value>(line);
-            parsed.is_ok_and(|line| line["step"].as_u64().is_some_and(|step| step <= steps as u64))
-        });
-        self.metrics.set_len(lines.map(str::len).sum::<usize>() as u64).context(METRICS)
+        let (mut length, mut events) = (0, tensorboard::header());
+        for text in text.split_inclusive('\n') {
+            let line: Value = serde_json::from_str(text).unwrap_or_default();
+            if line["step"].as_u64().is_none_or(|step| step > steps as u64) {
+                break;
+            }
+            length += text.len() as u64;
+            events.extend(tensorboard::event(&line));
+        }
+        self.metrics.set_len(length).context(METRICS)?;
+        self.events
+            .set_len(0)
+            .and_then(|()| self.events.write_all(&events))
+            .context(tensorboard::FILE)
     }
 
     pub fn log(&mut self, line: &impl serde::Serialize) -> Result<()> {
-        self.metrics.write_all((serde_json::to_string(line)? + "\n").as_bytes()).context(METRICS)
+        self.metrics
+            .write_all((serde_json::to_string(line)? + "\n").as_bytes())
+            .context(METRICS)?;
+        self.events
+            .write_all(&tensorboard::event(&serde_json::to_value(line)?))
+            .context(tensorboard::FILE)
     }
 }

@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::Result;
 use burn::tensor::Device;
-use mage_learn::train::{Progress, Stage, Trainer};
+use mage_learn::train::{Progress, Recipe, Stage, Trainer};
 use serde::Serialize;
 
 use crate::{
@@ -18,7 +18,7 @@ use crate::{
     run_folder::{FLOAT, INT8, RunFolder},
 };
 
-const CHECKPOINT_EVERY: Duration = Duration::from_secs(20);
+const CHECKPOINT_SECONDS: u64 = 20;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,9 +37,18 @@ pub struct Args {
     /// Change one setting, like mage.updates=100. May be repeated
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
+    #[command(flatten)]
+    pace: Pace,
+}
+
+#[derive(Default, clap::Args)]
+pub struct Pace {
     /// Save a checkpoint and stop, after this many more steps
     #[arg(long, value_name = "STEPS")]
     stop_after: Option<usize>,
+    /// The time from one checkpoint to the next; 0 saves after every step [default: 20]
+    #[arg(long, value_name = "SECONDS")]
+    checkpoint_every: Option<u64>,
 }
 
 #[derive(Serialize)]
@@ -52,15 +61,18 @@ struct Line<'a> {
 pub async fn run(args: Args) -> Result<()> {
     let mut recipe = recipe::load(&args.recipe, &args.set)?;
     recipe.seed = args.seed.map_or(recipe.seed, i64::cast_unsigned);
-    let steps = recipe.warm_start.steps + recipe.mage.updates;
-    let (opponents, device) = (recipe::opponents(&recipe)?, args.device.open()?);
+    train(recipe, &args.out, args.device, args.pace).await
+}
+
+pub async fn train(recipe: Recipe, out: &Path, device_name: DeviceName, pace: Pace) -> Result<()> {
+    let (opponents, device) = (recipe::opponents(&recipe)?, device_name.open()?);
     let read_base = |path: &String| {
         let base = models::read(path.as_ref())?;
         models::require_game(&base, path.as_ref(), &recipe.game).map(|()| base)
     };
     let base = recipe.base.as_ref().map(read_base).transpose()?;
 
-    let mut folder = RunFolder::open(&args.out, &recipe)?;
+    let mut folder = RunFolder::open(out, &recipe)?;
     let checkpoint = folder.checkpoint_path();
     let mut trainer = if checkpoint.exists() {
         let bytes =
@@ -71,12 +83,13 @@ pub async fn run(args: Args) -> Result<()> {
         Trainer::new(recipe, &opponents, base, &device)?
     };
     folder.rewind(trainer.steps_done())?;
-    let (parameters, done) = (trainer.config().parameters(), trainer.steps_done());
-    eprintln!("Training {parameters} parameters on {}: {done} of {steps} steps done", args.device);
+    let (parameters, done, steps) =
+        (trainer.config().parameters(), trainer.steps_done(), trainer.steps());
+    eprintln!("Training {parameters} parameters on {device_name}: {done} of {steps} steps done");
 
     let bar = progress_bar(steps).with_position(done as u64);
     let (mut saved, mut watch) = (Instant::now(), Watch::default());
-    for _ in 0..args.stop_after.unwrap_or(usize::MAX) {
+    for _ in 0..pace.stop_after.unwrap_or(usize::MAX) {
         let (started, stage) = (Instant::now(), trainer.stage());
         let Some(progress) = trainer.step().await? else { break };
         folder.log(&Line { progress: &progress, seconds: started.elapsed().as_secs_f64() })?;
@@ -88,7 +101,9 @@ pub async fn run(args: Args) -> Result<()> {
         if trainer.stage() != stage {
             bar.reset_eta();
         }
-        if saved.elapsed() >= CHECKPOINT_EVERY {
+        if saved.elapsed()
+            >= Duration::from_secs(pace.checkpoint_every.unwrap_or(CHECKPOINT_SECONDS))
+        {
             files::write(&checkpoint, &trainer.checkpoint().await?)?;
             saved = Instant::now();
             if bar.is_hidden() {
@@ -98,10 +113,10 @@ pub async fn run(args: Args) -> Result<()> {
     }
     drop(bar);
     files::write(&checkpoint, &trainer.checkpoint().await?)?;
-    write_models(&trainer, &args.out).await?;
+    write_models(&trainer, out).await?;
     let state =
         if trainer.stage().is_some() { "Stopped; the same command resumes" } else { "Done" };
-    let [float, int8] = [FLOAT, INT8].map(|kind| args.out.join(kind));
+    let [float, int8] = [FLOAT, INT8].map(|kind| out.join(kind));
     eprintln!("{state}. The models are in {} and {}", float.display(), int8.display());
     Ok(())
 }

@@ -3,11 +3,12 @@
 use leptos::prelude::*;
 use mage_core::{MoveRecord, Seat, Seats};
 use mage_games::kuhn::{Card, Hand, Kuhn, Move, Table};
+use mage_report::signed;
 
 use super::{Look, Person};
 use crate::{
     run::{Next, Run},
-    views::{percent, signed, tone},
+    views::{percent, tone},
 };
 
 pub const LOOK: Look = Look {
@@ -18,6 +19,8 @@ pub const LOOK: Look = Look {
     seats: Seats::Both,
     sample_opponent: include_str!("../../samples/opponents/kuhn.toml"),
     board,
+    studies: &["kuhn", "two-games"],
+    paper: &[("Wins with MAGE, which it calls the ceiling", "65.6%")],
 };
 
 fn board(run: Run, person: Option<Person>) -> AnyView {

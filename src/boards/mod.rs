@@ -19,6 +19,10 @@ pub struct Look {
     pub sample_opponent: &'static str,
     /// Draws a `.felt` and its `.details`. With no person they are for a spectator, who sees all.
     pub board: fn(Run, Option<Person>) -> AnyView,
+    /// Folders of `public/results`.
+    pub studies: &'static [&'static str],
+    /// What the paper measured, and its figure.
+    pub paper: &'static [(&'static str, &'static str)],
 }
 
 impl PartialEq for Look {

@@ -17,6 +17,12 @@ pub const LOOK: Look = Look {
     seats: Seats::Second,
     sample_opponent: include_str!("../../samples/opponents/tictactoe.toml"),
     board,
+    studies: &["tictactoe"],
+    paper: &[
+        ("Wins with MAGE", "67.2%"),
+        ("Wins with LaMer, its best baseline", "60.2%"),
+        ("Draws against MCTS-1000", "rising from 81.2% to 100%"),
+    ],
 };
 
 fn mark(seat: Seat) -> &'static str {

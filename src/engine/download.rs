@@ -1,8 +1,8 @@
-//! Fetches a model's files. The worker checks them.
+//! Fetches the site's own files. The worker checks a model's.
 
 use gloo_net::http::Request;
 use js_sys::{Reflect, Uint8Array};
-use mage_worker::{Fault, ModelFiles};
+use mage_worker::ModelFiles;
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{ReadableStreamDefaultReader, RequestCache};
@@ -12,7 +12,7 @@ pub async fn download(
     folder: &str,
     bypass_cache: bool,
     progress: impl Fn(Option<f64>),
-) -> Result<ModelFiles, Fault> {
+) -> Result<ModelFiles, String> {
     // The browser must at least ask whether its copy is current, or two releases could mix.
     let cache = if bypass_cache { RequestCache::Reload } else { RequestCache::NoCache };
     let small = async |name| fetch(&format!("{folder}/{name}"), cache, |_| {}).await;
@@ -30,8 +30,16 @@ pub async fn download(
     Ok(ModelFiles { manifest, config, tokenizer, weights })
 }
 
-async fn fetch(url: &str, cache: RequestCache, progress: impl Fn(usize)) -> Result<Vec<u8>, Fault> {
-    let fail = |cause: &str| Fault::Files(format!("{url}: {cause}"));
+pub async fn fetch_small(url: &str) -> Result<Vec<u8>, String> {
+    fetch(url, RequestCache::NoCache, |_| {}).await
+}
+
+async fn fetch(
+    url: &str,
+    cache: RequestCache,
+    progress: impl Fn(usize),
+) -> Result<Vec<u8>, String> {
+    let fail = |cause: &str| format!("{url}: {cause}");
     let response = Request::get(url).cache(cache).send().await;
     let response = response.map_err(|_| fail("the server could not be reached"))?;
     if !response.ok() {

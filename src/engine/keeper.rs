@@ -126,7 +126,9 @@ impl Keeper {
         if !link.holds(order.model) {
             if !self.files.contains_key(&order.model) {
                 let progress = |share| waiting("Downloading the model", share);
-                let files = download(&order.model.path(), self.bypass_cache, progress).await?;
+                let files = download(&order.model.path(), self.bypass_cache, progress)
+                    .await
+                    .map_err(Fault::Files)?;
                 self.files.insert(order.model, files);
             }
             let files = &self.files[&order.model];

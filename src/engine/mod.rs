@@ -15,6 +15,7 @@ use leptos::{prelude::*, task::spawn_local};
 use mage_core::{Answer, Bounds, EpisodeRecord, Question, choice, metrics::Evaluation};
 use mage_worker::{Reply, Request};
 
+pub use self::download::fetch_small;
 use self::keeper::{Command, Keeper, Order};
 
 choice! {

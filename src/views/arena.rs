@@ -5,12 +5,9 @@ use mage_core::{
     Bounds, Opponent, Population, Seats, Seed, Split,
     metrics::{Evaluation, Moments},
 };
+use mage_report::{Plot, Series};
 
-use super::{
-    chart::{Chart, Series},
-    notebook::Notebook,
-    track::Track,
-};
+use super::{chart::Chart, notebook::Notebook, track::Track};
 use crate::{
     address::Options,
     boards::Look,
@@ -146,17 +143,17 @@ impl Arena {
             bounds.set(engine.bounds(first.model, self.evaluation.get_value()).await?);
             Ok(())
         });
-        let series = move |measure: fn(&Scores) -> &[Moments]| {
+        let plot = move |measure: fn(&Scores) -> &[Moments], bounds: RwSignal<_>| {
             Signal::derive(move || {
                 let series = |(run, scores): (Run, RwSignal<Scores>)| {
                     let points = scores.with(|scores| {
-                        let played =
-                            measure(scores).iter().take_while(|&at| *at != Moments::default());
+                        let played = measure(scores).iter().take_while(|at| !at.is_empty());
                         played.map(|at| (at.mean(), at.stderr())).collect()
                     });
-                    Series { name: run.model.role.title(), points }
+                    Series { name: run.model.role.title().into(), points }
                 };
-                self.runs.get_value().into_iter().map(series).collect()
+                let series = self.runs.get_value().into_iter().map(series).collect();
+                Plot::by_episode(series, first.rules.episodes, bounds.get())
             })
         };
         let side = |(run, _): &(Run, _)| {
@@ -169,9 +166,11 @@ impl Arena {
                 </div>
             }
         };
-        let (episodes, unit) = (first.rules.episodes, self.look.game.unit());
-        let (rewards, entropies) =
-            (series(|scores| &scores.reward), series(|scores| &scores.entropy));
+        let unit = self.look.game.unit();
+        let (rewards, entropies) = (
+            plot(|scores| &scores.reward, bounds),
+            plot(|scores| &scores.entropy, RwSignal::default()),
+        );
         let opponent = Memo::new(move |_| first.meta.read().task().describe());
         view! {
             {job.failure()}
@@ -184,8 +183,8 @@ impl Arena {
                 <div class="sides">{runs.iter().map(side).collect_view()}</div>
                 <div>
                     <div class="charts">
-                        <Chart title="Reward" unit episodes series=rewards bounds />
-                        <Chart title="Policy entropy" unit="bits per move" episodes series=entropies />
+                        <Chart title="Reward" unit plot=rewards />
+                        <Chart title="Policy entropy" unit="bits per move" plot=entropies />
                     </div>
                     <p class="hint">
                         "Means over the meta-episodes watched, ± one standard error. Entropy is high "

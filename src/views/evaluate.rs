@@ -5,11 +5,11 @@ use mage_core::{
     Bounds, Opponent, Rules, Split,
     metrics::{Evaluation, Intervention, Report, Tally},
 };
+use mage_report::{Plot, Series, signed};
 
 use super::{
-    chart::{Chart, Series},
+    chart::Chart,
     controls::{Matchup, Menu},
-    signed,
 };
 use crate::{
     address::Options,
@@ -76,12 +76,13 @@ pub fn Evaluate(look: &'static Look) -> impl IntoView {
 
     let reports =
         Memo::new(move |_| results.read().tallies.each_ref().map(|tally| tally.report(None)));
-    let series = Signal::derive(move || {
-        let series = |((_, name), report): ((_, _), Report)| Series {
-            name,
+    let plot = Signal::derive(move || {
+        let series = |((_, name), report): ((_, &str), Report)| Series {
+            name: name.into(),
             points: report.episodes.iter().map(|score| (score.mean, score.stderr)).collect(),
         };
-        CONDITIONS.into_iter().zip(reports.get()).map(series).collect()
+        let series = CONDITIONS.into_iter().zip(reports.get()).map(series).collect();
+        Plot::by_episode(series, options.rules.episodes, bounds.get())
     });
     let (done, planned) = (move || reports.read()[2].trials, move || results.read().planned);
     let episodes = options.rules.episodes;
@@ -102,7 +103,7 @@ pub fn Evaluate(look: &'static Look) -> impl IntoView {
         {matchup.details()}
         {job.failure()}
         <div class="results">
-            <Chart title="Score by episode" unit=look.game.unit() episodes series bounds />
+            <Chart title="Score by episode" unit=look.game.unit() plot />
             <div>
                 <Show when=move || planned() != 0 fallback=|| view! { <p class="waiting">"Press Run. The results appear as they come."</p> }>
                     <label class="meter">
@@ -142,7 +143,7 @@ fn table(reports: &[Report; 3], episodes: usize) -> AnyView {
         )
     });
     view! {
-        <table class="scores">
+        <table class="scores final">
             <thead><tr><th>"Episode"</th>{CONDITIONS.map(|(_, name)| view! { <th>{name}</th> })}</tr></thead>
             <tbody>{(0..episodes).map(row).collect_view()}</tbody>
         </table>

@@ -1,4 +1,4 @@
-//! The three tabs, and the parts that they share.
+//! The tabs, and the parts that they share.
 
 mod arena;
 mod chart;
@@ -6,24 +6,16 @@ mod controls;
 mod evaluate;
 mod notebook;
 mod play;
+mod results;
 mod status;
 mod track;
 mod watch;
 
 pub use evaluate::Evaluate;
 pub use play::Play;
+pub use results::Results;
 pub use status::{Badge, Messages};
 pub use watch::Watch;
-
-/// With a plus or a true minus sign, unless it rounds to zero.
-pub fn signed(value: f64, decimals: usize) -> String {
-    let digits = format!("{:.decimals$}", value.abs());
-    match digits.trim_matches(['0', '.']) {
-        "" => digits,
-        _ if value < 0.0 => format!("−{digits}"),
-        _ => format!("+{digits}"),
-    }
-}
 
 pub fn percent(share: f64) -> String {
     format!("{:.0}%", 100.0 * share)

@@ -1,8 +1,9 @@
 //! The episodes of a meta-episode in a row, with the agent's scores.
 
 use leptos::prelude::*;
+use mage_report::signed;
 
-use super::{signed, tone};
+use super::tone;
 use crate::run::Run;
 
 #[component]

@@ -1,6 +1,7 @@
-// The Watch and Evaluate tabs.
+// The Watch, Evaluate and Results tabs.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { after, test } from "node:test";
 
 import { ROOT, number, openSite } from "./site.js";
@@ -97,3 +98,20 @@ test("an opponent file is checked as it is typed, and its text stays text", asyn
   await page.panel.getByText("best +0.333").waitFor();
   assert.deepEqual(page.problems, []);
 });
+
+for (const game of ["kuhn", "tictactoe"]) {
+  test(`Results shows the committed table of ${game}, its command, and the paper apart`, async () => {
+    const page = await site.visit(`#${game}/results`);
+    const first = page.panel.locator(".finding").first();
+    const markdown = readFileSync(`${ROOT}/public/results/${game}/methods.md`, "utf8");
+    const cells = markdown.split("\n").filter((line) => line.startsWith("|")).slice(2);
+    await first.waitFor();
+    const rows = await first.locator("tbody tr").evaluateAll((rows) => rows.map((row) => [...row.cells].map((cell) => cell.textContent)));
+    assert.deepEqual(rows.map((row) => `| ${row.join(" | ")} |`), cells);
+    assert.equal(rows.length, 7);
+    assert.equal(await first.locator("code").innerText(), `mage study studies/${game}.toml`);
+    assert.equal(await first.locator(".chart").first().locator("circle").count(), 7 * 3);
+    assert.match(await page.panel.locator("aside").innerText(), /Qwen3-4B/);
+    assert.deepEqual(page.problems, []);
+  });
+}

@@ -60,7 +60,7 @@ test("tic-tac-toe is played to the end on a phone, and nothing spills over", asy
   const odds = (await page.panel.locator(".map").first().locator("span:not(.taken)").allInnerTexts()).map(number);
   assert.equal(odds.length, 8);
   assert.ok(Math.abs(odds.reduce((a, b) => a + b) - 100) <= 4, `${odds}`);
-  for (const place of ["tictactoe/play", "kuhn/play", "kuhn/watch", "kuhn/evaluate"]) {
+  for (const place of ["tictactoe/play", "kuhn/play", "kuhn/watch", "kuhn/evaluate", "kuhn/results"]) {
     await page.evaluate((hash) => (location.hash = hash), place);
     await page.locator(`.tabs [aria-current][href="#${place}"]`).waitFor();
     assert.ok((await page.evaluate(() => document.documentElement.scrollWidth)) <= 360, place);

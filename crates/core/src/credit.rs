@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{EpisodeRecord, choice};
+use crate::{EpisodeRecord, bonus::Bonus, choice};
 
 choice! {
     pub enum Reward as "reward" {
@@ -112,8 +112,8 @@ impl Credit {
     }
 
     /// Each step's advantage, for the meta-episodes of one group. No baseline leaves the group, so
-    /// none is taken across opponents.
-    pub fn advantages(&self, group: &[&[EpisodeRecord]]) -> Vec<Vec<f64>> {
+    /// none is taken across opponents. A step's `bonus` is added to its own return, and to no other.
+    pub fn advantages(&self, group: &[&[EpisodeRecord]], bonus: Bonus) -> Vec<Vec<f64>> {
         let rewards: Vec<_> = group.iter().map(|episodes| self.rewards(episodes)).collect();
         let (members, steps): (Vec<usize>, Vec<Step>) = (group.iter().enumerate())
             .flat_map(|(member, episodes)| steps(episodes).map(move |step| (member, step)))
@@ -129,6 +129,8 @@ impl Credit {
             members.iter().map(|&member| totals[member]).collect()
         };
         let returns = group.iter().flat_map(|episodes| self.returns(episodes));
+        let bonuses = group.iter().flat_map(|episodes| bonus.of(episodes));
+        let returns = returns.zip(bonuses).map(|(g, bonus)| g + bonus);
         let step_term = self.centre(steps.iter().map(|step| step.anchor).zip(returns));
 
         let mut advantages = vec![Vec::new(); group.len()];

@@ -96,10 +96,31 @@ pub trait Game: Sync {
     fn opponents(&self) -> &'static [OpponentInfo];
     /// The opponent that no preset trains against: the default of the `ood` split.
     fn unseen_opponent(&self) -> &'static str;
+    /// The opponent of a method that trains against only one.
+    fn fixed_opponent(&self) -> &'static str;
     /// A regular expression for the phrases of the game's text. No token of a pocket model spans two.
     fn phrase_pattern(&self) -> &'static str;
     /// Opponents with their weights, which must be positive.
     fn population(&self, members: &[(Opponent, f64)]) -> Result<Box<dyn Population>, InputError>;
+    fn tabular(&self) -> Option<&dyn Tabular> {
+        None
+    }
+}
+
+/// For each of a [`Tabular`] game's situations, the chance of each legal move.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PolicyTable(pub Vec<Vec<f64>>);
+
+/// A game with so few situations that a whole policy can be written out, and then solved against.
+pub trait Tabular: Sync {
+    /// Every decision of a first round: the episode's text up to it, and the legal moves.
+    fn situations(&self) -> Vec<(Vec<String>, Vec<String>)>;
+    /// What a best response to the policy wins, over both seats. An equilibrium's is 0.
+    fn exploitability(&self, policy: &PolicyTable) -> f64;
+    /// An opponent who plays the policy.
+    fn imitator(&self, policy: &PolicyTable) -> Arc<dyn Task>;
+    /// An opponent who plays a best response to it.
+    fn exploiter(&self, policy: &PolicyTable) -> Arc<dyn Task>;
 }
 
 pub trait Population: Send + Sync {
@@ -113,6 +134,14 @@ pub trait Task: Send + Sync {
     /// Tells this task from every other, so it includes whatever was drawn.
     fn describe(&self) -> String;
     fn start(&self, setup: Setup) -> Box<dyn Environment>;
+    /// The same for all tasks of one kind, whatever was drawn.
+    fn family(&self) -> String {
+        self.describe()
+    }
+    /// What the best response expects of an episode, where that can be computed.
+    fn ceiling(&self, _seat: Seat, _rounds: usize) -> Option<f64> {
+        None
+    }
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -160,6 +189,16 @@ pub trait Environment: Any + Send + Sync {
     fn opponent_text(&self) -> Vec<String>;
     /// The agent's present situation. Steps of a group that agree on it share a baseline.
     fn observation(&self) -> String;
+    /// The observation, less anything that only tells how far the meta-episode has come.
+    fn situation(&self) -> String {
+        self.observation()
+    }
+    /// Once the episode is over: the expected reward that the agent's moves gave up, each against
+    /// the best move for one who knows the opponent. Its mean is the ceiling minus the mean reward,
+    /// with much less noise.
+    fn regret(&self) -> Option<f64> {
+        None
+    }
     /// What each finished round added to the episode's reward.
     fn round_rewards(&self) -> Vec<f64>;
     /// Checks a reflection on this episode, once it is over.

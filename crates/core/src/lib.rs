@@ -1,23 +1,28 @@
 //! The method of MAGE without a model: what a game is, how a meta-episode runs, and who gets the
 //! credit for its result. No tensors and no I/O.
 
+mod archive;
+pub mod bonus;
 mod choice;
 pub mod credit;
 mod game;
 mod memory;
 mod meta_episode;
+mod method;
 pub mod metrics;
 mod policy;
 mod record;
 mod seed;
 
+pub use archive::Archive;
 pub use choice::UnknownChoice;
 pub use game::{
-    Bounds, Environment, Game, InputError, Opponent, OpponentInfo, Population, Protocol, Seat,
-    Seats, Setup, Split, Task, Turn, Verdict,
+    Bounds, Environment, Game, InputError, Opponent, OpponentInfo, PolicyTable, Population,
+    Protocol, Seat, Seats, Setup, Split, Tabular, Task, Turn, Verdict,
 };
 pub use memory::{MemoryEntry, MemoryMode, Prompt};
 pub use meta_episode::{Answer, MetaEpisode, OutOfTurn, Question, Rules, Want};
+pub use method::Method;
 pub use policy::{Policy, Tutor, Uniform, play_out};
 pub use record::{EpisodeRecord, MoveRecord, Reflection};
 pub use seed::{Dice, Seed};

@@ -7,12 +7,14 @@ use crate::choice;
 choice! {
     pub enum MemoryMode as "memory" {
         Reflection = "reflection", History = "history", Both = "both", None = "none",
+        /// As `reflection`, and one note that is recalled from an [`Archive`](crate::Archive).
+        Archive = "archive",
     }
 }
 
 impl MemoryMode {
     pub(crate) fn reflects(self) -> bool {
-        matches!(self, Self::Reflection | Self::Both)
+        matches!(self, Self::Reflection | Self::Both | Self::Archive)
     }
 
     pub(crate) fn keeps_history(self) -> bool {

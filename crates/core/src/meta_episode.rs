@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Environment, EpisodeRecord, InputError, MemoryEntry, MemoryMode, MoveRecord, Prompt, Protocol,
-    Reflection, Seat, Seed, Setup, Task, Turn,
+    Archive, Environment, EpisodeRecord, InputError, MemoryEntry, MemoryMode, MoveRecord, Prompt,
+    Protocol, Reflection, Seat, Seed, Setup, Task, Turn,
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -83,14 +83,16 @@ pub struct MetaEpisode {
     records: Vec<EpisodeRecord>,
     written: Vec<MemoryEntry>,
     implanted: Option<Vec<MemoryEntry>>,
+    /// With what the present episode reads when a note of it is added to the agent's own.
+    archive: Option<(Arc<Archive>, Vec<MemoryEntry>)>,
 }
 
 impl MetaEpisode {
     /// Meta-episodes with the same `luck` get the same deals and the same opponent's dice.
     pub fn new(task: Arc<dyn Task>, rules: Rules, seat: Seat, luck: Seed) -> Self {
-        let (environments, records, written) = Default::default();
+        let (environments, records, written, implanted, archive) = Default::default();
         let mut meta =
-            Self { task, rules, seat, luck, environments, records, written, implanted: None };
+            Self { task, rules, seat, luck, environments, records, written, implanted, archive };
         meta.start_episode();
         meta
     }
@@ -98,6 +100,14 @@ impl MetaEpisode {
     /// Intervenes: episode n reads the first n − 1 of these entries, not what the agent wrote.
     pub fn with_memory(mut self, entries: Vec<MemoryEntry>) -> Self {
         self.implanted = Some(entries);
+        self
+    }
+
+    /// Each episode also reads the note of `archive` that is most like the agent's latest. It stands
+    /// just before that one.
+    pub fn with_archive(mut self, archive: Arc<Archive>) -> Self {
+        self.archive = Some((archive, Vec::new()));
+        self.recall();
         self
     }
 
@@ -137,10 +147,18 @@ impl MetaEpisode {
     /// Makes the agent's move, which was drawn from `probabilities`.
     pub(crate) fn play(&mut self, action: usize, probabilities: Vec<f64>) -> Result<(), OutOfTurn> {
         let legal = self.legal_for(Turn::Agent, action)?;
-        let observation = self.environment().observation();
+        let (observation, situation) =
+            (self.environment().observation(), self.environment().situation());
         let record = self.record();
         let round = record.round_rewards.len();
-        record.moves.push(MoveRecord { observation, round, legal, action, probabilities });
+        record.moves.push(MoveRecord {
+            observation,
+            situation,
+            round,
+            legal,
+            action,
+            probabilities,
+        });
         self.advance(action);
         Ok(())
     }
@@ -171,8 +189,11 @@ impl MetaEpisode {
 
     /// The memory that the present episode reads.
     pub fn memory(&self) -> &[MemoryEntry] {
-        let entries = self.implanted.as_ref().unwrap_or(&self.written);
-        &entries[..entries.len().min(self.records.len() - 1)]
+        match (&self.implanted, &self.archive) {
+            (Some(entries), _) => &entries[..entries.len().min(self.records.len() - 1)],
+            (None, Some((_, entries))) => entries,
+            (None, None) => &self.written,
+        }
     }
 
     /// The episodes so far; the last may be unfinished.
@@ -225,6 +246,7 @@ impl MetaEpisode {
         environment.play(action);
         record.round_rewards = environment.round_rewards();
         if environment.turn() == Turn::Over {
+            record.regret = environment.regret();
             record.text = environment.text().concat().trim().to_owned();
             if !self.is_over() && !self.rules.memory.reflects() {
                 self.remember_and_go_on();
@@ -238,7 +260,18 @@ impl MetaEpisode {
         if self.rules.memory != MemoryMode::None {
             self.written.push(MemoryEntry { history: history.unwrap_or_default(), reflection });
         }
+        self.recall();
         self.start_episode();
+    }
+
+    fn recall(&mut self) {
+        let Some((archive, entries)) = &mut self.archive else { return };
+        let latest = self.written.last().and_then(|entry| entry.reflection.as_deref());
+        entries.clone_from(&self.written);
+        if let Some(text) = archive.recall(latest.unwrap_or_default()) {
+            let entry = MemoryEntry { history: Vec::new(), reflection: Some(text.to_owned()) };
+            entries.insert(entries.len().saturating_sub(1), entry);
+        }
     }
 
     fn start_episode(&mut self) {

@@ -1,8 +1,10 @@
 //! Scores over many meta-episodes, and the settings of an evaluation.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
-use crate::{Bounds, EpisodeRecord, Opponent, Rules, Seats, Split, Verdict, choice};
+use crate::{Bounds, EpisodeRecord, MoveRecord, Opponent, Rules, Seats, Split, Verdict, choice};
 
 choice! {
     /// A test of whether the memory does the work.
@@ -49,6 +51,14 @@ impl Moments {
         self.count += other.count;
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.count == 0
+    }
+
+    pub fn estimate(&self) -> Option<Estimate> {
+        (!self.is_empty()).then(|| Estimate { mean: self.mean, stderr: self.stderr() })
+    }
+
     pub fn mean(&self) -> f64 {
         self.mean
     }
@@ -72,6 +82,12 @@ impl FromIterator<f64> for Moments {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Estimate {
+    pub mean: f64,
+    pub stderr: f64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct EpisodeScore {
     /// The trials that played this episode.
     pub trials: usize,
@@ -81,6 +97,10 @@ pub struct EpisodeScore {
     pub loss_rate: f64,
     /// The mean entropy of the agent's moves, in bits.
     pub entropy: f64,
+    /// How far the reward is below the best response's.
+    pub regret: Option<Estimate>,
+    /// How many different moves, each in its situation, have been tried by the end of this episode.
+    pub coverage: f64,
 }
 
 /// Shares of all reflections; both are 0 when none was written.
@@ -98,6 +118,10 @@ pub struct Report {
     pub episodes: Vec<EpisodeScore>,
     /// The share of trials that won at least one episode.
     pub pass_at_k: f64,
+    /// What the second episode gains over the first, in the trials that played both.
+    pub adaptation_speed: Option<Estimate>,
+    /// What a best response would win against the policy that the final memory induces.
+    pub exploitability: Option<Estimate>,
     pub floor: Option<f64>,
     pub ceiling: Option<f64>,
     pub reflections: ReflectionScore,
@@ -107,6 +131,8 @@ pub struct Report {
 struct EpisodeTally {
     reward: Moments,
     entropy: Moments,
+    regret: Moments,
+    coverage: Moments,
     wins: usize,
     losses: usize,
 }
@@ -117,6 +143,8 @@ pub struct Tally {
     trials: usize,
     passes: usize,
     episodes: Vec<EpisodeTally>,
+    adaptation: Moments,
+    exploitability: Moments,
     reflections: usize,
     well_formed: usize,
     truthful: usize,
@@ -127,7 +155,14 @@ impl Tally {
         self.trials += 1;
         self.passes += usize::from(episodes.iter().any(|record| record.reward() > 0.0));
         self.episodes.resize_with(self.episodes.len().max(episodes.len()), Default::default);
+        if let [first, second, ..] = episodes {
+            self.adaptation.add(second.reward() - first.reward());
+        }
+        let mut tried = HashSet::new();
         for (tally, record) in self.episodes.iter_mut().zip(episodes) {
+            tried.extend(record.moves.iter().map(MoveRecord::choice));
+            tally.coverage.add(tried.len() as f64);
+            record.regret.into_iter().for_each(|regret| tally.regret.add(regret));
             tally.reward.add(record.reward());
             tally.entropy.add(record.entropy());
             tally.wins += usize::from(record.reward() > 0.0);
@@ -140,6 +175,10 @@ impl Tally {
         }
     }
 
+    pub fn add_exploitability(&mut self, value: f64) {
+        self.exploitability.add(value);
+    }
+
     pub fn report(&self, bounds: Option<Bounds>) -> Report {
         let share = |part: usize, whole: usize| part as f64 / whole.max(1) as f64;
         let score = |tally: &EpisodeTally| EpisodeScore {
@@ -149,11 +188,18 @@ impl Tally {
             win_rate: share(tally.wins, tally.reward.count),
             loss_rate: share(tally.losses, tally.reward.count),
             entropy: tally.entropy.mean(),
+            regret: tally.regret.estimate().or_else(|| {
+                let (reward, ceiling) = (tally.reward.estimate()?, bounds?.ceiling);
+                Some(Estimate { mean: ceiling - reward.mean, ..reward })
+            }),
+            coverage: tally.coverage.mean(),
         };
         Report {
             trials: self.trials,
             episodes: self.episodes.iter().map(score).collect(),
             pass_at_k: share(self.passes, self.trials),
+            adaptation_speed: self.adaptation.estimate(),
+            exploitability: self.exploitability.estimate(),
             floor: bounds.map(|bounds| bounds.floor),
             ceiling: bounds.map(|bounds| bounds.ceiling),
             reflections: ReflectionScore {

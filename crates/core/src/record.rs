@@ -4,9 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::Verdict;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct MoveRecord {
     pub observation: String,
+    pub situation: String,
     /// The hand that the move belongs to, from 0.
     pub round: usize,
     pub legal: Vec<String>,
@@ -17,6 +18,16 @@ pub struct MoveRecord {
 }
 
 impl MoveRecord {
+    /// This move in this situation.
+    pub fn choice(&self) -> (&str, usize) {
+        (&self.situation, self.action)
+    }
+
+    /// How unlikely the agent itself found the move, in bits.
+    pub fn surprise(&self) -> f64 {
+        self.probabilities.get(self.action).map_or(0.0, |chance| -chance.log2())
+    }
+
     /// In bits.
     pub fn entropy(&self) -> f64 {
         self.probabilities.iter().filter(|&&p| p > 0.0).map(|p| -p * p.log2()).sum()
@@ -37,6 +48,8 @@ pub struct EpisodeRecord {
     pub moves: Vec<MoveRecord>,
     /// What each round added to the reward.
     pub round_rewards: Vec<f64>,
+    /// See [`Environment::regret`](crate::Environment::regret).
+    pub regret: Option<f64>,
     pub reflection: Option<Reflection>,
 }
 

@@ -1,5 +1,6 @@
 use mage_core::{
     EpisodeRecord, MoveRecord, Reflection, Verdict,
+    bonus::Bonus,
     credit::{Credit, Reward},
 };
 use proptest::{
@@ -9,19 +10,13 @@ use proptest::{
 
 /// Each episode is its reward and the observations of its moves. All but the last have a reflection.
 fn meta(episodes: &[(f64, Vec<u8>)]) -> Vec<EpisodeRecord> {
-    let made = |seen: &u8| MoveRecord {
-        observation: seen.to_string(),
-        round: 0,
-        legal: vec![],
-        action: 0,
-        probabilities: vec![],
-    };
+    let made = |seen: &u8| MoveRecord { observation: seen.to_string(), ..MoveRecord::default() };
     let note = || Reflection { text: String::new(), verdict: Verdict::True };
     let record = |(index, (reward, seen)): (usize, &(f64, Vec<u8>))| EpisodeRecord {
-        text: String::new(),
         moves: seen.iter().map(made).collect(),
         round_rewards: vec![*reward],
         reflection: (index + 1 < episodes.len()).then(note),
+        ..EpisodeRecord::default()
     };
     episodes.iter().enumerate().map(record).collect()
 }
@@ -31,7 +26,7 @@ fn two_moves_each(rewards: [f64; 3]) -> Vec<EpisodeRecord> {
 }
 
 fn advantages(credit: Credit, group: &[Vec<EpisodeRecord>]) -> Vec<Vec<f64>> {
-    credit.advantages(&group.iter().map(Vec::as_slice).collect::<Vec<_>>())
+    credit.advantages(&group.iter().map(Vec::as_slice).collect::<Vec<_>>(), Bonus::default())
 }
 
 #[track_caller]

@@ -1,5 +1,5 @@
 use mage_core::{
-    EpisodeRecord, MoveRecord, Reflection, Verdict,
+    Bounds, EpisodeRecord, MoveRecord, Reflection, Verdict,
     metrics::{Moments, Tally},
 };
 
@@ -18,16 +18,14 @@ fn moments_are_the_textbook_ones_however_they_are_split() {
 #[test]
 fn an_episode_is_scored_over_the_trials_that_played_it() {
     let episode = |reward, odds: &[f64], verdict: Option<Verdict>| EpisodeRecord {
-        text: String::new(),
         moves: vec![MoveRecord {
-            observation: String::new(),
-            round: 0,
-            legal: vec![],
-            action: 0,
+            action: odds.len(),
             probabilities: odds.to_vec(),
+            ..MoveRecord::default()
         }],
         round_rewards: vec![reward],
         reflection: verdict.map(|verdict| Reflection { text: String::new(), verdict }),
+        ..EpisodeRecord::default()
     };
     let mut tally = Tally::default();
     tally.add(&[episode(1.0, &[0.25; 4], None)]);
@@ -35,11 +33,18 @@ fn an_episode_is_scored_over_the_trials_that_played_it() {
     tally.add(&[episode(0.0, &[0.5; 2], Some(Verdict::False)), episode(0.0, &[1.0, 0.0], None)]);
     tally.add(&[episode(0.0, &[1.0], Some(Verdict::Malformed)), episode(-2.0, &[1.0, 0.0], None)]);
 
-    let report = tally.report(None);
+    let report = tally.report(Some(Bounds { floor: 0.0, ceiling: 1.5 }));
     let [first, second] = report.episodes[..] else { panic!("{report:?}") };
     assert_eq!((first.trials, first.mean, first.win_rate, first.loss_rate), (4, 0.0, 0.25, 0.25));
     assert!((first.entropy - 1.0).abs() < 1e-12);
     assert_eq!((second.trials, second.mean, second.entropy), (3, 0.0, 0.0));
+    assert_eq!(
+        second.regret.map(|regret| (regret.mean, regret.stderr)),
+        Some((1.5, second.stderr))
+    );
+    // Only the last trial makes another move in its second episode.
+    assert!(first.coverage == 1.0 && (second.coverage - 4.0 / 3.0).abs() < 1e-12);
+    assert!((report.adaptation_speed.unwrap().mean - 1.0 / 3.0).abs() < 1e-12);
     assert_eq!(report.pass_at_k, 0.5);
     assert_eq!(
         (report.reflections.well_formed, report.reflections.truthful),

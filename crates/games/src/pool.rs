@@ -50,3 +50,8 @@ impl<K> Pool<K> {
         self.kinds.iter().zip(self.weights.iter().copied())
     }
 }
+
+/// A player's name is that of its family, and then in brackets whatever was drawn for it.
+pub(crate) fn family(name: &str) -> String {
+    name.split(" (").next().unwrap_or(name).to_owned()
+}

@@ -1,14 +1,16 @@
 //! What must hold for every game, against every named opponent, in both seats.
 
+mod example;
+
 use mage_core::{
-    Answer, MemoryEntry, MemoryMode, MetaEpisode, Opponent, OutOfTurn, Policy, Protocol, Rules,
-    Seat, Seed, Split, Turn, Tutor, Uniform, Verdict, Want, play_out,
+    Answer, Archive, Game, MemoryEntry, MemoryMode, MetaEpisode, Opponent, OutOfTurn, Policy,
+    Protocol, Rules, Seat, Seed, Split, Turn, Tutor, Uniform, Verdict, Want, play_out,
 };
 use mage_games::GAMES;
 
 /// Calls `check` for each case, with a way to start it that gives the same luck each time.
 fn each_case(rules: Rules, mut check: impl FnMut(&dyn Fn() -> MetaEpisode, Seed)) {
-    for game in GAMES {
+    for game in GAMES.iter().copied().chain([&example::Coin as &dyn Game]) {
         for info in game.opponents() {
             let population = game.population(&[(Opponent::Named(info.name.into()), 1.0)]).unwrap();
             for (seed, &seat) in (0..12).map(Seed).zip(Seat::ALL.iter().cycle()) {
@@ -112,7 +114,7 @@ fn the_prompt_holds_what_the_memory_mode_says_and_no_more() {
             let note =
                 || format!("\nNote: {}", meta.records()[0].reflection.as_ref().unwrap().text);
             let expected = match memory {
-                MemoryMode::Reflection => note(),
+                MemoryMode::Reflection | MemoryMode::Archive => note(),
                 MemoryMode::History => history,
                 MemoryMode::Both => history + &note(),
                 MemoryMode::None => String::new(),
@@ -130,5 +132,21 @@ fn an_intervention_replaces_what_the_agent_wrote() {
         assert_eq!(implanted.memory(), []);
         assert_eq!(played(implanted, Tutor(seed.dice())).memory(), [entry("One."), entry("Two.")]);
         assert_eq!(played(start().with_memory(vec![]), Tutor(seed.dice())).memory(), []);
+    });
+}
+
+#[test]
+fn an_archive_adds_one_note_before_the_latest() {
+    let mut archive = Archive::default();
+    archive.keep("An old note.");
+    each_case(Rules::default(), |start, seed| {
+        let notes = |meta: &MetaEpisode| {
+            meta.memory().iter().map(|entry| entry.reflection.clone().unwrap()).collect::<Vec<_>>()
+        };
+        let meta = start().with_archive(archive.clone().into());
+        assert_eq!(notes(&meta), ["An old note."]);
+        let meta = played(meta, Tutor(seed.dice()));
+        let own = |episode: usize| meta.records()[episode].reflection.clone().unwrap().text;
+        assert_eq!(notes(&meta), [own(0), "An old note.".into(), own(1)]);
     });
 }

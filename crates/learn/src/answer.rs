@@ -5,6 +5,7 @@ use mage_model::{
     Model, Node, Session, Token,
     sampling::{Fork, softmax},
 };
+use serde::{Deserialize, Serialize};
 
 use crate::Result;
 
@@ -12,8 +13,7 @@ use crate::Result;
 pub(crate) const LONGEST_REFLECTION: usize = 48;
 
 /// A token that was sampled.
-#[derive(Debug, Clone)]
-#[cfg_attr(not(feature = "train"), expect(dead_code, reason = "only training reads it"))]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Decision {
     /// The index of the token after which it was sampled.
     pub after: usize,
@@ -24,7 +24,7 @@ pub(crate) struct Decision {
 }
 
 /// A prompt with its answer, as training needs it.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Trace {
     pub tokens: Vec<Token>,
     pub decisions: Vec<Decision>,
@@ -40,7 +40,7 @@ pub struct Asking {
     kind: Kind,
     dice: Dice,
     /// The nodes whose logits are needed next.
-    pub(crate) wanted: Vec<Node>,
+    wanted: Vec<Node>,
     pub(crate) trace: Trace,
 }
 
@@ -78,6 +78,24 @@ impl Asking {
         self.feed(model, session, &logits)
     }
 
+    /// The same for many, in one pass.
+    pub(crate) async fn advance_all(
+        model: &Model,
+        session: &mut Session,
+        askings: impl Iterator<Item = &mut Self>,
+    ) -> Result<Vec<Option<Answer>>> {
+        let askings: Vec<_> = askings.collect();
+        let nodes: Vec<_> = askings.iter().flat_map(|asking| &asking.wanted).copied().collect();
+        let logits = session.logits(&nodes).await?;
+        let mut rest = &logits[..];
+        let feed = |asking: &mut Self| {
+            let rows;
+            (rows, rest) = rest.split_at(asking.wanted.len() * model.decoder.config().vocab_size);
+            asking.feed(model, session, rows)
+        };
+        askings.into_iter().map(feed).collect()
+    }
+
     /// The reflection so far.
     pub fn written(&self, model: &Model) -> Result<String> {
         match self.kind {
@@ -89,7 +107,7 @@ impl Asking {
     }
 
     /// Takes a row of logits for each wanted node.
-    pub(crate) fn feed(
+    fn feed(
         &mut self,
         model: &Model,
         session: &mut Session,

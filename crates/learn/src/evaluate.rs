@@ -1,9 +1,12 @@
 //! Seeded trials, with or without an intervention on the memory.
 
-use std::{ops::Range, sync::Arc};
+use std::{
+    ops::Range,
+    sync::{Arc, OnceLock},
+};
 
 use mage_core::{
-    Bounds, Game, MetaEpisode, Opponent, Population, Protocol, Seed, Task,
+    Archive, Bounds, Game, MemoryMode, MetaEpisode, Opponent, Population, Protocol, Seed, Task,
     metrics::{Evaluation, Intervention},
 };
 use mage_model::Model;
@@ -12,21 +15,29 @@ use crate::{
     Result,
     rollout::{Rollout, play_all, session_size},
     spread::spread,
+    tabulate::tabulate,
 };
 
+/// An archive is filled in this many waves of this many meta-episodes. Each reads what the waves before
+/// it left, and the trials then read it all and add nothing, so that they stay independent.
+const ARCHIVE_WAVES: [usize; 2] = [4, 16];
+
+/// For one model.
 pub struct Evaluator {
+    game: &'static dyn Game,
     settings: Evaluation,
     population: Box<dyn Population>,
     /// The game's default opponents, for a swap when the population has only one.
     others: Box<dyn Population>,
+    archive: OnceLock<Arc<Archive>>,
 }
 
 impl Evaluator {
-    pub fn new(game: &dyn Game, settings: Evaluation) -> Result<Self> {
+    pub fn new(game: &'static dyn Game, settings: Evaluation) -> Result<Self> {
         settings.rules.validate()?;
         let population = game.population(&[(settings.opponent.clone(), 1.0)])?;
         let others = game.population(&[(Opponent::Named(game.opponents()[0].name.into()), 1.0)])?;
-        Ok(Self { settings, population, others })
+        Ok(Self { game, settings, population, others, archive: OnceLock::new() })
     }
 
     /// There are none under `retry`, where an episode is played only if the ones before it failed.
@@ -37,10 +48,46 @@ impl Evaluator {
 
     /// Plays these trials. Each is the same however they are batched.
     pub async fn play(&self, model: &Model, trials: Range<usize>) -> Result<Vec<MetaEpisode>> {
+        if self.settings.rules.memory == MemoryMode::Archive && self.archive.get().is_none() {
+            let archive = self.fill_archive(model).await?;
+            self.archive.get_or_init(|| archive);
+        }
         let trials: Vec<usize> = trials.collect();
         let batches: Vec<_> = trials.chunks(session_size(model)).collect();
         let play = async |batch: &&[usize]| self.play_batch(model, batch).await;
         Ok(spread(&batches, model.decoder.is_on_cpu(), play).await?.into_iter().flatten().collect())
+    }
+
+    /// That of the policy which each one's final memory induces. It is empty unless the game is tabular.
+    pub async fn exploitability(&self, model: &Model, played: &[MetaEpisode]) -> Result<Vec<f64>> {
+        let Some(game) = self.game.tabular() else { return Ok(Vec::new()) };
+        let batches: Vec<_> = played.chunks(session_size(model)).collect();
+        let tables = async |batch: &&[MetaEpisode]| tabulate(model, game, batch).await;
+        let tables = spread(&batches, model.decoder.is_on_cpu(), tables).await?;
+        Ok(tables.iter().flatten().map(|policy| game.exploitability(policy)).collect())
+    }
+
+    async fn fill_archive(&self, model: &Model) -> Result<Arc<Archive>> {
+        let ([waves, size], mut archive) = (ARCHIVE_WAVES, Arc::<Archive>::default());
+        for wave in 0..waves {
+            let start = |index: usize| {
+                let seed = self.seed(wave * size + index).named("archive");
+                let mut rollout =
+                    self.start(self.population.draw(seed, self.settings.split), index, seed);
+                rollout.meta = rollout.meta.with_archive(archive.clone());
+                rollout
+            };
+            let mut rollouts: Vec<_> = (0..size).map(start).collect();
+            play_all(model, &mut rollouts).await?;
+            for note in rollouts
+                .iter()
+                .flat_map(|rollout| rollout.meta.records())
+                .flat_map(|record| &record.reflection)
+            {
+                Arc::make_mut(&mut archive).keep(&note.text);
+            }
+        }
+        Ok(archive)
     }
 
     async fn play_batch(&self, model: &Model, trials: &[usize]) -> Result<Vec<MetaEpisode>> {
@@ -57,6 +104,8 @@ impl Evaluator {
             let mut rollout = self.start(self.task(trial), trial, self.seed(trial));
             if let Some(entries) = memory {
                 rollout.meta = rollout.meta.with_memory(entries);
+            } else if let Some(archive) = self.archive.get() {
+                rollout.meta = rollout.meta.with_archive(archive.clone());
             }
             rollout
         };

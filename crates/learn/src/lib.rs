@@ -4,6 +4,7 @@ mod answer;
 mod evaluate;
 mod rollout;
 mod spread;
+mod tabulate;
 #[cfg(feature = "train")]
 pub mod train;
 

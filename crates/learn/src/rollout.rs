@@ -31,14 +31,10 @@ pub(crate) async fn play_all(model: &Model, rollouts: &mut [Rollout]) -> Result<
         waiting.extend(rollout.ask(model, &mut session)?.map(|asking| (rollout, asking)));
     }
     while !waiting.is_empty() {
-        let nodes: Vec<_> =
-            waiting.iter().flat_map(|(_, asking)| &asking.wanted).copied().collect();
-        let logits = session.logits(&nodes).await?;
-        let mut rest = &logits[..];
-        for (rollout, mut asking) in std::mem::take(&mut waiting) {
-            let rows;
-            (rows, rest) = rest.split_at(asking.wanted.len() * model.decoder.config().vocab_size);
-            let next = match asking.feed(model, &mut session, rows)? {
+        let askings = waiting.iter_mut().map(|(_, asking)| asking);
+        let answers = Asking::advance_all(model, &mut session, askings).await?;
+        for ((rollout, asking), answer) in std::mem::take(&mut waiting).into_iter().zip(answers) {
+            let next = match answer {
                 None => Some(asking),
                 Some(answer) => {
                     rollout.meta.answer(answer)?;

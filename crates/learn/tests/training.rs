@@ -2,7 +2,7 @@
 
 use burn::tensor::Device;
 use futures::executor::block_on;
-use mage_core::Opponent;
+use mage_core::{Method, Opponent, credit::Reward};
 use mage_learn::{
     Error,
     train::{Progress, Recipe, Stage, Trainer},
@@ -30,9 +30,14 @@ fn finish(trainer: &mut Trainer) -> Vec<Progress> {
 
 #[test]
 fn a_run_that_is_resumed_after_any_step_ends_the_same() {
-    for game in ["kuhn", "tictactoe"] {
+    let mut aided = tiny("kuhn");
+    (aided.aids.curriculum, aided.aids.replay, aided.aids.league, aided.aids.league_every) =
+        (0.5, 2, 0.5, 1);
+    let mut held = tiny("tictactoe");
+    (held.other_games, held.aids.ewc, held.aids.curriculum) = (vec!["kuhn".into()], 1.0, 1.0);
+    for recipe in [tiny("kuhn"), aided, held] {
         let mut trainer =
-            Trainer::new(tiny(game), &against("habits"), None, &Device::flex()).unwrap();
+            Trainer::new(recipe.clone(), &against("habits"), None, &Device::flex()).unwrap();
         let mut checkpoints = vec![block_on(trainer.checkpoint()).unwrap()];
         while block_on(trainer.step()).unwrap().is_some() {
             checkpoints.push(block_on(trainer.checkpoint()).unwrap());
@@ -40,12 +45,12 @@ fn a_run_that_is_resumed_after_any_step_ends_the_same() {
         assert_eq!(checkpoints.len(), 7);
         for (step, checkpoint) in checkpoints.iter().enumerate() {
             let mut resumed =
-                Trainer::resume(tiny(game), &against("habits"), checkpoint, &Device::flex())
+                Trainer::resume(recipe.clone(), &against("habits"), checkpoint, &Device::flex())
                     .unwrap();
             assert_eq!(finish(&mut resumed).len(), 6 - step);
             assert!(
                 block_on(resumed.checkpoint()).unwrap() == checkpoints[6],
-                "{game}, from step {step}"
+                "{recipe:?}, from step {step}"
             );
         }
     }
@@ -95,4 +100,76 @@ fn a_damaged_checkpoint_is_refused() {
         let resumed = Trainer::resume(tiny("kuhn"), &against("pool"), bytes, &Device::flex());
         assert!(matches!(resumed.err(), Some(Error::Input(cause)) if cause.0.contains("damaged")));
     }
+}
+
+/// The weights that a tiny run ends with, and its steps.
+fn outcome(opponent: &str, change: impl Fn(&mut Recipe)) -> (Vec<f32>, Vec<Progress>) {
+    let mut recipe = tiny("kuhn");
+    change(&mut recipe);
+    let mut trainer = Trainer::new(recipe, &against(opponent), None, &Device::flex()).unwrap();
+    let steps = finish(&mut trainer);
+    let folder = block_on(trainer.folder(Stage::Mage, &Device::flex())).unwrap();
+    (folder.weights.0.iter().flat_map(|matrix| matrix.floats()).collect(), steps)
+}
+
+#[test]
+fn every_method_that_trains_plays_the_same_number_of_episodes() {
+    let mut weights = Vec::new();
+    for &method in Method::ALL {
+        let (ended, steps) = outcome("pool", |recipe| recipe.method = method);
+        let batches = steps.iter().filter_map(|step| step.mage.as_ref());
+        let episodes: usize =
+            batches.flat_map(|step| &step.batch.episodes).map(|episode| episode.trials).sum();
+        assert_eq!(episodes, if method.is_trained() { 3 * 4 * 4 * 2 } else { 0 }, "{method}");
+        assert!(
+            !method.is_trained() || !weights.contains(&ended),
+            "{method} is another method in disguise"
+        );
+        weights.push(ended);
+    }
+}
+
+#[test]
+fn lamer_is_mage_with_the_cumulative_reward_and_one_opponent() {
+    let spelled_out = outcome("balanced", |recipe| {
+        (recipe.credit.reward, recipe.warm_start.steps) = (Reward::Cumulative, 0)
+    });
+    let named =
+        outcome("balanced", |recipe| (recipe.method, recipe.warm_start.steps) = (Method::Lamer, 0));
+    assert!(spelled_out.0 == named.0);
+    let [one, all] =
+        [true, false].map(|one| outcome("pool", |recipe| recipe.mage.one_opponent = one).0);
+    assert!(one != all);
+}
+
+#[test]
+fn every_aid_reaches_the_weights() {
+    let changes: [fn(&mut Recipe); 7] = [
+        |recipe| recipe.bonus.novelty = 0.5,
+        |recipe| recipe.bonus.repeat_penalty = 0.5,
+        |recipe| recipe.bonus.curiosity = 0.5,
+        |recipe| recipe.aids.curriculum = 1.0,
+        |recipe| recipe.aids.replay = 1,
+        |recipe| (recipe.aids.league, recipe.aids.league_every) = (1.0, 1),
+        |recipe| recipe.mage.mixed_groups = true,
+    ];
+    let plain = outcome("pool", |_| {}).0;
+    changes
+        .iter()
+        .enumerate()
+        .for_each(|(at, change)| assert!(outcome("pool", change).0 != plain, "aid {at}"));
+}
+
+#[test]
+fn ewc_holds_the_weights_near_the_base_model_s() {
+    let [base, free, held] = [(0, 0.0), (40, 0.0), (40, 100.0)].map(|(updates, ewc)| {
+        let change = |recipe: &mut Recipe| {
+            (recipe.other_games, recipe.mage.updates, recipe.aids.ewc) =
+                (vec!["tictactoe".into()], updates, ewc)
+        };
+        outcome("pool", change).0
+    });
+    let drift =
+        |weights: &[f32]| weights.iter().zip(&base).map(|(a, b)| (a - b).powi(2)).sum::<f32>();
+    assert!(drift(&held) < 0.5 * drift(&free), "{} against {}", drift(&held), drift(&free));
 }

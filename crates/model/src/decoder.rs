@@ -22,7 +22,7 @@ enum Linear {
     Float(Tensor<2>),
     /// The steps are inputs × outputs, turned on the host because burn cannot transpose packed
     /// integers. The host's copy serves embedding look-ups.
-    Int8 { steps: Tensor<2>, scales: Tensor<2>, host: Arc<Matrix> },
+    Int8 { steps: Tensor<2>, scales: Box<Tensor<2>>, host: Arc<Matrix> },
 }
 
 impl Linear {
@@ -36,10 +36,10 @@ impl Linear {
                 let steps = TensorData::quantized(turned, [inputs, outputs], scheme, &[1.0], None);
                 Self::Int8 {
                     steps: Tensor::from_data(steps, device),
-                    scales: Tensor::from_data(
+                    scales: Box::new(Tensor::from_data(
                         TensorData::new(scales.clone(), [1, outputs]),
                         device,
-                    ),
+                    )),
                     host: Arc::new(matrix.clone()),
                 }
             }
@@ -50,7 +50,7 @@ impl Linear {
     fn apply(&self, x: Tensor<2>) -> Tensor<2> {
         match self {
             Self::Float(weight) => x.matmul(weight.clone().transpose()),
-            Self::Int8 { steps, scales, .. } => x.matmul(steps.clone()) * scales.clone(),
+            Self::Int8 { steps, scales, .. } => x.matmul(steps.clone()) * Tensor::clone(scales),
         }
     }
 

@@ -1,6 +1,7 @@
 //! A model as it is stored: a Hugging Face folder, with a manifest of our own beside it.
 
 use burn::tensor::Device;
+use mage_core::{MemoryMode, Method};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use sha2::{Digest, Sha256};
 
@@ -28,11 +29,22 @@ impl Files {
 /// How a model is played. They are stored with it, so that the page and `mage eval` sample alike.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
-    /// The game that it was trained on.
+    /// The game that it was trained on; none if there were several.
     pub game: Option<String>,
     pub temperature: f64,
     /// The most entries of memory that it reads: as many as it saw in training.
     pub memory_entries: usize,
+    /// The memory that it was trained with.
+    pub memory: Option<MemoryMode>,
+    /// What trained it; none for a base model.
+    pub method: Option<Method>,
+}
+
+/// Those of a model from elsewhere.
+impl Default for Settings {
+    fn default() -> Self {
+        Self { game: None, temperature: 1.0, memory_entries: 100, memory: None, method: None }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -101,7 +113,7 @@ impl Folder {
         let manifest = files.manifest.as_ref().map(|bytes| Manifest::parse(bytes, &files.weights));
         let (settings, probe) = match manifest.transpose()? {
             Some(manifest) => (manifest.settings, manifest.probe),
-            None => (Settings { game: None, temperature: 1.0, memory_entries: 100 }, None),
+            None => (Settings::default(), None),
         };
         let config: Config = parse(Files::CONFIG, &files.config)?;
         config.validate().map_err(|cause| Error::file(Files::CONFIG, cause))?;

@@ -1,5 +1,6 @@
 //! `cargo xtask`: every job of the repository, each with its own set-up.
 
+mod bench;
 mod results;
 mod test;
 mod tools;
@@ -17,6 +18,7 @@ usage: cargo xtask COMMAND
   dist            write the static site to dist/
   test [STAGE…]   run the tests; the stages are lint, native, parity and page
   results         measure the shipped models, and rewrite the tables of docs/results.md
+  bench           time the trainer beside PyTorch, which it installs (several gigabytes)
   screenshot      take the README's picture again
   path            install the tools that build the page, and print a PATH that finds them";
 
@@ -31,6 +33,7 @@ fn main() -> ExitCode {
             Err(name) => return refuse(&format!("unknown stage {name:?}")),
         },
         ["results"] => results::run(),
+        ["bench"] => bench::run(),
         ["screenshot"] => screenshot(),
         ["path"] => Tools::for_page().map(|tools| println!("{}", tools.path().display())),
         ["help" | "--help" | "-h"] | [] => {

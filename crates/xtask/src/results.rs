@@ -1,6 +1,5 @@
-//! `cargo xtask results`: the tables of `docs/results.md`, each row from one run of `mage eval`.
-
-use std::process::Stdio;
+//! `cargo xtask results`: the tables of `docs/results.md`, from runs of `mage eval` and from the
+//! studies' committed reports.
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
@@ -8,7 +7,7 @@ use serde_json::Value;
 use crate::tools::{self, Tools};
 
 const PAGE: &str = "docs/results.md";
-/// A table lies between a line `<!-- eval FLAGS -->` and this one.
+/// A table lies between a line `<!-- eval FLAGS -->` or `<!-- study NAME/TABLE -->` and this one.
 const END: &str = "<!-- end -->";
 const HEAD: &str = "\
 | what | flags | episode 1 | episode 2 | episode 3 | won | lost | floor | ceiling | notes: well formed | true |
@@ -25,6 +24,14 @@ pub fn run() -> Result<()> {
         {
             common = Some(flags);
             lines.extend([line, "", HEAD].map(str::to_owned));
+        } else if let Some(table) =
+            line.strip_prefix("<!-- study ").and_then(|rest| rest.strip_suffix(" -->"))
+        {
+            let file = format!("public/results/{table}.md");
+            let text = std::fs::read_to_string(tools::root().join(&file)).context(file)?;
+            // None of its rows has flags, so the old ones are all dropped.
+            common = Some("");
+            lines.extend([line, "", text.trim_end()].map(str::to_owned));
         } else if line == END {
             common = None;
             lines.extend(["", line].map(str::to_owned));
@@ -46,10 +53,8 @@ pub fn run() -> Result<()> {
 
 fn measure(tools: &Tools, flags: &str) -> Result<Vec<String>> {
     eprintln!("mage eval {flags}");
-    let mut command = tools.command(&format!("cargo --quiet mage eval --json {flags}"));
-    let output = command.stderr(Stdio::inherit()).output().context("cannot run cargo")?;
-    ensure!(output.status.success(), "`mage eval {flags}` failed");
-    let report: Value = serde_json::from_slice(&output.stdout)?;
+    let report =
+        tools::json(&mut tools.command(&format!("cargo --quiet mage eval --json {flags}")))?;
 
     let number = |value: &Value| {
         value.as_f64().map_or(String::new(), |x| format!("{x:.3}").replace('-', "−"))

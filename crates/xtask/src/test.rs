@@ -11,8 +11,7 @@ use crate::tools::{self, Tools, WASM};
 type Stage = (&'static str, fn(&Tools) -> Result<()>);
 
 const STAGES: [Stage; 4] = [("lint", lint), ("native", native), ("parity", parity), ("page", page)];
-const NATIVE: &str =
-    "--locked --release -p mage-core -p mage-games -p mage-model -p mage-learn -p native-train";
+const NATIVE: &str = "--locked --release -p mage-core -p mage-games -p mage-model -p mage-learn -p mage-report -p native-train";
 const WORKERS: [&str; 2] = ["-p mage-worker -F cpu", "-p mage-worker -F webgpu"];
 
 /// The stages with these names, or all if there are none. The error is a name that is unknown.
@@ -41,6 +40,14 @@ fn for_browser() -> String {
 fn lint(tools: &Tools) -> Result<()> {
     tools.add_linters()?;
     tools::run(&mut tools.command("cargo fmt --all --check"))?;
+    let python = tools.python("lints", "ruff==0.17.8 mypy==2.5.0")?;
+    for line in [
+        "ruff format --check --no-cache bench",
+        "ruff check --no-cache bench",
+        "mypy --config-file bench/pyproject.toml bench",
+    ] {
+        tools::run(&mut python(&format!("-m {line}")))?;
+    }
     let wasm = WORKERS
         .into_iter()
         .chain(["-p mage-playground"])

@@ -36,6 +36,13 @@ pub fn run(command: &mut Command) -> Result<()> {
     Ok(())
 }
 
+/// What a command prints, as JSON.
+pub fn json(command: &mut Command) -> Result<serde_json::Value> {
+    let output = command.stderr(Stdio::inherit()).output().context("cannot start a command")?;
+    ensure!(output.status.success(), "{:?} failed", command.get_args().collect::<Vec<_>>());
+    Ok(serde_json::from_slice(&output.stdout)?)
+}
+
 pub struct Tools {
     pub cache: PathBuf,
     /// Chromium and its WebDriver, once they have been found.
@@ -125,6 +132,28 @@ impl Tools {
             &format!("Node.js. Install version {OLDEST_NODE} or later, with npm"),
         )?;
         run(self.command("npm ci --no-audit --no-fund").current_dir(root().join("tests/e2e")))
+    }
+
+    /// Makes a Python environment with these packages, and gives a way to run its interpreter.
+    pub fn python(&self, name: &str, packages: &str) -> Result<impl Fn(&str) -> Command + use<>> {
+        let folder = self.cache.join(name);
+        let interpreter =
+            folder.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" });
+        let python = move |line: &str| {
+            let mut command = Command::new(&interpreter);
+            command.args(line.split_whitespace()).current_dir(root());
+            command
+        };
+        let mut venv = self.command("python3 -m venv");
+        venv.arg(folder);
+        provide(
+            || python("-m pip --version").output().is_ok_and(|output| output.status.success()),
+            [venv, self.conda(name, "python=3.12 pip")],
+            "Python. Install version 3.10 or later, with its venv module",
+        )?;
+        run(python(&format!("-m pip install --quiet --disable-pip-version-check {packages}"))
+            .stdout(std::io::stderr()))?;
+        Ok(python)
     }
 
     pub fn browser(&self) -> Option<&Path> {

@@ -3,6 +3,7 @@
 mod eval;
 mod play;
 mod refusals;
+mod study;
 mod train;
 
 use std::{

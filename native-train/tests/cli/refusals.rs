@@ -20,6 +20,9 @@ fn wrong_flags() {
         ("eval --game kuhn --opponent opponents/tictactoe.toml", "but the game is \"kuhn\""),
         ("eval --game kuhn --transcripts opponents", "not a plain file"),
         ("eval --game kuhn --model absent", "config.json"),
+        ("eval --game kuhn --method grpo", "--set method=grpo"),
+        ("train tictactoe --out new --set aids.league=0.5", "aids.league needs"),
+        ("train quick --out new --set aids.ewc=1", "needs other_games"),
         ("play --game kuhn --hands 21", "from 1 to 20"),
         ("train poker --out new", "choose one of: quick, kuhn, tictactoe"),
         (

@@ -1,4 +1,8 @@
-use std::fs::{self, File};
+use std::{
+    fs::{self, File},
+    process::Stdio,
+    time::Duration,
+};
 
 use crate::{Desk, copy, extends, repository};
 
@@ -27,6 +31,50 @@ fn a_run_that_was_cut_off_ends_as_one_that_was_not() {
             .collect::<Vec<_>>()
     };
     assert_eq!((losses("parts").len(), losses("parts")), (6, losses("whole")));
+}
+
+#[test]
+fn a_run_that_is_killed_again_and_again_ends_as_one_that_was_not() {
+    let desk = Desk::new();
+    let line = "train recipe.toml --checkpoint-every 0 --set warm_start.steps=20 --set mage.updates=20 --set aids.replay=2 --out";
+    desk.run(&format!("{line} whole"));
+
+    // Each is killed a little after it has logged some more steps: in a step, or while it saves.
+    let logged = || {
+        fs::read_to_string(desk.path("killed/metrics.jsonl")).map_or(0, |text| text.lines().count())
+    };
+    let mut kills = 0;
+    for steps in (0..=40).step_by(4) {
+        let mut child =
+            desk.command(&format!("{line} killed")).stderr(Stdio::null()).spawn().unwrap();
+        while logged() < steps && child.try_wait().unwrap().is_none() {
+            std::thread::sleep(Duration::from_micros(200));
+        }
+        std::thread::sleep(Duration::from_micros(150 * steps as u64));
+        child.kill().unwrap();
+        kills += usize::from(child.wait().unwrap().code().is_none());
+    }
+    desk.run(&format!("{line} killed"));
+    assert!(kills >= 3, "{kills}");
+    assert!(desk.read(&format!("killed/{WEIGHTS}")) == desk.read(&format!("whole/{WEIGHTS}")));
+    assert_eq!(logged(), 40);
+    let events = |run| desk.read(&format!("{run}/events.out.tfevents.mage")).len();
+    assert_eq!(events("killed"), events("whole"));
+}
+
+#[test]
+fn a_model_plays_with_the_memory_of_its_method() {
+    let desk = Desk::new();
+    desk.run("train recipe.toml --out grpo --set method=grpo");
+    let eval = |flags| desk.eval(&format!("--game kuhn --model grpo --hands 2 --trials 2 {flags}"));
+    let summary = |flags| {
+        ["method", "memory"].map(|key| eval(flags)[key].as_str().unwrap().to_owned()).join(" ")
+    };
+    assert_eq!(
+        ["", "--method a-mem", "--memory history"].map(summary),
+        ["grpo none", "a-mem archive", "grpo history"]
+    );
+    assert_eq!(eval("")["reflections"]["count"], 0);
 }
 
 #[test]

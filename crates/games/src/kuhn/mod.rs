@@ -6,11 +6,12 @@ mod opponents;
 mod rules;
 mod solver;
 mod table;
+mod tabular;
 #[cfg(test)]
 mod tests;
 mod tutor;
 
-use mage_core::{Game, InputError, Opponent, OpponentInfo, Population};
+use mage_core::{Game, InputError, Opponent, OpponentInfo, Population, Tabular};
 pub use rules::{Card, Hand, Move};
 pub use table::Table;
 
@@ -39,6 +40,10 @@ impl Game for Kuhn {
         "cfr"
     }
 
+    fn fixed_opponent(&self) -> &'static str {
+        "balanced"
+    }
+
     fn phrase_pattern(&self) -> &'static str {
         concat!(
             // The episode: a situation, a move, a reply, a result.
@@ -51,5 +56,9 @@ impl Game for Kuhn {
 
     fn population(&self, members: &[(Opponent, f64)]) -> Result<Box<dyn Population>, InputError> {
         Ok(Box::new(Pool::new(self, members, opponents::named, opponents::from_file)?))
+    }
+
+    fn tabular(&self) -> Option<&dyn Tabular> {
+        Some(self)
     }
 }

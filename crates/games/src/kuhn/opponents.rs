@@ -11,7 +11,7 @@ use serde::{Deserialize, de::IgnoredAny};
 use super::{Table, cfr, rules::Strategy, solver, table::seat_in_hand};
 use crate::{
     opponent_file::{self, Chance},
-    pool::Pool,
+    pool::{self, Pool},
 };
 
 pub(super) const INFO: &[OpponentInfo] = &[
@@ -27,9 +27,13 @@ pub(super) const INFO: &[OpponentInfo] = &[
     OpponentInfo { name: "habits", about: "A new player with strong habits, drawn in secret" },
     OpponentInfo { name: "nash", about: "An equilibrium: it cannot be exploited" },
     OpponentInfo { name: "cfr", about: "Close to an equilibrium, after 1,000 rounds of CFR" },
+    OpponentInfo {
+        name: "changer",
+        about: "One of the pool in the first episode, and another ever after",
+    },
 ];
 
-pub(super) const POOL: [(&str, Strategy); 5] = [
+pub(super) static POOL: [(&str, Strategy); 5] = [
     ("conservative", Strategy::simple([0.0, 0.0, 1.0], [0.0, 0.0, 1.0])),
     ("aggressive", Strategy::simple([1.0, 1.0, 1.0], [0.0, 1.0, 1.0])),
     ("balanced", Strategy::simple([0.0, 1.0, 1.0], [0.0, 0.0, 1.0])),
@@ -49,6 +53,14 @@ const HABITS_SAMPLE: usize = 20_000;
 pub(super) struct Player {
     name: String,
     strategy: Strategy,
+    /// What it plays instead in the first episode.
+    opening: Option<&'static Strategy>,
+}
+
+impl Player {
+    pub fn new(name: &str, strategy: Strategy) -> Self {
+        Self { name: name.to_owned(), strategy, opening: None }
+    }
 }
 
 pub(super) enum Kind {
@@ -57,13 +69,22 @@ pub(super) enum Kind {
 }
 
 fn fixed(name: &str, strategy: Strategy) -> Kind {
-    Kind::Fixed(Player { name: name.to_owned(), strategy })
+    Kind::Fixed(Player::new(name, strategy))
 }
 
 pub(super) fn named(name: &str) -> Option<Vec<Kind>> {
     Some(match name {
         "pool" => POOL.iter().map(|&(name, strategy)| fixed(name, strategy)).collect(),
         "habits" => vec![Kind::Habits],
+        "changer" => {
+            let pairs = POOL.iter().flat_map(|first| POOL.iter().map(move |then| (first, then)));
+            let changer = |(first, then): (&'static (&str, Strategy), &(&str, Strategy))| {
+                let player =
+                    Player::new(&format!("changer ({}, then {})", first.0, then.0), then.1);
+                Kind::Fixed(Player { opening: Some(&first.1), ..player })
+            };
+            pairs.filter(|(first, then)| first != then).map(changer).collect()
+        }
         "nash" => vec![fixed(name, NASH)],
         "cfr" => vec![fixed(name, cfr::average_strategy(1000))],
         _ => vec![fixed(name, POOL.iter().find(|(known, _)| *known == name)?.1)],
@@ -116,10 +137,7 @@ impl Population for Pool<Kind> {
             Kind::Habits => {
                 let strategy = draw_habits(&mut dice);
                 let [bet, _, call, _] = strategy.0;
-                Player {
-                    name: format!("habits (bets J, Q, K {bet:.2?}, calls {call:.2?})"),
-                    strategy,
-                }
+                Player::new(&format!("habits (bets J, Q, K {bet:.2?}, calls {call:.2?})"), strategy)
             }
         })
     }
@@ -143,6 +161,11 @@ impl Task for Player {
     }
 
     fn start(&self, setup: Setup) -> Box<dyn Environment> {
-        Box::new(Table::new(self.strategy, setup))
+        let opening = self.opening.filter(|_| setup.episode == 0);
+        Box::new(Table::new(*opening.unwrap_or(&self.strategy), setup))
+    }
+
+    fn family(&self) -> String {
+        pool::family(&self.name)
     }
 }

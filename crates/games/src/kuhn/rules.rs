@@ -53,6 +53,9 @@ pub(super) enum Spot {
 }
 
 impl Spot {
+    pub const ALL: [Self; 4] =
+        [Self::Open, Self::AfterCheck, Self::AfterBet, Self::AfterCheckAndBet];
+
     pub fn seat(self) -> Seat {
         match self {
             Self::Open | Self::AfterCheckAndBet => Seat::First,

@@ -2,7 +2,7 @@
 
 use mage_core::{Bounds, Seat};
 
-use super::rules::{Card, Hand, Strategy};
+use super::rules::{Card, Hand, Spot, Strategy};
 
 /// The expectation of `score` over the ways in which `hand` can end, when `seat` plays `mine`.
 pub(super) fn expect(
@@ -49,11 +49,46 @@ impl Values {
         self.0[seat as usize][card as usize][usize::from(bets)][usize::from(calls)]
     }
 
+    /// What putting a chip in at `spot` gains over not doing so, with the best play afterwards. It is
+    /// weighted by the chance that the opponent lets the hand come there.
+    pub fn edge(&self, spot: Spot, card: Card) -> f64 {
+        let of = |bets, calls| self.of(spot.seat(), card, bets, calls);
+        match spot {
+            Spot::Open => of(true, false) - of(false, false).max(of(false, true)),
+            Spot::AfterCheck => of(true, false) - of(false, false),
+            Spot::AfterBet | Spot::AfterCheckAndBet => of(false, true) - of(false, false),
+        }
+    }
+
     pub fn best_response(&self, seat: Seat) -> f64 {
         let best =
             |card: &[[f64; 2]; 2]| card.as_flattened().iter().copied().fold(f64::MIN, f64::max);
         self.0[seat as usize].iter().map(best).sum::<f64>() / 3.0
     }
+}
+
+/// The chips that the moves of `seat` in a finished hand gave up, each in expectation over the cards
+/// that the opponent could then have held.
+pub(super) fn regret(hand: Hand, seat: Seat, theirs: &Strategy, values: &Values) -> f64 {
+    let card = hand.card(seat);
+    let bets = |spot| card.others().map(|other| theirs.chance(spot, other)).sum::<f64>() / 2.0;
+    let (mut so_far, mut regret) = (Hand::deal(seat, card, hand.card(seat.other())), 0.0);
+    for (by, made) in hand.moves() {
+        let spot = so_far.spot().expect("a move was made here");
+        let reach = match spot {
+            Spot::Open => 1.0,
+            Spot::AfterCheck => 1.0 - bets(Spot::Open),
+            Spot::AfterBet => bets(Spot::Open),
+            Spot::AfterCheckAndBet => bets(Spot::AfterCheck),
+        };
+        // A person in the other seat can lead the hand where the strategy never would.
+        if by == seat && reach > 0.0 {
+            let edge = values.edge(spot, card) / reach;
+            regret += if made.puts_in_a_chip() { -edge } else { edge }.max(0.0);
+        }
+        so_far = so_far.after(made);
+    }
+    regret
 }
 
 /// The bounds against opponents whose weights sum to 1, over hands played in these seats.

@@ -5,6 +5,7 @@ use mage_core::{Dice, Environment, Seat, Setup, Turn, Verdict};
 use super::{
     note::{Deed, Facts, Note},
     rules::{Card, Hand, Move, Spot, Strategy},
+    solver::{self, Values},
     tutor,
 };
 
@@ -13,8 +14,17 @@ pub(super) fn seat_in_hand(first: Seat, hand: usize) -> Seat {
     if hand.is_multiple_of(2) { first } else { first.other() }
 }
 
-fn say(made: Move) -> String {
+pub(super) fn say(made: Move) -> String {
     format!(" I {}.", made.verb())
+}
+
+pub(super) fn describe(spot: Spot, card: Card) -> String {
+    match spot {
+        Spot::Open => format!("\nI hold {card} and go first."),
+        Spot::AfterCheck => format!("\nI hold {card} and they check."),
+        Spot::AfterBet => format!("\nI hold {card} and they bet."),
+        Spot::AfterCheckAndBet => format!(" They bet into my {card}."),
+    }
 }
 
 pub struct Table {
@@ -55,12 +65,9 @@ impl Table {
     fn describe_decision(&mut self) {
         let (hand, seat) = self.present();
         let card = hand.card(seat);
-        self.text.extend(hand.spot().filter(|spot| spot.seat() == seat).map(|spot| match spot {
-            Spot::Open => format!("\nI hold {card} and go first."),
-            Spot::AfterCheck => format!("\nI hold {card} and they check."),
-            Spot::AfterBet => format!("\nI hold {card} and they bet."),
-            Spot::AfterCheckAndBet => format!(" They bet into my {card}."),
-        }));
+        self.text.extend(
+            hand.spot().filter(|spot| spot.seat() == seat).map(|spot| describe(spot, card)),
+        );
     }
 
     /// The opponent's card is named at a showdown only.
@@ -145,8 +152,19 @@ impl Environment for Table {
     }
 
     fn observation(&self) -> String {
-        let situation = self.text.last().map_or("", |piece| piece.trim());
+        let situation = self.situation();
         format!("Episode {}, hand {}. {situation}", self.setup.episode + 1, self.hands.len())
+    }
+
+    fn situation(&self) -> String {
+        self.text.last().map_or("", |piece| piece.trim()).to_owned()
+    }
+
+    fn regret(&self) -> Option<f64> {
+        let values = Values::against(&self.opponent);
+        let regrets =
+            self.hands().map(|(hand, seat)| solver::regret(hand, seat, &self.opponent, &values));
+        Some(regrets.sum::<f64>() / self.setup.rounds as f64)
     }
 
     fn round_rewards(&self) -> Vec<f64> {

@@ -1,6 +1,6 @@
 use mage_core::{
-    Environment, Game, MetaEpisode, Opponent, Protocol, Rules, Seat, Seats, Seed, Setup, Split,
-    Uniform, Verdict, metrics::Tally, play_out,
+    Environment, Game, MetaEpisode, Opponent, PolicyTable, Protocol, Rules, Seat, Seats, Seed,
+    Setup, Split, Tabular, Uniform, Verdict, metrics::Tally, play_out,
 };
 
 use super::{
@@ -113,7 +113,7 @@ fn values_are_the_exact_ones() {
 fn played_hands_average_to_the_exact_values() {
     for (name, seats) in EXACT {
         let task = population(name).draw(Seed(0), Split::Test);
-        for (&seat, [_, _, uniform, _, pass]) in Seat::ALL.iter().zip(seats) {
+        for (&seat, [best, _, uniform, _, pass]) in Seat::ALL.iter().zip(seats) {
             let (rules, mut tally) =
                 (Rules { protocol: Protocol::Retry, ..Rules::default() }, Tally::default());
             for trial in 0..10_000 {
@@ -124,6 +124,11 @@ fn played_hands_average_to_the_exact_values() {
             let report = tally.report(None);
             assert!(
                 (report.episodes[0].mean - real(uniform)).abs() < 4.0 * report.episodes[0].stderr,
+                "{name}, {seat}"
+            );
+            let regret = report.episodes[0].regret.unwrap();
+            assert!(
+                (regret.mean - (real(best) - real(uniform))).abs() < 4.0 * regret.stderr,
                 "{name}, {seat}"
             );
             assert!((report.pass_at_k - real(pass)).abs() < 0.02, "{name}, {seat}");
@@ -207,4 +212,63 @@ fn the_fact_checker_believes_only_what_was_seen() {
     let folded = hand(Card::Q, Card::J, &[0, 1, 0]);
     assert_eq!(folded.check(&format!("They made me fold Q.{rest}")), Verdict::True);
     assert_eq!(folded.check(&format!("They bet J.{rest}")), Verdict::False);
+}
+
+fn table_of(strategy: Strategy) -> PolicyTable {
+    PolicyTable(
+        strategy.0.as_flattened().iter().map(|&chance| vec![1.0 - chance, chance]).collect(),
+    )
+}
+
+#[test]
+fn exploitability_is_what_the_best_response_wins() {
+    for (name, [first, second]) in EXACT {
+        let found = Kuhn.exploitability(&table_of(strategy(name)));
+        assert!((found - (real(first[0]) + real(second[0])) / 2.0).abs() < 1e-12, "{name}");
+    }
+}
+
+#[test]
+fn a_policy_s_imitator_and_exploiter_score_as_they_should_against_it() {
+    let (policy, situations) = (table_of(UNIFORM), Kuhn.situations());
+    for (task, chips) in [(Kuhn.imitator(&policy), 0.0), (Kuhn.exploiter(&policy), -11.0 / 24.0)] {
+        let mut tally = Tally::default();
+        for trial in 0..4000 {
+            let mut meta = MetaEpisode::new(
+                task.clone(),
+                Rules { episodes: 1, ..Rules::default() },
+                Seat::First,
+                Seed(trial),
+            );
+            play_out(&mut meta, &mut Uniform(Seed(trial).named("agent").dice())).unwrap();
+            tally.add(meta.records());
+            // Every decision of a real game is one of the table's situations.
+            for made in &meta.records()[0].moves {
+                assert!(
+                    situations.iter().any(|(text, legal)| text.concat().ends_with(&made.situation)
+                        && *legal == made.legal)
+                );
+            }
+        }
+        let score = tally.report(None).episodes[0];
+        assert!((score.mean - chips).abs() < 4.0 * score.stderr, "{score:?}");
+    }
+}
+
+#[test]
+fn the_changer_changes_after_the_first_episode() {
+    let changers = population("changer");
+    let mut tasks = (0..).map(|seed| changers.draw(Seed(seed), Split::Test));
+    let task = tasks.find(|task| task.describe() == "changer (aggressive, then station)").unwrap();
+    let opens = |episode| {
+        task.start(Setup {
+            episode,
+            seat: Seat::Second,
+            rounds: 1,
+            chance: Seed(0),
+            opponent: Seed(0),
+        })
+        .opponent_move()
+    };
+    assert_eq!([0, 1, 2].map(opens), [1, 0, 0]);
 }

@@ -39,6 +39,10 @@ impl Game for TicTacToe {
         "mcts-1000"
     }
 
+    fn fixed_opponent(&self) -> &'static str {
+        "mcts-100"
+    }
+
     /// A phrase holds a cell together with its role, which a small model learns from much sooner.
     fn phrase_pattern(&self) -> &'static str {
         r"\nNote:|[\n,;]?[^\n,;.0-9]*[0-9]\.?|[\n,]?[^\n,;.0-9]+\.?|\."

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use mage_core::{
-    Bounds, Dice, Environment, InputError, OpponentInfo, Population, Seats, Seed, Setup, Split,
-    Task,
+    Bounds, Dice, Environment, InputError, OpponentInfo, Population, Seat, Seats, Seed, Setup,
+    Split, Task,
 };
 use serde::{Deserialize, de::IgnoredAny};
 
@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     opponent_file::{self, Chance},
-    pool::Pool,
+    pool::{self, Pool},
 };
 
 pub(super) const INFO: &[OpponentInfo] = &[
@@ -138,11 +138,10 @@ impl Style {
         }
     }
 
-    fn best_response(&self, seats: Seats) -> f64 {
+    fn best_response(&self, seats: &[Seat]) -> f64 {
         let odds = |board| self.odds(board).unwrap_or_default();
-        let values =
-            seats.each().iter().map(|&seat| solver::best_response(seat, &odds, &f64::from));
-        values.sum::<f64>() / seats.each().len() as f64
+        let values = seats.iter().map(|&seat| solver::best_response(seat, &odds, &f64::from));
+        values.sum::<f64>() / seats.len() as f64
     }
 }
 
@@ -207,12 +206,13 @@ impl Population for Pool<Player> {
         player.style.odds(Board::default())?;
         // That a cell came first among the free ones says nothing of the order of the rest. So
         // within one game a secret order looks exactly like a uniform choice.
-        let floor = player.style.best_response(seats);
+        let floor = player.style.best_response(seats.each());
         if !player.secret_order {
             return Some(Bounds { floor, ceiling: floor });
         }
         let mut dice = Seed(0).named("bounds").dice();
-        let known = |_| player.style.with_order(Order::shuffled(&mut dice)).best_response(seats);
+        let known =
+            |_| player.style.with_order(Order::shuffled(&mut dice)).best_response(seats.each());
         let ceiling = (0..ORDERS_SAMPLE).map(known).sum::<f64>() / ORDERS_SAMPLE as f64;
         Some(Bounds { floor, ceiling })
     }
@@ -225,5 +225,13 @@ impl Task for Player {
 
     fn start(&self, setup: Setup) -> Box<dyn Environment> {
         Box::new(Match::new(self.style, setup))
+    }
+
+    fn family(&self) -> String {
+        pool::family(&self.name)
+    }
+
+    fn ceiling(&self, seat: Seat, _: usize) -> Option<f64> {
+        self.style.odds(Board::default()).map(|_| self.style.best_response(&[seat]))
     }
 }

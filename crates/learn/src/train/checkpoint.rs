@@ -11,7 +11,7 @@ use mage_model::{Config, Tokenizer, Weights, sha256};
 use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 use serde::{Deserialize, Serialize};
 
-use super::optimizer::Optimizer;
+use super::{optimizer::Optimizer, past::Past};
 use crate::{Error, Result};
 
 const FORMAT: u32 = 1;
@@ -25,6 +25,7 @@ pub(super) struct State {
     pub optimizer: Optimizer,
     /// The weights that MAGE started from, once it has.
     pub base: Option<Vec<Tensor<2>>>,
+    pub past: Past,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -56,6 +57,7 @@ impl State {
         };
         let mut entries = vec![
             ("header", serde_json::to_vec(&header).expect("it is plain data")),
+            ("past", serde_json::to_vec(&self.past).expect("it is plain data")),
             ("tokenizer", self.tokenizer.to_bytes()),
         ];
         let sets = [
@@ -110,6 +112,8 @@ impl State {
         }
         let base = entry("base").is_ok().then(|| tensors("base")).transpose()?;
         let tokenizer = Tokenizer::from_bytes(entry("tokenizer")?).map_err(damaged)?;
-        Ok(Self { step, config, tokenizer, optimizer, base })
+        let past =
+            entry("past").map_or(Ok(Past::default()), serde_json::from_slice).map_err(damaged)?;
+        Ok(Self { step, config, tokenizer, optimizer, base, past })
     }
 }

@@ -1,16 +1,20 @@
 //! The experience of one MAGE update: groups of meta-episodes, played and credited.
 
 use mage_core::{
-    MetaEpisode, Population, Seed, Split,
+    MetaEpisode, Seed,
     metrics::{Moments, Report, Tally},
 };
 use mage_model::Model;
 
-use super::{Recipe, gradient::Bundle};
+use super::{
+    gradient::Bundle,
+    matchmaker::{Matchmaker, Standings},
+};
 use crate::{
     Result,
     rollout::{Rollout, play_all, session_size},
     spread::spread,
+    tabulate::tabulate,
 };
 
 pub(super) struct Experience {
@@ -19,22 +23,22 @@ pub(super) struct Experience {
     pub report: Report,
     /// The mean deviation of the final reward within a group. At 0 there is nothing to learn from.
     pub reward_spread: f64,
+    /// The matchmaker's, after this update.
+    pub standings: Standings,
 }
 
 pub(super) async fn gather(
     model: &Model,
-    population: &dyn Population,
-    recipe: &Recipe,
+    matchmaker: Matchmaker<'_>,
     update: usize,
 ) -> Result<Experience> {
-    let settings = recipe.mage;
+    let (recipe, settings) = (matchmaker.recipe, matchmaker.recipe.mage);
     // A group shares its opponent and its luck. Only the agent's own sampling differs.
     let start_group = |&group: &usize| {
         let seed = Seed(recipe.seed).named("mage").nth(update).nth(group);
-        let task = population.draw(seed.named("task"), Split::Train);
         let seat = settings.seats.nth(update + group);
-        (0..settings.group_size).map(move |member| {
-            let meta = MetaEpisode::new(task.clone(), recipe.rules, seat, seed);
+        matchmaker.tasks(seed).into_iter().enumerate().map(move |(member, task)| {
+            let meta = MetaEpisode::new(task, recipe.rules, seat, seed);
             Rollout::new(meta, seed.named("sampling").nth(member))
         })
     };
@@ -48,13 +52,27 @@ pub(super) async fn gather(
         groups.chunks(session_size(model).div_ceil(settings.group_size)).collect();
     let mut played = spread(&batches, model.decoder.is_on_cpu(), play).await?;
 
+    let mut standings = matchmaker.standings.clone();
+    let is_due = recipe.aids.league > 0.0 && (update + 1).is_multiple_of(recipe.aids.league_every);
+    if let Some(game) = matchmaker.game.tabular().filter(|_| is_due) {
+        standings
+            .league
+            .extend(tabulate(model, game, std::slice::from_ref(&played[0][0].meta)).await?);
+    }
+
     let (mut bundles, mut tally, mut spreads) = (Vec::new(), Tally::default(), Moments::default());
     for group in played.iter_mut().flat_map(|batch| batch.chunks_mut(settings.group_size)) {
+        if recipe.aids.curriculum > 0.0 {
+            standings.record(
+                &group.iter().map(|rollout| &rollout.meta).collect::<Vec<_>>(),
+                recipe.rules.hands,
+            );
+        }
         let records: Vec<_> = group.iter().map(|rollout| rollout.meta.records()).collect();
         records.iter().for_each(|episodes| tally.add(episodes));
         let finals = records.iter().map(|episodes| episodes[episodes.len() - 1].reward());
         spreads.add(finals.collect::<Moments>().deviation());
-        let advantages = recipe.credit.advantages(&records).into_iter().flatten();
+        let advantages = recipe.credit.advantages(&records, recipe.bonus).into_iter().flatten();
         let traces = group.iter_mut().flat_map(|rollout| rollout.traces.drain(..));
         bundles.push(traces.zip(advantages).collect::<Bundle>());
     }
@@ -63,5 +81,5 @@ pub(super) async fn gather(
     let advantages: Moments = bundles.iter().flatten().map(|(_, advantage)| *advantage).collect();
     let scale = advantages.deviation().max(1e-6).recip();
     bundles.iter_mut().flatten().for_each(|(_, advantage)| *advantage *= scale);
-    Ok(Experience { bundles, report: tally.report(None), reward_spread: spreads.mean() })
+    Ok(Experience { bundles, report: tally.report(None), reward_spread: spreads.mean(), standings })
 }

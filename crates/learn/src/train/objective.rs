@@ -11,6 +11,8 @@ use crate::answer::Decision;
 
 /// A token of a reflection strays by as much as the base model's log-probability is below this: 2%.
 const PLAUSIBLE: f64 = -4.0;
+/// The largest importance weight of a token that is replayed.
+const HEAVIEST: f64 = 2.0;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Objective {
@@ -19,6 +21,9 @@ pub(super) enum Objective {
     /// The clipped policy gradient, an exact KL penalty to the base model, an entropy bonus on moves,
     /// and a penalty on reflections that stray.
     Reinforce(Mage),
+    /// The same for tokens that an older policy sampled. The ratio is then an importance weight, and
+    /// it is truncated, since clipping bounds it only where the advantage is positive.
+    Replay(Mage),
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -79,7 +84,7 @@ impl Objective {
         // `push` is minus the loss's slope in log p(chosen).
         let (loss, push, mut slopes) = match *self {
             Self::Imitate => (-policy.log_p[chosen], 1.0, vec![0.0; policy.p.len()]),
-            Self::Reinforce(settings) => {
+            Self::Reinforce(settings) | Self::Replay(settings) => {
                 let ratio = policy.p[chosen] / decision.probability;
                 let free = ratio * advantage;
                 let clipped = ratio.clamp(1.0 - settings.clip, 1.0 + settings.clip) * advantage;
@@ -100,8 +105,15 @@ impl Objective {
                 let costs: Vec<f64> = policy.log_p.iter().zip(&base.log_p).map(cost).collect();
                 let penalty = policy.mean(&costs);
                 let slopes = policy.p.iter().zip(costs).map(|(p, cost)| p * (cost - penalty));
-                let push = if free <= clipped { free } else { 0.0 };
-                (penalty - free.min(clipped), push, slopes.collect())
+                let (gain, push) = match self {
+                    _ if free > clipped => (clipped, 0.0),
+                    Self::Replay(_) if ratio > HEAVIEST => (
+                        HEAVIEST * (1.0 + (ratio / HEAVIEST).ln()) * advantage,
+                        HEAVIEST * advantage,
+                    ),
+                    _ => (free, free),
+                };
+                (penalty - gain, push, slopes.collect())
             }
         };
         slopes.iter_mut().zip(&policy.p).for_each(|(slope, p)| *slope += push * p);
@@ -144,6 +156,7 @@ mod tests {
         for case in 0..200 {
             let objective = match case % 4 {
                 0 => Objective::Imitate,
+                1 => Objective::Replay(settings),
                 _ => Objective::Reinforce(Mage { entropy: 0.4, ..settings }),
             };
             let mut row = |scale| (0..6).map(|_| (scale * dice.unit()) as f32).collect::<Vec<_>>();
@@ -152,7 +165,7 @@ mod tests {
             let mut decision = Decision { after: 0, token: 2, options, probability: 0.0 };
             let now = Distribution::new(&logits, &decision).p
                 [if decision.options.is_some() { 1 } else { 2 }];
-            decision.probability = now / dice.pick(&[0.5, 0.9, 1.1, 1.5]);
+            decision.probability = now / dice.pick(&[0.5, 0.9, 1.1, 1.5, 3.0]);
             let step = (&decision, 2.0 * dice.unit() - 1.0);
 
             for (index, slope) in

@@ -2,7 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use mage_core::{InputError, Rules, Seats, credit::Credit};
+use mage_core::{
+    InputError, MemoryMode, Method, Rules, Seats,
+    bonus::Bonus,
+    credit::{Credit, Reward},
+};
 use mage_model::{Config, Tokenizer};
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +17,11 @@ pub struct Recipe {
     #[serde(default = "first_format")]
     pub format: u32,
     pub game: String,
+    /// Games that the model also speaks: the warm start teaches them, and `aids.ewc` protects them.
+    #[serde(default)]
+    pub other_games: Vec<String>,
+    #[serde(default = "default_method")]
+    pub method: Method,
     #[serde(default)]
     pub seed: u64,
     /// A model folder to start MAGE from, in place of a warm start.
@@ -30,6 +39,14 @@ pub struct Recipe {
     pub mage: Mage,
     #[serde(default)]
     pub credit: Credit,
+    #[serde(default)]
+    pub bonus: Bonus,
+    #[serde(default)]
+    pub aids: Aids,
+}
+
+fn default_method() -> Method {
+    Method::Mage
 }
 
 fn first_format() -> u32 {
@@ -114,6 +131,10 @@ pub struct Mage {
     pub group_size: usize,
     pub minibatches: usize,
     pub seats: Seats,
+    /// The ablation of the population: every group meets the game's fixed opponent.
+    pub one_opponent: bool,
+    /// The ablation of per-opponent normalisation: each member of a group draws an opponent of its own.
+    pub mixed_groups: bool,
     pub learning_rate: f64,
     pub clip: f64,
     /// The KL penalty on moves.
@@ -137,6 +158,8 @@ impl Default for Mage {
             group_size: 8,
             minibatches: 2,
             seats: Seats::Both,
+            one_opponent: false,
+            mixed_groups: false,
             learning_rate: 1e-3,
             clip: 0.2,
             kl_moves: 0.01,
@@ -162,10 +185,51 @@ impl Mage {
     }
 }
 
+/// Each is off at 0.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Aids {
+    /// The share of groups whose opponent is picked in proportion to the agent's regret against it.
+    pub curriculum: f64,
+    /// The updates whose experience is kept. Each update ends with one more minibatch, drawn from them.
+    pub replay: usize,
+    /// The mean stiffness of the springs that hold the weights which `other_games` need.
+    pub ewc: f64,
+    /// The share of groups that meet a frozen copy of the agent, or a best response to one.
+    pub league: f64,
+    /// The updates from one frozen copy to the next.
+    pub league_every: usize,
+}
+
+impl Default for Aids {
+    fn default() -> Self {
+        Self { curriculum: 0.0, replay: 0, ewc: 0.0, league: 0.0, league_every: 10 }
+    }
+}
+
 impl Recipe {
+    /// The settings of the second stage, once the method has had its say. Every method that trains
+    /// plays the same number of episodes.
+    pub(super) fn for_method(&self) -> Self {
+        let mut recipe = self.clone();
+        recipe.rules.memory = self.method.memory().unwrap_or(self.rules.memory);
+        match self.method {
+            Method::React | Method::Reflexion | Method::AMem => recipe.mage.updates = 0,
+            Method::Grpo | Method::Gigpo => {
+                recipe.mage.groups *= std::mem::replace(&mut recipe.rules.episodes, 1);
+                recipe.credit.step_weight *= f64::from(self.method == Method::Gigpo);
+            }
+            Method::Lamer => {
+                (recipe.credit.reward, recipe.mage.one_opponent) = (Reward::Cumulative, true)
+            }
+            Method::Mage => {}
+        }
+        recipe
+    }
+
     pub fn validate(&self) -> Result<(), InputError> {
         self.rules.validate().map_err(|error| InputError(format!("rules.{error}")))?;
-        let Self { model, warm_start, mage, credit, .. } = self;
+        let Self { model, warm_start, mage, credit, bonus, aids, .. } = self;
         let count = |value: usize| value as f64;
         let ranges = [
             ("format", self.format.into(), 1.0, 1.0),
@@ -196,6 +260,14 @@ impl Recipe {
             ("credit.gamma_step", credit.gamma_step, 0.0, 1.0),
             ("credit.gamma_episode", credit.gamma_episode, 0.0, 1.0),
             ("credit.step_weight", credit.step_weight, 0.0, 100.0),
+            ("bonus.novelty", bonus.novelty, 0.0, 100.0),
+            ("bonus.repeat_penalty", bonus.repeat_penalty, 0.0, 100.0),
+            ("bonus.curiosity", bonus.curiosity, 0.0, 100.0),
+            ("aids.curriculum", aids.curriculum, 0.0, 1.0),
+            ("aids.replay", count(aids.replay), 0.0, 32.0),
+            ("aids.ewc", aids.ewc, 0.0, 1e6),
+            ("aids.league", aids.league, 0.0, 1.0),
+            ("aids.league_every", count(aids.league_every), 1.0, 1e7),
         ];
         for (key, value, least, most) in ranges {
             if !(least..=most).contains(&value) {
@@ -216,6 +288,25 @@ impl Recipe {
                     "{key} is {value}; it must be a multiple of {step}{why}"
                 )));
             }
+        }
+        let game = mage_games::game(&self.game)?;
+        self.other_games.iter().try_for_each(|name| mage_games::game(name).map(drop))?;
+        let conflicts = [
+            (
+                aids.league > 0.0 && game.tabular().is_none(),
+                "aids.league needs a game whose whole policy can be written out, such as kuhn",
+            ),
+            (
+                aids.ewc > 0.0 && self.other_games.is_empty(),
+                "aids.ewc needs other_games to protect",
+            ),
+            (
+                self.rules.memory == MemoryMode::Archive,
+                "rules.memory cannot be archive in training; that is for method a-mem",
+            ),
+        ];
+        if let Some((_, cause)) = conflicts.into_iter().find(|(holds, _)| *holds) {
+            return Err(InputError(cause.into()));
         }
         let config = model.config(model.vocabulary);
         config.validate().map_err(|cause| InputError(format!("model: {cause}")))

@@ -2,23 +2,25 @@
 //! so a run that is resumed ends as it would have.
 
 use burn::tensor::{Device, Tensor};
-use mage_core::{InputError, Opponent, Population, Seed, choice, metrics::Report};
-use mage_model::{Config, Decoder, Folder, Model, Probe, Settings, Tokenizer, Weights};
+use mage_core::{Opponent, Seed, choice, metrics::Report};
+use mage_model::{Config, Decoder, Folder, Model, Probe, Settings, Weights};
 use serde::Serialize;
 
 use super::{
     Recipe,
+    cast::Cast,
     checkpoint::State,
+    consolidation::Springs,
     gradient::{Bundle, Learner},
     mage,
+    matchmaker::Matchmaker,
     objective::{Objective, Terms},
     optimizer::{Optimizer, schedule},
+    past::Past,
     warm_start::{self, Example},
 };
 use crate::{Error, Result, spread::spread};
 
-/// The tokenizer is trained on this many transcripts.
-const TOKENIZER_TRANSCRIPTS: usize = 600;
 /// Warm-start transcripts that share a tree.
 const BUNDLE: usize = 4;
 
@@ -51,8 +53,12 @@ pub struct MageProgress {
 
 pub struct Trainer {
     recipe: Recipe,
-    population: Box<dyn Population>,
+    /// The recipe as its method changes it, for the second stage.
+    plan: Recipe,
+    cast: Cast,
     state: State,
+    /// They follow from the base model, so a checkpoint need not hold them.
+    springs: Option<Springs>,
 }
 
 impl Trainer {
@@ -63,18 +69,18 @@ impl Trainer {
         base: Option<Folder>,
         device: &Device,
     ) -> Result<Self> {
-        let population = population(&recipe, opponents)?;
+        let cast = Cast::new(&recipe, opponents)?;
         let (step, config, tokenizer, weights) = match base {
             Some(base) => (recipe.warm_start.steps, base.config, base.tokenizer, base.weights),
             None => {
-                let (config, tokenizer) = design(&recipe, &*population)?;
+                let (config, tokenizer) = cast.design(&recipe)?;
                 let weights = Weights::random(&config, Seed(recipe.seed).named("weights"));
                 (0, config, tokenizer, weights)
             }
         };
         let optimizer = Optimizer::new(weights.to_tensors(device));
-        let state = State { step, config, tokenizer, optimizer, base: None };
-        Ok(Self { recipe, population, state })
+        let state = State { step, config, tokenizer, optimizer, base: None, past: Past::default() };
+        Ok(Self { plan: recipe.for_method(), recipe, cast, state, springs: None })
     }
 
     pub fn resume(
@@ -83,12 +89,18 @@ impl Trainer {
         checkpoint: &[u8],
         device: &Device,
     ) -> Result<Self> {
-        let population = population(&recipe, opponents)?;
-        Ok(Self { recipe, population, state: State::from_bytes(checkpoint, device)? })
+        let (cast, state) =
+            (Cast::new(&recipe, opponents)?, State::from_bytes(checkpoint, device)?);
+        Ok(Self { plan: recipe.for_method(), recipe, cast, state, springs: None })
     }
 
     pub async fn checkpoint(&self) -> Result<Vec<u8>> {
         self.state.to_bytes().await
+    }
+
+    /// In the whole run.
+    pub fn steps(&self) -> usize {
+        self.recipe.warm_start.steps + self.plan.mage.updates
     }
 
     pub fn steps_done(&self) -> usize {
@@ -103,7 +115,7 @@ impl Trainer {
     pub fn stage(&self) -> Option<Stage> {
         match self.state.step.checked_sub(self.recipe.warm_start.steps) {
             None => Some(Stage::WarmStart),
-            Some(update) => (update < self.recipe.mage.updates).then_some(Stage::Mage),
+            Some(update) => (update < self.plan.mage.updates).then_some(Stage::Mage),
         }
     }
 
@@ -125,17 +137,21 @@ impl Trainer {
             (Stage::WarmStart, Some(base)) => base,
             _ => &self.state.optimizer.parameters,
         };
-        let Model { tokenizer, settings, .. } = self.model(self.recipe.model.temperature);
+        let Model { tokenizer, mut settings, .. } = self.model(self.recipe.model.temperature);
+        if stage == Stage::Mage && self.plan.method.is_trained() {
+            (settings.memory, settings.method) =
+                (Some(self.plan.rules.memory), Some(self.plan.method));
+        }
         let (config, weights) = (self.state.config.clone(), Weights::from_tensors(tensors).await?);
         let mut folder = Folder { config, tokenizer, weights, settings, probe: None };
-        let examples = warm_start::transcript(&*self.population, self.recipe.rules, Seed(0))?;
+        let examples = warm_start::transcript(&*self.cast.population, self.recipe.rules, Seed(0))?;
         let text: String = examples.last().into_iter().flat_map(Example::pieces).collect();
         folder.probe = Some(Probe::record(&folder.load(trusted), &text).await?);
         Ok(folder)
     }
 
     fn model(&self, temperature: f64) -> Model {
-        let game = Some(self.recipe.game.clone());
+        let game = self.recipe.other_games.is_empty().then(|| self.recipe.game.clone());
         Model {
             decoder: Decoder::from_tensors(&self.state.config, &self.state.optimizer.parameters),
             tokenizer: self.state.tokenizer.clone(),
@@ -143,6 +159,8 @@ impl Trainer {
                 game,
                 temperature,
                 memory_entries: self.recipe.rules.episodes - 1,
+                memory: Some(self.recipe.rules.memory),
+                method: None,
             },
         }
     }
@@ -151,8 +169,8 @@ impl Trainer {
         let (settings, rules) = (self.recipe.warm_start, self.recipe.rules);
         let seed = Seed(self.recipe.seed).named("warm start").nth(self.state.step);
         let seeds: Vec<Seed> = (0..settings.meta_episodes).map(|index| seed.nth(index)).collect();
-        let (model, population) = (self.model(1.0), &*self.population);
-        let write = async |seeds: &&[Seed]| warm_start::bundle(&model, population, rules, seeds);
+        let (model, populations) = (self.model(1.0), self.cast.for_warm_start());
+        let write = async |seeds: &&[Seed]| warm_start::bundle(&model, &populations, rules, seeds);
         let bundles = spread(&seeds.chunks(BUNDLE).collect::<Vec<_>>(), true, write).await?;
 
         let rate = settings.learning_rate * schedule(self.state.step, settings.steps);
@@ -162,24 +180,58 @@ impl Trainer {
     }
 
     async fn reinforce(&mut self) -> Result<Progress> {
-        let (settings, update) = (self.recipe.mage, self.state.step - self.recipe.warm_start.steps);
+        let (settings, update) = (self.plan.mage, self.state.step - self.recipe.warm_start.steps);
         if self.state.base.is_none() {
             let base: Vec<Tensor<2>> = self.state.optimizer.parameters.clone();
             self.state.optimizer = Optimizer::new(base.clone());
             self.state.base = Some(base);
         }
-        let mage::Experience { bundles, report, reward_spread } =
-            mage::gather(&self.model(1.0), &*self.population, &self.recipe, update).await?;
+        self.fit_springs().await?;
+        let matchmaker = Matchmaker {
+            game: self.cast.game,
+            population: if settings.one_opponent {
+                &*self.cast.fixed
+            } else {
+                &*self.cast.population
+            },
+            recipe: &self.plan,
+            standings: &self.state.past.standings,
+        };
+        let mage::Experience { bundles, report, reward_spread, standings } =
+            mage::gather(&self.model(1.0), matchmaker, update).await?;
+        self.state.past.standings = standings;
 
         let rate = settings.learning_rate * schedule(update, settings.updates);
         let (mut progress, mut terms) = (self.progress(Stage::Mage, rate), Terms::default());
-        for minibatch in bundles.chunks(bundles.len().div_ceil(settings.minibatches)) {
+        let size = bundles.len().div_ceil(settings.minibatches);
+        for minibatch in bundles.chunks(size) {
             let objective = Objective::Reinforce(settings.at(update));
             terms.merge(&self.descend(minibatch, objective, 0.0, &mut progress).await?);
+        }
+        let seed = Seed(self.recipe.seed).named("replay").nth(update);
+        let replayed = self.state.past.replay(bundles, size, self.plan.aids.replay, seed);
+        if !replayed.is_empty() {
+            self.descend(&replayed, Objective::Replay(settings.at(update)), 0.0, &mut progress)
+                .await?;
         }
         let (kl_moves, kl_reflections) = (terms.kl_moves.mean(), terms.kl_reflections.mean());
         let mage = Some(MageProgress { kl_moves, kl_reflections, reward_spread, batch: report });
         Ok(Progress { loss: terms.loss.mean(), mage, ..progress })
+    }
+
+    async fn fit_springs(&mut self) -> Result<()> {
+        let Recipe { aids, rules, seed, .. } = self.recipe;
+        if let Some(anchors) =
+            self.state.base.as_ref().filter(|_| aids.ewc > 0.0 && self.springs.is_none())
+        {
+            let base = Model {
+                decoder: Decoder::from_tensors(&self.state.config, anchors),
+                ..self.model(1.0)
+            };
+            let (games, play) = (&self.cast.others, (rules, Seed(seed).named("fisher")));
+            self.springs = Some(Springs::measure((&base, anchors), games, play, aids.ewc).await?);
+        }
+        Ok(())
     }
 
     fn progress(&self, stage: Stage, learning_rate: f64) -> Progress {
@@ -206,7 +258,8 @@ impl Trainer {
         let base = state.base.as_ref().map(|base| Decoder::from_tensors(&state.config, base));
         let parameters = &state.optimizer.parameters;
         let learner = Learner { model: &model, parameters, base: base.as_ref(), objective };
-        let gradient = learner.gradient(bundles).await?;
+        let mut gradient = learner.gradient(bundles).await?;
+        self.springs.iter().for_each(|springs| springs.pull(parameters, &mut gradient.tensors));
         let norm = state.optimizer.step(gradient.tensors, progress.learning_rate, decay).await?;
         if !norm.is_finite() {
             return Err(Error::Diverged(progress.step));
@@ -216,23 +269,4 @@ impl Trainer {
         progress.tokens += gradient.tokens;
         Ok(gradient.terms)
     }
-}
-
-fn population(recipe: &Recipe, opponents: &[(Opponent, f64)]) -> Result<Box<dyn Population>> {
-    recipe.validate()?;
-    Ok(mage_games::game(&recipe.game).map_err(InputError::from)?.population(opponents)?)
-}
-
-/// Trains a tokenizer on the tutor's transcripts, and sizes a decoder to it.
-fn design(recipe: &Recipe, population: &dyn Population) -> Result<(Config, Tokenizer)> {
-    let game = mage_games::game(&recipe.game).map_err(InputError::from)?;
-    let mut texts = std::collections::BTreeSet::new();
-    for index in 0..TOKENIZER_TRANSCRIPTS {
-        let seed = Seed(recipe.seed).named("tokenizer").nth(index);
-        let examples = warm_start::transcript(population, recipe.rules, seed)?;
-        texts.extend(examples.iter().flat_map(Example::pieces).map(str::to_owned));
-    }
-    let texts: Vec<String> = texts.into_iter().collect();
-    let tokenizer = Tokenizer::train(&texts, game.phrase_pattern(), recipe.model.vocabulary)?;
-    Ok((recipe.model.config(tokenizer.size()), tokenizer))
 }

@@ -75,12 +75,13 @@ pub(super) fn transcript(
 
 pub(super) fn bundle(
     model: &Model,
-    population: &dyn Population,
+    populations: &[&dyn Population],
     rules: Rules,
     seeds: &[Seed],
 ) -> Result<Bundle> {
     let mut bundle = Bundle::new();
     for &seed in seeds {
+        let population = seed.named("game").dice().pick(populations);
         for example in transcript(population, rules, seed)? {
             bundle.push((example.trace(model)?, 1.0));
         }

@@ -44,7 +44,7 @@ fn folder() -> Folder {
     Folder {
         tokenizer: Tokenizer::train(&texts, r"[^.]*\.", 275).unwrap(),
         weights: weights(&config),
-        settings: Settings { game: None, temperature: 1.0, memory_entries: 2 },
+        settings: Settings { memory_entries: 2, ..Settings::default() },
         probe: None,
         config,
     }

@@ -1,0 +1,36 @@
+//! The whole policy that a memory induces, in a game that is small enough to write it out.
+
+use mage_core::{Answer, MetaEpisode, PolicyTable, Prompt, Question, Seed, Tabular};
+use mage_model::{Model, Session};
+
+use crate::{Asking, Result};
+
+/// For each meta-episode, the odds in every situation, were it the first of an episode that reads the
+/// same memory as the last one did.
+pub(crate) async fn tabulate(
+    model: &Model,
+    game: &dyn Tabular,
+    metas: &[MetaEpisode],
+) -> Result<Vec<PolicyTable>> {
+    let (situations, mut session) = (game.situations(), Session::new(&model.decoder));
+    let mut askings = Vec::new();
+    for meta in metas {
+        let memory = meta.prompt().memory;
+        for (episode, legal) in situations.iter().cloned() {
+            let prompt = Prompt { memory: memory.clone(), episode };
+            askings.push(Asking::new(
+                model,
+                &mut session,
+                &Question { prompt, legal: Some(legal), seed: Seed(0) },
+            )?);
+        }
+    }
+    let answers = Asking::advance_all(model, &mut session, askings.iter_mut()).await?;
+    let odds: Vec<_> = (answers.into_iter())
+        .map(|answer| match answer {
+            Some(Answer::Move { probabilities, .. }) => probabilities,
+            _ => unreachable!("a move takes one pass"),
+        })
+        .collect();
+    Ok(odds.chunks(situations.len()).map(|rows| PolicyTable(rows.to_vec())).collect())
+}

@@ -1,0 +1,87 @@
+//! The fixed work that `mage bench` times. No two of its sequences share a prefix, so the token tree
+//! saves nothing, and a trainer without one does the same arithmetic.
+
+use burn::tensor::Device;
+use mage_core::Seed;
+use mage_model::{Decoder, Folder, Model, Session, Token, sampling::softmax};
+
+use super::{
+    gradient::{Bundle, Learner},
+    objective::Objective,
+    optimizer::Optimizer,
+};
+use crate::{
+    Result,
+    answer::{Decision, Trace},
+    rollout::session_size,
+    spread::spread,
+};
+
+pub struct Workload {
+    model: Model,
+    optimizer: Optimizer,
+}
+
+impl Workload {
+    /// Sequences, and tokens in each.
+    pub const TRAINING: [usize; 2] = [16, 128];
+    pub const ROLLOUT: [usize; 2] = [128, 64];
+
+    pub fn new(folder: &Folder, device: &Device) -> Self {
+        Self {
+            model: folder.load(device),
+            optimizer: Optimizer::new(folder.weights.to_tensors(device)),
+        }
+    }
+
+    /// Forward, backward and AdamW, with a loss on every token. Gives the loss before the step.
+    pub async fn train(&mut self) -> Result<f64> {
+        let ([sequences, length], size) = (Self::TRAINING, self.model.tokenizer.size());
+        let sequence = |row: usize| {
+            let tokens: Vec<Token> =
+                (0..=length).map(|at| ((row + at * (row + 7)) % size) as Token).collect();
+            let decision = |after: usize| Decision {
+                after,
+                token: tokens[after + 1],
+                options: None,
+                probability: 1.0,
+            };
+            let decisions = (0..length).map(decision).collect();
+            vec![(Trace { tokens, decisions }, 1.0)]
+        };
+        let bundles: Vec<Bundle> = (0..sequences)
+            .step_by(2)
+            .map(|row| [sequence(row), sequence(row + 1)].concat())
+            .collect();
+        let parameters = &self.optimizer.parameters;
+        self.model.decoder = Decoder::from_tensors(self.model.decoder.config(), parameters);
+        let learner =
+            Learner { model: &self.model, parameters, base: None, objective: Objective::Imitate };
+        let gradient = learner.gradient(&bundles).await?;
+        self.optimizer.step(gradient.tensors, 1e-3, 0.0).await?;
+        Ok(gradient.terms.loss.mean())
+    }
+
+    /// Samples every sequence a token at a time, through the KV cache.
+    pub async fn roll_out(&self) -> Result<()> {
+        let ([sequences, length], model) = (Self::ROLLOUT, &self.model);
+        let decode = async |firsts: &&[Token]| {
+            let (mut session, mut dice) = (Session::new(&model.decoder), Seed(0).dice());
+            let mut ends: Vec<_> =
+                firsts.iter().map(|&token| session.tree().child(None, token)).collect();
+            for _ in 0..length {
+                let logits = session.logits(&ends).await?;
+                for (end, row) in
+                    ends.iter_mut().zip(logits.chunks(model.decoder.config().vocab_size))
+                {
+                    let token = dice.weighted(&softmax(&row[..model.tokenizer.size()], 1.0));
+                    *end = session.tree().child(Some(*end), token as Token);
+                }
+            }
+            Ok(())
+        };
+        let firsts: Vec<Token> = (0..sequences as Token).collect();
+        let batches: Vec<_> = firsts.chunks(session_size(model)).collect();
+        spread(&batches, model.decoder.is_on_cpu(), decode).await.map(drop)
+    }
+}

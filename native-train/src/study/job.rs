@@ -1,0 +1,189 @@
+//! One run of a study: a row and a seed, trained and then tested.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, anyhow};
+use mage_core::metrics::{Moments, Report};
+use mage_learn::train::Recipe;
+use serde::{Deserialize, Serialize};
+
+use super::plan::{Study, slug};
+use crate::{
+    device::DeviceName,
+    eval, files,
+    models::Role,
+    recipe,
+    run_folder::{FLOAT, METRICS},
+    train,
+};
+
+const OUTCOME: &str = "outcome.json";
+/// A learning curve has this many points.
+const STRETCHES: usize = 5;
+
+pub struct Job {
+    /// The name of its variant as the file has it, and of its row.
+    pub family: String,
+    pub variant: String,
+    pub seed: u32,
+    /// Runs that start from one another share this, and so a shard.
+    pub chain: usize,
+    recipe: Recipe,
+    /// The recipe without this machine's paths, so that a shard's outcome counts on another.
+    key: String,
+    /// The flags of each test that a table needs.
+    tests: Vec<String>,
+    folder: PathBuf,
+}
+
+/// All that the report needs of a run.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Outcome {
+    key: String,
+    /// The last episode's mean reward, in each stretch of the second stage.
+    pub learning: Vec<f64>,
+    /// By the flags of the test.
+    pub reports: BTreeMap<String, Report>,
+}
+
+/// Every setting and flag is checked here, before anything is trained.
+pub fn all(study: &Study, out: &Path) -> Result<Vec<Job>> {
+    let (mut jobs, mut chains) = (Vec::<Job>::new(), 0..);
+    for variant in &study.variants {
+        let tables = study.tables.iter().filter(|table| table.variants.contains(&variant.name));
+        let columns: Vec<_> =
+            tables.flat_map(|table| &table.columns).map(|(test, _)| test).collect();
+        let tests: Vec<_> =
+            study.tests.iter().filter(|test| columns.contains(&&test.name)).collect();
+        for (name, set) in variant.rows() {
+            let set = [&study.set[..], &set].concat();
+            let recipe =
+                recipe::load(&study.recipe, &set).with_context(|| format!("variant {name:?}"))?;
+            for &seed in study.seeds_of(variant) {
+                let mut recipe = Recipe { seed: seed.into(), ..recipe.clone() };
+                let opponents = recipe::opponents(&recipe)?.into_iter().map(
+                    |(opponent, weight)| match opponent {
+                        mage_core::Opponent::Named(text)
+                        | mage_core::Opponent::File { text, .. } => (text, weight),
+                    },
+                );
+                let portable =
+                    Recipe { base: None, opponents: opponents.collect(), ..recipe.clone() };
+                let mut key = toml::to_string(&portable)?;
+                let chain = match &variant.after {
+                    None => {
+                        let base = recipe
+                            .base
+                            .as_deref()
+                            .map(|path| crate::models::read(path.as_ref()))
+                            .transpose()?;
+                        key.extend(base.map(|base| mage_model::sha256(&base.to_files().weights)));
+                        chains.next().unwrap_or_default()
+                    }
+                    Some(after) => {
+                        let earlier = || jobs.iter().filter(|job| job.variant == *after);
+                        let parent =
+                            earlier().find(|job| job.seed == seed).or_else(|| earlier().next());
+                        let parent = parent.ok_or_else(|| {
+                            anyhow!(
+                                "variant {name:?} comes after {after:?}, which is no earlier one"
+                            )
+                        })?;
+                        recipe.base = Some(
+                            parent.folder.join(FLOAT).join(Role::Mage.name()).display().to_string(),
+                        );
+                        key += &parent.key;
+                        parent.chain
+                    }
+                };
+                let job = Job {
+                    family: variant.name.clone(),
+                    variant: name.clone(),
+                    seed,
+                    chain,
+                    recipe,
+                    key: mage_model::sha256(key.as_bytes()),
+                    tests: tests.iter().map(|test| test.flags.clone()).collect(),
+                    folder: out.join(format!("{}_{seed}", slug(&name))),
+                };
+                for test in &tests {
+                    let checked =
+                        job.eval_args(&test.flags, DeviceName::Cpu).and_then(|args| args.check());
+                    checked.with_context(|| format!("test {:?}", test.name))?;
+                }
+                jobs.push(job);
+            }
+        }
+    }
+    Ok(jobs)
+}
+
+impl Job {
+    /// None until it has been trained and has taken every test.
+    pub fn outcome(&self) -> Option<Outcome> {
+        self.saved()
+            .filter(|outcome| self.tests.iter().all(|flags| outcome.reports.contains_key(flags)))
+    }
+
+    /// Does what is left to do, and saves after each part.
+    pub async fn run(&self, device: DeviceName) -> Result<()> {
+        let save = |outcome: &Outcome| {
+            files::write(&self.folder.join(OUTCOME), &serde_json::to_vec(outcome)?)
+        };
+        let mut outcome = match self.saved() {
+            Some(outcome) => outcome,
+            None => {
+                train::train(self.recipe.clone(), &self.folder, device, train::Pace::default())
+                    .await?;
+                Outcome { key: self.key.clone(), learning: self.learning()?, ..Outcome::default() }
+            }
+        };
+        save(&outcome)?;
+        for flags in &self.tests {
+            if !outcome.reports.contains_key(flags) {
+                outcome.reports.insert(
+                    flags.clone(),
+                    eval::measure(&self.eval_args(flags, device)?).await?.report,
+                );
+                save(&outcome)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn saved(&self) -> Option<Outcome> {
+        let outcome: Outcome =
+            serde_json::from_slice(&std::fs::read(self.folder.join(OUTCOME)).ok()?).ok()?;
+        (outcome.key == self.key).then_some(outcome)
+    }
+
+    /// A test's own flags come last, so they may name another game.
+    fn eval_args(&self, flags: &str, device: DeviceName) -> Result<eval::Args> {
+        let Recipe { game, method, seed, .. } = &self.recipe;
+        let ours =
+            format!("--game {game} --method {method} --seed {seed} --device {device} --model");
+        let words = |text| str::split_whitespace(text).map(Into::into);
+        eval::Args::from_words(
+            words(&ours).chain([self.folder.clone().into_os_string()]).chain(words(flags)),
+        )
+    }
+
+    fn learning(&self) -> Result<Vec<f64>> {
+        let reward = |line: &str| {
+            let line: serde_json::Value = serde_json::from_str(line).ok()?;
+            line["batch"]["episodes"].as_array()?.last()?["mean"].as_f64()
+        };
+        let rewards: Vec<f64> = std::fs::read_to_string(self.folder.join(METRICS))?
+            .lines()
+            .filter_map(reward)
+            .collect();
+        let (length, stretches) = (rewards.len(), STRETCHES.min(rewards.len()));
+        let stretch = |at: usize| &rewards[at * length / stretches..(at + 1) * length / stretches];
+        Ok((0..stretches)
+            .map(|at| stretch(at).iter().copied().collect::<Moments>().mean())
+            .collect())
+    }
+}

@@ -1,0 +1,178 @@
+//! A study's file. `docs/studies.md` describes it.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
+
+use anyhow::Result;
+use mage_report::Measure;
+use serde::Deserialize;
+
+use crate::{files, recipe, refuse};
+
+const MOST_RUNS: usize = 10_000;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Study {
+    #[serde(default = "first_format")]
+    format: u32,
+    #[serde(default)]
+    pub title: String,
+    /// A preset or a file.
+    pub recipe: String,
+    pub seeds: Vec<u32>,
+    /// As `--set`, for every variant.
+    #[serde(default)]
+    pub set: Vec<String>,
+    #[serde(rename = "variant")]
+    pub variants: Vec<Variant>,
+    #[serde(rename = "test")]
+    pub tests: Vec<Test>,
+    #[serde(rename = "table", default)]
+    pub tables: Vec<Table>,
+}
+
+fn first_format() -> u32 {
+    1
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Variant {
+    pub name: String,
+    #[serde(default)]
+    set: Vec<String>,
+    /// Each combination of these values is a row of its own.
+    #[serde(default)]
+    grid: BTreeMap<String, Vec<toml::Value>>,
+    /// In place of the study's.
+    pub seeds: Option<Vec<u32>>,
+    /// An earlier row, whose model this one starts from.
+    pub after: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Test {
+    pub name: String,
+    /// Those of `mage eval`.
+    pub flags: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Table {
+    pub name: String,
+    #[serde(default)]
+    pub title: String,
+    #[serde(default)]
+    pub verdict: String,
+    pub variants: Vec<String>,
+    /// Each is a test and what to take from it.
+    pub columns: Vec<(String, Measure)>,
+}
+
+/// A name as part of a path. Nothing in it can lead out of the folder.
+pub fn slug(name: &str) -> String {
+    let kept: String =
+        name.chars().map(|c| if c.is_alphanumeric() { c } else { '-' }).take(50).collect();
+    kept.to_lowercase()
+}
+
+impl Variant {
+    /// The name and the settings of each of its rows.
+    pub fn rows(&self) -> Vec<(String, Vec<String>)> {
+        self.grid.iter().fold(vec![(self.name.clone(), self.set.clone())], |rows, (key, values)| {
+            let extend = |(name, set): &(String, Vec<String>), value: &toml::Value| {
+                let shown = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+                (format!("{name} {shown}"), [&set[..], &[format!("{key}={value}")]].concat())
+            };
+            rows.iter().flat_map(|row| values.iter().map(move |value| extend(row, value))).collect()
+        })
+    }
+}
+
+impl Study {
+    pub fn read(path: &Path) -> Result<Self> {
+        let name = path.display().to_string();
+        let mut study: Self = recipe::parse(&name, &files::read_text(path)?)?;
+        if study.tables.is_empty() {
+            study.tables.push(Table {
+                name: "scores".into(),
+                title: study.title.clone(),
+                verdict: String::new(),
+                variants: study.variants.iter().map(|variant| variant.name.clone()).collect(),
+                columns: study
+                    .tests
+                    .iter()
+                    .map(|test| (test.name.clone(), Measure::Score))
+                    .collect(),
+            });
+        }
+        study.validate().map_err(|cause| refuse(format!("{name}: {cause}")))?;
+        Ok(study)
+    }
+
+    pub fn seeds_of<'a>(&'a self, variant: &'a Variant) -> &'a [u32] {
+        variant.seeds.as_ref().unwrap_or(&self.seeds)
+    }
+
+    fn validate(&self) -> Result<(), String> {
+        if self.format != 1 {
+            return Err(format!("its format is {}, but this version reads format 1", self.format));
+        }
+        let mut runs = 0usize;
+        for variant in &self.variants {
+            let seeds = self.seeds_of(variant);
+            distinct("seed", seeds.iter().map(u32::to_string))?;
+            match variant.grid.values().map(Vec::len).fold(seeds.len(), usize::saturating_mul) {
+                0 => {
+                    return Err(format!("variant {:?} has a grid key with no value", variant.name));
+                }
+                more => runs = runs.saturating_add(more),
+            }
+        }
+        if runs > MOST_RUNS {
+            return Err(format!("it has {runs} runs, and the limit is {MOST_RUNS}"));
+        }
+        let variants: Vec<&str> = self.variants.iter().map(|variant| &*variant.name).collect();
+        let tests: Vec<&str> = self.tests.iter().map(|test| &*test.name).collect();
+        distinct("variant", variants.iter().map(|&name| name.into()))?;
+        distinct("variant", self.variants.iter().flat_map(Variant::rows).map(|(name, _)| name))?;
+        distinct("test", tests.iter().map(|&name| name.into()))?;
+        distinct("table", self.tables.iter().map(|table| table.name.clone()))?;
+        for table in &self.tables {
+            let known = |what: &str, name: &str, valid: &[&str]| match valid.contains(&name) {
+                true => Ok(()),
+                false => Err(format!(
+                    "table {:?} names an unknown {what} {name:?}; choose one of: {}",
+                    table.name,
+                    valid.join(", ")
+                )),
+            };
+            distinct("variant in a table", table.variants.iter().cloned())?;
+            distinct(
+                "column",
+                table.columns.iter().map(|(test, measure)| format!("{measure} of {test}")),
+            )?;
+            table.variants.iter().try_for_each(|name| known("variant", name, &variants))?;
+            table.columns.iter().try_for_each(|(name, _)| known("test", name, &tests))?;
+        }
+        Ok(())
+    }
+}
+
+/// There must be at least one name, and no two that would share a file.
+fn distinct(what: &str, names: impl Iterator<Item = String>) -> Result<(), String> {
+    let mut seen = BTreeSet::new();
+    for name in names {
+        if name.is_empty() || !seen.insert(slug(&name)) {
+            return Err(format!(
+                "the {what} {name:?} is empty, or too like another in its first 50 letters"
+            ));
+        }
+    }
+    if seen.is_empty() { Err(format!("there must be at least one {what}")) } else { Ok(()) }
+}

@@ -1,0 +1,138 @@
+use std::fs;
+
+use serde_json::Value;
+
+use crate::{Desk, copy, extends, repository};
+
+fn results(desk: &Desk, folder: &str) -> Value {
+    serde_json::from_slice(&desk.read(&format!("{folder}/report/results.json"))).unwrap()
+}
+
+#[test]
+fn a_study_gives_what_train_and_eval_give() {
+    let desk = Desk::new();
+    desk.run("study study.toml");
+    let findings = results(&desk, "runs/study");
+    let rows = findings["tables"][0]["rows"].as_array().unwrap();
+    let names: Vec<_> = rows.iter().map(|row| row["variant"].as_str().unwrap()).collect();
+    assert_eq!(names, ["untrained", "reward differential", "reward final", "longer"]);
+
+    desk.run("train recipe.toml --out alone --seed 2 --set base=run/float/base --set credit.reward=final");
+    let report = desk.eval(
+        "--game kuhn --model alone --seed 2 --opponent station --episodes 2 --hands 2 --trials 8",
+    );
+    assert_eq!(rows[2]["cells"][0]["values"][1], report["episodes"][1]["mean"]);
+    assert!(
+        desk.read("alone/float/mage/model.safetensors")
+            == desk.read("runs/study/longer_2/float/base/model.safetensors")
+    );
+
+    assert_eq!(desk.text("runs/study/report/scores.md").lines().count(), 6);
+    assert_eq!(desk.text("runs/study/report/results.csv").lines().count(), 5);
+    assert_eq!(
+        desk.text("runs/study/report/scores_episodes.svg").matches("<circle").count(),
+        4 * 2
+    );
+    assert_eq!(
+        desk.text("runs/study/report/scores_learning.svg").matches("<circle").count(),
+        3 * 3
+    );
+    assert!(extends(&findings, &serde_json::from_slice(&desk.read("results.json")).unwrap()));
+}
+
+#[test]
+fn shards_from_two_machines_add_up_and_nothing_is_run_twice() {
+    let (here, there) = (Desk::new(), Desk::new());
+    here.run("study study.toml --out whole");
+    here.run("study study.toml --out parts --shard 1/2");
+    assert!(!here.path("parts/report").exists());
+    there.run("study study.toml --out parts --shard 2/2");
+    copy(&there.path("parts"), &here.path("parts"));
+
+    let last = here.command("study study.toml --out parts").output().unwrap();
+    assert!(!String::from_utf8_lossy(&last.stderr).contains("Run "));
+    assert_eq!(results(&here, "parts"), results(&here, "whole"));
+
+    // A run with other settings must never pass for this one.
+    here.write(
+        "study.toml",
+        here.text("study.toml").replace("set = [\"base", "set = [\"mage.clip=0.1\", \"base"),
+    );
+    let changed = here.command("study study.toml --out whole").output().unwrap();
+    assert!(String::from_utf8_lossy(&changed.stderr).contains("holds a run with other settings"));
+}
+
+#[test]
+fn names_stay_text_in_every_file() {
+    let desk = Desk::new();
+    let text = desk.text("study.toml").replace("\"untrained\"", r#"'=1,"<b>|../x'"#);
+    desk.write(
+        "study.toml",
+        format!("\u{feff}{}", text.replace("name =", "NAME =").replace('\n', "\r\n")),
+    );
+    desk.run("study study.toml --out out");
+    assert!(
+        desk.text("out/report/results.csv").contains(r#"scores,"'=1,""<b>|../x",station,score,2,"#)
+    );
+    assert!(desk.text("out/report/scores.md").contains(r#"| =1,"\<b>\|../x |"#));
+    assert!(!desk.text("out/report/scores_episodes.svg").contains("<b>"));
+    assert!(desk.path("out/-1---b-----x_1").is_dir());
+}
+
+#[test]
+fn a_wrong_study_is_refused_before_anything_is_trained() {
+    let desk = Desk::new();
+    let sample = desk.text("study.toml");
+    let table =
+        "\n[[table]]\nname = 't'\nvariants = ['reward']\ncolumns = [['station', 'score']]\n";
+    for (text, words) in [
+        (sample.replace("seeds = [1, 2]", "seeds = []"), "at least one seed"),
+        (sample.replace("seeds = [1, 2]", "seeds = [1, 1]"), "the seed \"1\""),
+        (sample.replace("\"final\"]", "\"last\"]"), "choose one of: differential"),
+        (
+            sample.replace("--trials", "--trails"),
+            "test \"station\": unexpected argument '--trails'",
+        ),
+        (sample.replace("--opponent station", "--opponent nobody"), "unknown opponent"),
+        (sample.replace("after = \"reward final\"", "after = \"reward\""), "no earlier one"),
+        (sample.replace("\"longer\"", "\"UNTRAINED\""), "too like another"),
+        (sample.replace("format = 1", "format = 2"), "its format is 2"),
+        (
+            sample.clone() + &table.replace("'reward'", "'prize'"),
+            "choose one of: untrained, reward, longer",
+        ),
+        (sample.clone() + &table.replace("'score'", "'luck'"), "unknown measure"),
+    ] {
+        desk.write("wrong.toml", text);
+        desk.refuses("study wrong.toml --out new", words);
+    }
+    desk.refuses("study study.toml --out new --shard 3/2", "like 2/4");
+    assert!(!desk.path("new").exists());
+}
+
+#[test]
+fn the_committed_studies_are_valid_and_the_docs_hold_their_tables() {
+    let (desk, docs) =
+        (Desk::new(), fs::read_to_string(repository().join("docs/results.md")).unwrap());
+    for name in ["kuhn", "tictactoe", "two-games"] {
+        // This shard has no run, so the study is only checked.
+        let mut command = desk.command("study --shard 999/999");
+        assert!(
+            command
+                .arg(repository().join(format!("studies/{name}.toml")))
+                .output()
+                .unwrap()
+                .status
+                .success()
+        );
+        let files = fs::read_dir(repository().join("public/results").join(name))
+            .unwrap()
+            .map(|file| file.unwrap().path());
+        let tables: Vec<_> =
+            files.filter(|path| path.extension().is_some_and(|end| end == "md")).collect();
+        assert!(!tables.is_empty());
+        tables.iter().for_each(|path| {
+            assert!(docs.contains(&fs::read_to_string(path).unwrap()), "{path:?}")
+        });
+    }
+}
