@@ -54,6 +54,18 @@ pub fn opponent(argument: &str) -> Result<Opponent> {
     })
 }
 
+/// How the name of an unfinished [`Draft`] begins.
+const DRAFT: &str = ".mage-draft-";
+
+/// Removes those that a killed process left in `folder`. No other process may be writing there.
+pub fn remove_drafts(folder: &Path) {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    for entry in entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(DRAFT)) {
+        // One that stays does no harm.
+        let _ = std::fs::remove_file(entry.path());
+    }
+}
+
 /// A file that takes its place whole, or not at all.
 pub struct Draft<'a> {
     pub file: NamedTempFile,
@@ -68,7 +80,8 @@ impl<'a> Draft<'a> {
         let folder = path.parent().filter(|folder| *folder != "").unwrap_or(".".as_ref());
         std::fs::create_dir_all(folder).map_err(|error| cannot("create", folder, error))?;
         // Opened by hand, so that it gets the usual permissions and not a temporary file's.
-        let file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path));
+        let file =
+            tempfile::Builder::new().prefix(DRAFT).make_in(folder, |path| File::create_new(path));
         Ok(Self { file: file.map_err(|error| cannot("write", path, error))?, path })
     }
 

@@ -56,6 +56,7 @@ impl RunFolder {
         if let Err(TryLockError::WouldBlock) = metrics.try_lock() {
             return Err(refuse(format!("another `mage train` is writing to {shown}")));
         }
+        files::remove_drafts(path);
         let events = File::options().create(true).append(true).open(path.join(tensorboard::FILE));
         let events =
             events.map_err(|error| cannot("write", &path.join(tensorboard::FILE), error))?;

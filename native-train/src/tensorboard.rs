@@ -77,6 +77,9 @@ mod tests {
         let line = serde_json::json!({ "step": 300, "stage": "mage", "batch": [{ "mean": 0.25 }] });
         let hex: String =
             super::event_at(1.5, &line).iter().map(|byte| format!("{byte:02x}")).collect();
-        assert_eq!(hex, "2800000000000000ff70164a09000000000000f83f10ac022a1a0a180a116d6167652f62617463682f302f6d65616e150000803e0e832a57");
+        assert_eq!(
+            hex,
+            "2800000000000000ff70164a09000000000000f83f10ac022a1a0a180a116d6167652f62617463682f302f6d65616e150000803e0e832a57"
+        );
     }
 }

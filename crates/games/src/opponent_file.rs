@@ -27,7 +27,9 @@ pub fn describe_toml_error(name: &str, text: &str, error: &toml::de::Error) -> I
         Some(before) => {
             let line = before.matches('\n').count() + 1;
             let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
-            format!("{name}, line {line}, column {column}: {cause}")
+            let is_odd = text.lines().nth(line - 1).is_some_and(|line| line.contains('\u{a0}'));
+            let hint = if is_odd { " (the line has a no-break space)" } else { "" };
+            format!("{name}, line {line}, column {column}: {cause}{hint}")
         }
         None => format!("{name}: {cause}"),
     })
@@ -48,8 +50,8 @@ pub(crate) fn parse<T: DeserializeOwned>(
             "{name}: an opponent file is at most {MAX_FILE_BYTES} bytes"
         )));
     }
-    // Letter case means nothing anywhere in these files, and lowering it moves no byte.
-    let text = text.trim_start_matches('\u{feff}').to_ascii_lowercase();
+    // Letter case means nothing in these files, and text from a web page has no-break spaces.
+    let text = text.trim_start_matches('\u{feff}').to_ascii_lowercase().replace('\u{a0}', " ");
     let describe = |error| describe_toml_error(name, &text, &error);
     let header: Header = toml::from_str(&text).map_err(describe)?;
     if header.game.trim() != game {

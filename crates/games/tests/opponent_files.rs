@@ -21,6 +21,7 @@ fn a_file_reads_the_same_however_it_was_saved() {
             text.replace('\n', "\r\n"),
             text.replace('\n', "\n\n \t\n"),
             text.to_uppercase(),
+            text.replace(' ', "\u{a0}"),
             text.replace(".0", ""),
             text.trim_end().to_owned(),
         ] {

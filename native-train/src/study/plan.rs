@@ -170,7 +170,7 @@ fn distinct(what: &str, names: impl Iterator<Item = String>) -> Result<(), Strin
     for name in names {
         if name.is_empty() || !seen.insert(slug(&name)) {
             return Err(format!(
-                "the {what} {name:?} is empty, or too like another in its first 50 letters"
+                "the {what} {name:?} is empty or repeated (only the first 50 letters and digits count)"
             ));
         }
     }

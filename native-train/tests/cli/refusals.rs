@@ -54,6 +54,7 @@ fn wrong_recipes() {
         ),
         ("game = 'kuhn'\n[rules]\nprotocol = 'new'", "choose one of: fresh, retry"),
         ("game = 'kuhn'\nformat = 2", "format is 2"),
+        ("game =\u{a0}'kuhn'", "no-break space"),
         ("game = kuhn", "wrong.toml, line 1"),
         ("", "missing field `game`"),
         (&" ".repeat(70_000), "limit of 65536 bytes"),

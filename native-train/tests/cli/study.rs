@@ -95,7 +95,7 @@ fn a_wrong_study_is_refused_before_anything_is_trained() {
         ),
         (sample.replace("--opponent station", "--opponent nobody"), "unknown opponent"),
         (sample.replace("after = \"reward final\"", "after = \"reward\""), "no earlier one"),
-        (sample.replace("\"longer\"", "\"UNTRAINED\""), "too like another"),
+        (sample.replace("\"longer\"", "\"UNTRAINED\""), "repeated"),
         (sample.replace("format = 1", "format = 2"), "its format is 2"),
         (
             sample.clone() + &table.replace("'reward'", "'prize'"),

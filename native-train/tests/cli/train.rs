@@ -58,6 +58,8 @@ fn a_run_that_is_killed_again_and_again_ends_as_one_that_was_not() {
     assert!(kills >= 3, "{kills}");
     assert!(desk.read(&format!("killed/{WEIGHTS}")) == desk.read(&format!("whole/{WEIGHTS}")));
     assert_eq!(logged(), 40);
+    let files = |run| fs::read_dir(desk.path(run)).unwrap().count();
+    assert_eq!(files("killed"), files("whole"));
     let events = |run| desk.read(&format!("{run}/events.out.tfevents.mage")).len();
     assert_eq!(events("killed"), events("whole"));
 }
