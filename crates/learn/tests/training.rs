@@ -105,6 +105,8 @@ fn a_damaged_checkpoint_is_refused() {
 /// The weights that a tiny run ends with, and its steps.
 fn outcome(opponent: &str, change: impl Fn(&mut Recipe)) -> (Vec<f32>, Vec<Progress>) {
     let mut recipe = tiny("kuhn");
+    // Enough for a situation to come twice.
+    recipe.rules.hands = 6;
     change(&mut recipe);
     let mut trainer = Trainer::new(recipe, &against(opponent), None, &Device::flex()).unwrap();
     let steps = finish(&mut trainer);
