@@ -72,7 +72,7 @@ fn the_number_of_threads_changes_nothing() {
 #[test]
 fn the_warm_start_learns_the_text_and_mage_learns_a_best_response() {
     let mut recipe = tiny("kuhn");
-    recipe.rules.episodes = 1;
+    (recipe.rules.episodes, recipe.mage.entropy, recipe.mage.final_entropy) = (1, 0.05, 0.02);
     (recipe.warm_start.steps, recipe.warm_start.learning_rate) = (100, 0.02);
     (recipe.mage.updates, recipe.mage.groups, recipe.mage.learning_rate) = (150, 16, 0.01);
     let mut trainer = Trainer::new(recipe, &against("aggressive"), None, &Device::flex()).unwrap();
@@ -146,7 +146,8 @@ fn lamer_is_mage_with_the_cumulative_reward_and_one_opponent() {
 
 #[test]
 fn every_aid_reaches_the_weights() {
-    let changes: [fn(&mut Recipe); 7] = [
+    let changes: [fn(&mut Recipe); 8] = [
+        |recipe| recipe.mage.entropy = 0.5,
         |recipe| recipe.bonus.novelty = 0.5,
         |recipe| recipe.bonus.repeat_penalty = 0.5,
         |recipe| recipe.bonus.curiosity = 0.5,

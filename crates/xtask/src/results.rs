@@ -10,8 +10,8 @@ const PAGE: &str = "docs/results.md";
 /// A table lies between a line `<!-- eval FLAGS -->` or `<!-- study NAME/TABLE -->` and this one.
 const END: &str = "<!-- end -->";
 const HEAD: &str = "\
-| what | flags | episode 1 | episode 2 | episode 3 | won | lost | floor | ceiling | notes: well formed | true |
-| --- | --- | --: | --: | --: | --: | --: | --: | --: | --: | --: |";
+| what | flags | episode 1 | episode 2 | episode 3 | regret | won | lost | Pass@3 | floor | ceiling | notes: well formed | true |
+| --- | --- | --: | --: | --: | --: | --: | --: | --: | --: | --: | --: | --: |";
 
 /// The page says what to measure: each row's flags are run again, and its figures replaced.
 pub fn run() -> Result<()> {
@@ -61,12 +61,16 @@ fn measure(tools: &Tools, flags: &str) -> Result<Vec<String>> {
     };
     let percent =
         |value: &Value| value.as_f64().map_or(String::new(), |x| format!("{:.1}%", 100.0 * x));
+    let estimate = |value: &Value| match value.is_null() {
+        true => String::new(),
+        false => format!("{} ± {}", number(&value["mean"]), number(&value["stderr"])),
+    };
     let (episodes, notes) = (&report["episodes"], &report["reflections"]);
-    let scores = (0..3)
-        .map(|n| format!("{} ± {}", number(&episodes[n]["mean"]), number(&episodes[n]["stderr"])));
-    let rates = ["win_rate", "loss_rate"].map(|key| percent(&episodes[2][key]));
+    let scores = [&episodes[0], &episodes[1], &episodes[2], &episodes[2]["regret"]].map(estimate);
+    let rates =
+        [&episodes[2]["win_rate"], &episodes[2]["loss_rate"], &report["pass_at_k"]].map(percent);
     let bounds = ["floor", "ceiling"].map(|key| number(&report[key]));
     let truth = ["well_formed", "true"]
         .map(|key| if notes["count"] == 0 { String::new() } else { percent(&notes[key]) });
-    Ok(scores.chain(rates).chain(bounds).chain(truth).collect())
+    Ok([&scores[..], &rates, &bounds, &truth].concat())
 }

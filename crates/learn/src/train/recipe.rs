@@ -166,8 +166,8 @@ impl Default for Mage {
             kl_reflections: 0.04,
             final_kl_reflections: 0.04,
             stray_penalty: 1.0,
-            entropy: 0.05,
-            final_entropy: 0.02,
+            entropy: 0.0,
+            final_entropy: 0.0,
         }
     }
 }
