@@ -15,7 +15,7 @@ from torch.nn import functional
 
 TRAINING = (16, 128)
 ROLLOUT = (128, 64)
-REPEATS = 5
+REPEATS = 15
 
 
 class Decoder:

@@ -16,7 +16,7 @@ pub struct Args {
     #[arg(long, default_value = "cpu")]
     device: DeviceName,
     /// Timings of each kind of work, of which the best counts
-    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..=1000))]
+    #[arg(long, default_value_t = 15, value_parser = clap::value_parser!(u32).range(1..=1000))]
     repeats: u32,
 }
 

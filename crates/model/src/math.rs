@@ -3,13 +3,25 @@
 /// Eight running sums, which the compiler keeps in one vector. The lengths are multiples of 8.
 #[cfg(feature = "cpu")]
 #[inline(always)]
-pub(crate) fn dot(a: &[f32], b: &[f32]) -> f32 {
+pub(crate) fn products(a: &[f32], b: &[f32]) -> [f32; 8] {
     let mut sums = [0.0; 8];
     for (a, b) in a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0) {
         sums = std::array::from_fn(|lane| sums[lane] + a[lane] * b[lane]);
     }
+    sums
+}
+
+#[cfg(feature = "cpu")]
+#[inline(always)]
+pub(crate) fn total(sums: [f32; 8]) -> f32 {
     let sums: [f32; 4] = std::array::from_fn(|lane| sums[lane] + sums[lane + 4]);
     (sums[0] + sums[2]) + (sums[1] + sums[3])
+}
+
+#[cfg(feature = "cpu")]
+#[inline(always)]
+pub(crate) fn dot(a: &[f32], b: &[f32]) -> f32 {
+    total(products(a, b))
 }
 
 /// `sum += scale * x`. The lengths are multiples of 8.

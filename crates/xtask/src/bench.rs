@@ -14,6 +14,8 @@ pub fn run() -> Result<()> {
     let mut rows = Vec::new();
     for (index, shape) in SHAPES.iter().enumerate() {
         let out = format!("{FOLDER}/{index}");
+        // The last benchmark's, which the preset may no longer match.
+        let _ = std::fs::remove_dir_all(tools::root().join(&out));
         tools::run(&mut tools.command(&format!(
             "cargo --quiet mage train kuhn --out {out} --stop-after 0 {shape}"
         )))?;

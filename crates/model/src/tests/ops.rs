@@ -53,7 +53,7 @@ fn attention_over_a_tree() {
         std::iter::successors(Some(node), |&node: &usize| node.checked_sub(1).map(|n| n / 2))
             .collect()
     };
-    for (heads, kv_heads, head_size) in [(4, 2, 8), (2, 2, 16)] {
+    for (heads, kv_heads, head_size) in [(4, 2, 8), (2, 2, 16), (8, 8, 16)] {
         let op =
             Attention { heads, kv_heads, head_size, visible: (10..300).map(ancestors).collect() };
         check(

@@ -1,0 +1,83 @@
+//! Grouped-query attention in which each query has its own list of the keys that it sees.
+
+#[cfg(feature = "cpu")]
+mod loops;
+
+use std::sync::Arc;
+
+use burn::tensor::{Tensor, TensorData, activation::softmax};
+
+use super::{Op, select_rows};
+
+/// The portable form takes this many queries at a time, against all the keys that any of them sees.
+const BLOCK: usize = 256;
+/// It pads those keys to a multiple of this, so that a GPU compiles few shaders.
+const KEY_STEP: usize = 64;
+
+#[derive(Debug, Clone)]
+pub(crate) struct Attention {
+    pub heads: usize,
+    pub kv_heads: usize,
+    pub head_size: usize,
+    /// For each query, the rows of the keys and values that it sees.
+    pub visible: Arc<[Vec<usize>]>,
+}
+
+impl Attention {
+    fn scale(&self) -> f32 {
+        (self.head_size as f32).sqrt().recip()
+    }
+
+    fn block(
+        &self,
+        queries: Tensor<2>,
+        memory: [Tensor<2>; 2],
+        visible: &[Vec<usize>],
+    ) -> Tensor<2> {
+        let mut rows = visible.concat();
+        rows.sort_unstable();
+        rows.dedup();
+        let (count, seen) = (visible.len(), rows.len().next_multiple_of(KEY_STEP));
+        let mut mask = vec![-1e9f32; count * seen];
+        for (mask, visible) in mask.chunks_exact_mut(seen).zip(visible) {
+            visible.iter().for_each(|row| mask[rows.partition_point(|other| other < row)] = 0.0);
+        }
+        let mask =
+            Tensor::<3>::from_data(TensorData::new(mask, [1, count, seen]), &queries.device());
+        rows.resize(seen, 0);
+
+        // The heads that share a key head are stacked along its queries.
+        let (size, shared) = (self.head_size, self.heads / self.kv_heads);
+        let [keys, values] = memory.map(|all| {
+            let picked = select_rows(all, rows.iter().copied());
+            picked.reshape([seen, self.kv_heads, size]).swap_dims(0, 1)
+        });
+        let queries = (queries * self.scale()).reshape([count, self.heads, size]).swap_dims(0, 1);
+        let queries = queries.reshape([self.kv_heads, shared * count, size]);
+        let scores = queries.matmul(keys.swap_dims(1, 2)).reshape([self.heads, count, seen]);
+        let weights = softmax(scores + mask, 2).reshape([self.kv_heads, shared * count, seen]);
+        let mixed = weights.matmul(values).reshape([self.heads, count, size]);
+        mixed.swap_dims(0, 1).reshape([count, self.heads * size])
+    }
+}
+
+impl Op<3> for Attention {
+    fn portable(&self, [queries, keys, values]: [Tensor<2>; 3]) -> Tensor<2> {
+        let block = |(index, visible): (usize, &[Vec<usize>])| {
+            let queries = queries.clone().narrow(0, index * BLOCK, visible.len());
+            self.block(queries, [keys.clone(), values.clone()], visible)
+        };
+        let mut blocks: Vec<_> = self.visible.chunks(BLOCK).enumerate().map(block).collect();
+        if blocks.len() == 1 { blocks.remove(0) } else { Tensor::cat(blocks, 0) }
+    }
+
+    #[cfg(feature = "cpu")]
+    fn forward(&self, inputs: [&[f32]; 3]) -> Vec<f32> {
+        loops::forward(self, inputs)
+    }
+
+    #[cfg(all(feature = "cpu", feature = "autodiff"))]
+    fn backward(&self, inputs: [&[f32]; 3], gradient: &[f32]) -> [Vec<f32>; 3] {
+        loops::backward(self, inputs, gradient)
+    }
+}
