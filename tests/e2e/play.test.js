@@ -19,6 +19,9 @@ test("a meta-episode of Kuhn poker is played by clicks, with no WebGPU at all", 
   assert.equal(notes.length, 2);
   notes.forEach((note) => assert.match(note, /^They .*\. I think they .*\. I will .*\.$/));
 
+  const [felt, notebook] = await Promise.all([".felt", ".notebook"].map((part) => page.panel.locator(part).boundingBox()));
+  assert.ok(notebook.x > felt.x + felt.width, "on a wide screen the notebook is beside the table");
+
   const chips = (await page.panel.locator(".ledger td:last-child").allInnerTexts()).map(number);
   const final = page.panel.locator(".track li").last();
   assert.match(await final.innerText(), /this one counts/);
