@@ -2,7 +2,7 @@
 import { openSite, playEpisode } from "./site.js";
 
 const site = await openSite();
-const page = await site.visit("?seed=1#kuhn/play", { viewport: { width: 1120, height: 900 }, deviceScaleFactor: 1.5 });
+const page = await site.visit("?seed=1#kuhn/play", { viewport: { width: 1120, height: 886 }, deviceScaleFactor: 1.5 });
 for (const _ of [1, 2]) {
   await playEpisode(page);
   await page.panel.locator(".prompt button").click();
