@@ -97,11 +97,6 @@ impl Args {
         })
     }
 
-    /// Finds whatever is wrong without looking at the model.
-    pub fn check(&self) -> Result<()> {
-        self.evaluator(MemoryMode::Reflection).map(drop)
-    }
-
     fn opponent(&self, game: &dyn Game) -> &str {
         self.opponent.as_deref().unwrap_or(match self.split {
             Split::Ood => game.unseen_opponent(),
@@ -109,17 +104,24 @@ impl Args {
         })
     }
 
-    fn evaluator(&self, memory: MemoryMode) -> Result<Evaluator> {
+    /// Finds whatever is wrong without looking at the model, which may yet change the memory.
+    pub fn evaluation(&self) -> Result<Evaluation> {
         let (game, Self { episodes, hands, protocol, .. }) = (mage_games::game(&self.game)?, self);
         let evaluation = Evaluation {
             opponent: files::opponent(self.opponent(game))?,
-            rules: Rules { episodes: *episodes, hands: *hands, protocol: *protocol, memory },
+            rules: Rules {
+                episodes: *episodes,
+                hands: *hands,
+                protocol: *protocol,
+                ..Rules::default()
+            },
             seats: self.seat,
             split: self.split,
             intervention: self.intervene,
             seed: self.seed,
         };
-        Ok(Evaluator::new(game, evaluation)?)
+        Evaluator::new(game, evaluation.clone())?;
+        Ok(evaluation)
     }
 }
 
@@ -130,7 +132,7 @@ pub async fn run(args: Args) -> Result<()> {
 }
 
 pub async fn measure(args: &Args) -> Result<Output> {
-    args.check()?;
+    let mut evaluation = args.evaluation()?;
     let game = mage_games::game(&args.game)?;
     let role = if args.method.is_none_or(Method::is_trained) { Role::Mage } else { Role::Base };
     let model = args.model.load(game, role).await?;
@@ -146,7 +148,8 @@ pub async fn measure(args: &Args) -> Result<Output> {
     let prescribed = args.method.and_then(Method::memory);
     let memory =
         args.memory.or(prescribed).or(model.settings.memory).unwrap_or(MemoryMode::Reflection);
-    let evaluator = args.evaluator(memory)?;
+    evaluation.rules.memory = memory;
+    let evaluator = Evaluator::new(game, evaluation)?;
     let mut transcripts = args.transcripts.as_deref().map(Draft::new).transpose()?;
 
     let trials = args.trials as usize;

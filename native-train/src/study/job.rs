@@ -62,6 +62,10 @@ pub fn all(study: &Study, out: &Path) -> Result<Vec<Job>> {
             let set = [&study.set[..], &set].concat();
             let recipe =
                 recipe::load(&study.recipe, &set).with_context(|| format!("variant {name:?}"))?;
+            let base = recipe.base.as_deref().filter(|_| variant.after.is_none());
+            let base = base.map(|path| crate::models::read(path.as_ref())).transpose()?;
+            let base_hash =
+                base.map_or_else(String::new, |base| mage_model::sha256(&base.to_files().weights));
             for &seed in study.seeds_of(variant) {
                 let mut recipe = Recipe { seed: seed.into(), ..recipe.clone() };
                 let opponents = recipe::opponents(&recipe)?.into_iter().map(
@@ -75,12 +79,7 @@ pub fn all(study: &Study, out: &Path) -> Result<Vec<Job>> {
                 let mut key = toml::to_string(&portable)?;
                 let chain = match &variant.after {
                     None => {
-                        let base = recipe
-                            .base
-                            .as_deref()
-                            .map(|path| crate::models::read(path.as_ref()))
-                            .transpose()?;
-                        key.extend(base.map(|base| mage_model::sha256(&base.to_files().weights)));
+                        key += &base_hash;
                         chains.next().unwrap_or_default()
                     }
                     Some(after) => {
@@ -110,8 +109,9 @@ pub fn all(study: &Study, out: &Path) -> Result<Vec<Job>> {
                     folder: out.join(format!("{}_{seed}", slug(&name))),
                 };
                 for test in &tests {
-                    let checked =
-                        job.eval_args(&test.flags, DeviceName::Cpu).and_then(|args| args.check());
+                    let checked = job
+                        .eval_args(&test.flags, DeviceName::Cpu)
+                        .and_then(|args| args.evaluation());
                     checked.with_context(|| format!("test {:?}", test.name))?;
                 }
                 jobs.push(job);

@@ -87,3 +87,19 @@ fn an_opponent_file_may_be_utf_16() {
         |file| desk.eval(&format!("--game kuhn --trials 20 --opponent {file}"))["episodes"].take();
     assert_eq!(eval("wide.toml"), eval("opponents/kuhn.toml"));
 }
+
+#[cfg(unix)]
+#[test]
+fn an_opponent_file_may_come_through_a_pipe() {
+    use std::io::Write;
+
+    let (desk, (reader, mut writer)) = (Desk::new(), std::io::pipe().unwrap());
+    writer.write_all(&desk.read("opponents/kuhn.toml")).unwrap();
+    drop(writer);
+    let output = desk
+        .command("eval --game kuhn --trials 2 --opponent /dev/stdin")
+        .stdin(reader)
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}
