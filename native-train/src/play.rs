@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::Result;
-use mage_core::{Answer, MetaEpisode, Opponent, Question, Rules, Seat, Seed, Split, Want};
+use mage_core::{Answer, MetaEpisode, Question, Rules, Seat, Seed, Split, Want};
 use mage_learn::Asking;
 use mage_model::{Model, Session};
 
@@ -42,7 +42,7 @@ pub async fn run(args: Args) -> Result<()> {
     let clock = || SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.subsec_micros().into());
     let seed = Seed(args.seed.unwrap_or_else(clock));
     // The task's own opponent is never asked for a move.
-    let anyone = game.population(&[(Opponent::Named(game.opponents()[0].name.into()), 1.0)])?;
+    let anyone = game.default_population();
     let mut meta = MetaEpisode::new(anyone.draw(seed, Split::Test), rules, args.seat, seed);
 
     let mut out = std::io::stdout();

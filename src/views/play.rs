@@ -1,7 +1,7 @@
 //! Play: the visitor takes the opponent's seat.
 
 use leptos::prelude::*;
-use mage_core::{Opponent, Seat, Seed, Split};
+use mage_core::{Seat, Seed, Split};
 
 use super::{controls::Menu, notebook::Notebook, track::Track};
 use crate::{
@@ -21,9 +21,7 @@ pub fn Play(look: &'static Look) -> impl IntoView {
     Job::new().start(engine.prepare(model));
 
     // The task's own opponent is never asked for a move.
-    let anyone = [(Opponent::Named(look.game.opponents()[0].name.into()), 1.0)];
-    let anyone = look.game.population(&anyone).expect("a game knows its default opponent");
-    let task = StoredValue::new(anyone.draw(Seed(0), Split::Test));
+    let task = StoredValue::new(look.game.default_population().draw(Seed(0), Split::Test));
     let (seat, job) = (RwSignal::new(Seat::Second), Job::new());
     let run = Run::new(model, task.get_value(), options.rules, Seat::Second, options.luck());
 

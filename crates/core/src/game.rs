@@ -102,6 +102,11 @@ pub trait Game: Sync {
     fn phrase_pattern(&self) -> &'static str;
     /// Opponents with their weights, which must be positive.
     fn population(&self, members: &[(Opponent, f64)]) -> Result<Box<dyn Population>, InputError>;
+    /// The default opponent alone.
+    fn default_population(&self) -> Box<dyn Population> {
+        let default = Opponent::Named(self.opponents()[0].name.into());
+        self.population(&[(default, 1.0)]).expect("a game knows its own opponents")
+    }
     fn tabular(&self) -> Option<&dyn Tabular> {
         None
     }
@@ -139,7 +144,7 @@ pub trait Task: Send + Sync {
         self.describe()
     }
     /// What the best response expects of an episode, where that can be computed.
-    fn ceiling(&self, _seat: Seat, _rounds: usize) -> Option<f64> {
+    fn ceiling(&self, _seat: Seat) -> Option<f64> {
         None
     }
 }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use mage_core::{
-    Archive, Bounds, Game, MemoryMode, MetaEpisode, Opponent, Population, Protocol, Seed, Task,
+    Archive, Bounds, Game, MemoryMode, MetaEpisode, Population, Protocol, Seed, Task,
     metrics::{Evaluation, Intervention},
 };
 use mage_model::Model;
@@ -36,7 +36,7 @@ impl Evaluator {
     pub fn new(game: &'static dyn Game, settings: Evaluation) -> Result<Self> {
         settings.rules.validate()?;
         let population = game.population(&[(settings.opponent.clone(), 1.0)])?;
-        let others = game.population(&[(Opponent::Named(game.opponents()[0].name.into()), 1.0)])?;
+        let others = game.default_population();
         Ok(Self { game, settings, population, others, archive: OnceLock::new() })
     }
 

@@ -231,7 +231,7 @@ impl Task for Player {
         pool::family(&self.name)
     }
 
-    fn ceiling(&self, seat: Seat, _: usize) -> Option<f64> {
+    fn ceiling(&self, seat: Seat) -> Option<f64> {
         self.style.odds(Board::default()).map(|_| self.style.best_response(&[seat]))
     }
 }

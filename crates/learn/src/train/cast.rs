@@ -30,17 +30,17 @@ impl Cast {
         opponents: &[(Opponent, f64)],
     ) -> std::result::Result<Self, InputError> {
         recipe.validate()?;
-        let alone =
-            |game: &dyn Game, name: &str| game.population(&[(Opponent::Named(name.into()), 1.0)]);
         let game = mage_games::game(&recipe.game)?;
         let (mut others, mut patterns) = (Vec::new(), vec![game.phrase_pattern()]);
         for name in &recipe.other_games {
             let other = mage_games::game(name)?;
-            others.push(alone(other, other.opponents()[0].name)?);
+            others.push(other.default_population());
             patterns.push(other.phrase_pattern());
         }
-        let (population, fixed) =
-            (game.population(opponents)?, alone(game, game.fixed_opponent())?);
+        let (population, fixed) = (
+            game.population(opponents)?,
+            game.population(&[(Opponent::Named(game.fixed_opponent().into()), 1.0)])?,
+        );
         Ok(Self { game, population, fixed, others, phrase_pattern: patterns.join("|") })
     }
 

@@ -63,10 +63,7 @@ pub(super) async fn gather(
     let (mut bundles, mut tally, mut spreads) = (Vec::new(), Tally::default(), Moments::default());
     for group in played.iter_mut().flat_map(|batch| batch.chunks_mut(settings.group_size)) {
         if recipe.aids.curriculum > 0.0 {
-            standings.record(
-                &group.iter().map(|rollout| &rollout.meta).collect::<Vec<_>>(),
-                recipe.rules.hands,
-            );
+            standings.record(&group.iter().map(|rollout| &rollout.meta).collect::<Vec<_>>());
         }
         let records: Vec<_> = group.iter().map(|rollout| rollout.meta.records()).collect();
         records.iter().for_each(|episodes| tally.add(episodes));

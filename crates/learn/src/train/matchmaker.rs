@@ -23,13 +23,12 @@ pub(super) struct Standings {
 
 impl Standings {
     /// Where no solver gives a ceiling, the group's best member stands in for it.
-    pub fn record(&mut self, group: &[&MetaEpisode], hands: usize) {
-        let last = |meta: &MetaEpisode| meta.records()[meta.records().len() - 1].clone();
-        let best = group.iter().map(|meta| last(meta).reward()).fold(f64::MIN, f64::max);
-        for meta in group {
-            let shortfall =
-                || meta.task().ceiling(meta.seat(), hands).unwrap_or(best) - last(meta).reward();
-            let regret = last(meta).regret.unwrap_or_else(shortfall);
+    pub fn record(&mut self, group: &[&MetaEpisode]) {
+        let finals = group.iter().map(|meta| (meta, &meta.records()[meta.records().len() - 1]));
+        let best = finals.clone().map(|(_, last)| last.reward()).fold(f64::MIN, f64::max);
+        for (meta, last) in finals {
+            let shortfall = || meta.task().ceiling(meta.seat()).unwrap_or(best) - last.reward();
+            let regret = last.regret.unwrap_or_else(shortfall);
             let mean = self.regrets.entry(meta.task().family()).or_insert(regret);
             *mean += REGRET_RATE / group.len() as f64 * (regret - *mean);
         }
