@@ -1,8 +1,10 @@
 //! `mage bench`.
 
-use std::{io::Write, path::PathBuf, time::Instant};
+use std::{collections::BTreeMap, io::Write, path::PathBuf, time::Instant};
 
 use anyhow::Result;
+use mage_core::{Game, Seat, Seed, Setup, Split, Turn};
+use mage_games::GAMES;
 use mage_learn::train::Workload;
 
 use crate::{device::DeviceName, models};
@@ -10,8 +12,11 @@ use crate::{device::DeviceName, models};
 #[derive(clap::Args)]
 pub struct Args {
     /// The model folder to time
-    #[arg(value_name = "MODEL")]
-    model: PathBuf,
+    #[arg(value_name = "MODEL", required_unless_present = "worlds")]
+    model: Option<PathBuf>,
+    /// Time the single-agent worlds, on one thread and with no model
+    #[arg(long, conflicts_with = "model")]
+    worlds: bool,
     /// cpu, wgpu or cuda
     #[arg(long, default_value = "cpu")]
     device: DeviceName,
@@ -20,8 +25,41 @@ pub struct Args {
     repeats: u32,
 }
 
+/// A group of eight meta-episodes plays at most this many episodes of one task.
+const EPISODES_A_TASK: usize = 24;
+const TASKS: usize = 200;
+
+/// Of random play. It counts the making of each task, and the text of each step and of its legal moves.
+fn steps_per_second(game: &dyn Game) -> f64 {
+    let (population, mut dice) = (game.default_population(), Seed(0).dice());
+    let (started, mut steps) = (Instant::now(), 0);
+    for seed in (0..TASKS).map(|task| Seed(0).nth(task)) {
+        let task = population.draw(seed, Split::Train);
+        for episode in 0..EPISODES_A_TASK {
+            let setup =
+                Setup { episode, seat: Seat::First, rounds: 1, chance: seed, opponent: seed };
+            let mut environment = task.start(setup);
+            while environment.turn() != Turn::Over {
+                steps += usize::from(!environment.is_typing());
+                environment.play(dice.below(environment.legal().len()));
+            }
+        }
+    }
+    steps as f64 / started.elapsed().as_secs_f64()
+}
+
+fn time_worlds(repeats: u32) -> Result<()> {
+    let best = |game: &&dyn Game| {
+        let speed = (0..repeats).map(|_| steps_per_second(*game)).fold(0.0, f64::max);
+        (game.name(), speed.round())
+    };
+    let speeds: BTreeMap<_, _> = GAMES.iter().filter(|game| game.is_solo()).map(best).collect();
+    Ok(writeln!(std::io::stdout(), "{}", serde_json::json!({ "steps_per_second": speeds }))?)
+}
+
 pub async fn run(args: Args) -> Result<()> {
-    let folder = models::read(&args.model)?;
+    let Some(model) = &args.model else { return time_worlds(args.repeats) };
+    let folder = models::read(model)?;
     let mut workload = Workload::new(&folder, &args.device.open()?);
     let speed = |[sequences, length]: [usize; 2], started: Instant| {
         (sequences * length) as f64 / started.elapsed().as_secs_f64()

@@ -5,14 +5,17 @@ use std::{ffi::OsString, io::Write, path::PathBuf};
 use anyhow::Result;
 use clap::Parser;
 use mage_core::{
-    Game, MemoryMode, MetaEpisode, Method, Protocol, Rules, Seats, Split,
+    Game, MemoryMode, MetaEpisode, Method, Opponent, Protocol, Rules, Seats, Split, Tutor, Uniform,
+    choice,
     metrics::{Estimate, Evaluation, Intervention, Report, Tally},
 };
 use mage_learn::Evaluator;
+use mage_model::Model;
 use serde::Serialize;
 
 use crate::{
     files::{self, Draft},
+    games,
     models::{ModelArgs, Role},
     progress_bar, refuse,
 };
@@ -22,24 +25,34 @@ const BATCH: usize = 512;
 /// The version of a line of `--transcripts`.
 const TRANSCRIPT_FORMAT: u32 = 1;
 
+choice! {
+    enum Script as "script" { Random = "random", Tutor = "tutor" }
+}
+
 #[derive(Parser)]
 #[command(args_override_self = true)]
 pub struct Args {
-    /// kuhn or tictactoe
+    /// kuhn, tictactoe, sokoban, household, shop, treasure or tools; or "bridge:COMMAND", for a game
+    /// that another program runs
     #[arg(long)]
     game: String,
-    /// A name or an opponent file [default: pool in kuhn, habits in tictactoe]
+    /// A name or an opponent file [default: pool in kuhn, habits in tictactoe]. A single-agent world
+    /// has any, easy and hard
     #[arg(long, value_name = "NAME|FILE.toml")]
     opponent: Option<String>,
-    /// test, validation (for tuning), or ood, whose default opponent was never trained against
+    /// A file of Sokoban levels. Each trial draws one
+    #[arg(long, value_name = "FILE", conflicts_with = "opponent")]
+    task: Option<PathBuf>,
+    /// test, validation (for tuning), or ood: opponents or tasks of a kind that training never met
     #[arg(long, default_value = "test")]
     split: Split,
     /// The agent's seat: first, second or both
     #[arg(long, default_value = "both")]
     seat: Seats,
-    /// fresh (new deals each episode) or retry (the same deal, until the first win)
-    #[arg(long, default_value = "fresh")]
-    protocol: Protocol,
+    /// fresh (new deals each episode) or retry (the same deal, until the first win) [default: fresh
+    /// against an opponent, retry in a single-agent world]
+    #[arg(long)]
+    protocol: Option<Protocol>,
     /// Episodes a meta-episode, from 1 to 100
     #[arg(long, default_value_t = Rules::default().episodes)]
     episodes: usize,
@@ -58,6 +71,9 @@ pub struct Args {
     memory: Option<MemoryMode>,
     #[command(flatten)]
     model: ModelArgs,
+    /// Score a script in place of a model: random, or the tutor that the warm start imitates
+    #[arg(long, value_name = "random|tutor", conflicts_with_all = ["model", "method"])]
+    scripted: Option<Script>,
     /// Meta-episodes to play
     #[arg(long, default_value_t = 1000, value_parser = clap::value_parser!(u32).range(1..=10_000_000))]
     trials: u32,
@@ -76,14 +92,15 @@ pub struct Args {
 pub struct Output {
     game: &'static str,
     opponent: String,
-    method: Method,
+    /// A method, or the script that played.
+    method: String,
     memory: MemoryMode,
     protocol: Protocol,
     seat: Seats,
     split: Split,
     intervene: Option<Intervention>,
     seed: u64,
-    temperature: f64,
+    temperature: Option<f64>,
     #[serde(flatten)]
     pub report: Report,
 }
@@ -97,22 +114,30 @@ impl Args {
         })
     }
 
-    fn opponent(&self, game: &dyn Game) -> &str {
-        self.opponent.as_deref().unwrap_or(match self.split {
-            Split::Ood => game.unseen_opponent(),
-            _ => game.opponents()[0].name,
-        })
+    fn opponent(&self, game: &dyn Game) -> Result<Opponent> {
+        match (&self.task, &self.opponent, self.split) {
+            (Some(_), ..) if !game.is_solo() => {
+                Err(refuse(format!("--task is for sokoban; {} takes --opponent", game.name())))
+            }
+            (Some(path), ..) => Ok(Opponent::File {
+                name: path.display().to_string(),
+                text: files::read_text(path)?,
+            }),
+            (_, Some(opponent), _) => files::opponent(opponent),
+            (.., Split::Ood) => files::opponent(game.unseen_opponent()),
+            _ => files::opponent(game.opponents()[0].name),
+        }
     }
 
     /// Finds whatever is wrong without looking at the model, which may yet change the memory.
     pub fn evaluation(&self) -> Result<Evaluation> {
-        let (game, Self { episodes, hands, protocol, .. }) = (mage_games::game(&self.game)?, self);
+        let (game, Self { episodes, hands, protocol, .. }) = (games::find(&self.game)?, self);
         let evaluation = Evaluation {
-            opponent: files::opponent(self.opponent(game))?,
+            opponent: self.opponent(game)?,
             rules: Rules {
                 episodes: *episodes,
                 hands: *hands,
-                protocol: *protocol,
+                protocol: protocol.unwrap_or(game.default_protocol()),
                 ..Rules::default()
             },
             seats: self.seat,
@@ -126,14 +151,27 @@ impl Args {
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    let (output, game) = (measure(&args).await?, mage_games::game(&args.game)?);
+    let (output, game) = (measure(&args).await?, games::find(&args.game)?);
     let text = if args.json { serde_json::to_string(&output)? } else { table(game, &output) };
     Ok(writeln!(std::io::stdout(), "{text}")?)
 }
 
-pub async fn measure(args: &Args) -> Result<Output> {
-    let mut evaluation = args.evaluation()?;
-    let game = mage_games::game(&args.game)?;
+enum Player {
+    Model(Box<Model>, Method),
+    Script(Script),
+}
+
+/// Who plays, and with what memory.
+async fn player(args: &Args, game: &dyn Game) -> Result<(Player, MemoryMode)> {
+    if let Some(script) = args.scripted {
+        if args.intervene == Some(Intervention::Swap) || args.memory == Some(MemoryMode::Archive) {
+            return Err(refuse(
+                "--scripted can have its memory blanked, but not swapped or archived",
+            ));
+        }
+        let own = if script == Script::Random { MemoryMode::None } else { MemoryMode::Reflection };
+        return Ok((Player::Script(script), args.memory.unwrap_or(own)));
+    }
     let role = if args.method.is_none_or(Method::is_trained) { Role::Mage } else { Role::Base };
     let model = args.model.load(game, role).await?;
     let own = model.settings.method.unwrap_or(Method::Reflexion);
@@ -148,23 +186,35 @@ pub async fn measure(args: &Args) -> Result<Output> {
     let prescribed = args.method.and_then(Method::memory);
     let memory =
         args.memory.or(prescribed).or(model.settings.memory).unwrap_or(MemoryMode::Reflection);
+    Ok((Player::Model(Box::new(model), method), memory))
+}
+
+pub async fn measure(args: &Args) -> Result<Output> {
+    let (mut evaluation, game) = (args.evaluation()?, games::find(&args.game)?);
+    let (player, memory) = player(args, game).await?;
     evaluation.rules.memory = memory;
-    let evaluator = Evaluator::new(game, evaluation)?;
+    let evaluator = Evaluator::new(game, evaluation.clone())?;
     let mut transcripts = args.transcripts.as_deref().map(Draft::new).transpose()?;
 
     let trials = args.trials as usize;
     let (bar, mut tally) = (progress_bar(trials), Tally::default());
     for first in (0..trials).step_by(BATCH) {
-        let played = evaluator.play(&model, first..trials.min(first + BATCH)).await?;
+        let batch = first..trials.min(first + BATCH);
+        let played = match &player {
+            Player::Model(model, _) => evaluator.play(model, batch).await?,
+            Player::Script(Script::Random) => evaluator.play_scripted(Uniform, batch)?,
+            Player::Script(Script::Tutor) => evaluator.play_scripted(Tutor, batch)?,
+        };
         for (trial, meta) in (first..).zip(&played) {
-            tally.add(meta.records());
+            tally.add_played(meta);
+            tally.add_best_pass(meta);
             if let Some(draft) = &mut transcripts {
                 draft.file.write_all(format!("{}\n", transcript(trial, meta)).as_bytes())?;
             }
         }
-        if first == 0 {
+        if let (0, Player::Model(model, _)) = (first, &player) {
             evaluator
-                .exploitability(&model, &played)
+                .exploitability(model, &played)
                 .await?
                 .into_iter()
                 .for_each(|value| tally.add_exploitability(value));
@@ -174,17 +224,22 @@ pub async fn measure(args: &Args) -> Result<Output> {
     drop(bar);
     transcripts.map(Draft::finish).transpose()?;
 
+    let (Opponent::Named(opponent) | Opponent::File { name: opponent, .. }) = evaluation.opponent;
+    let (method, temperature) = match player {
+        Player::Model(model, method) => (method.to_string(), Some(model.settings.temperature)),
+        Player::Script(script) => (format!("scripted {script}"), None),
+    };
     Ok(Output {
         game: game.name(),
-        opponent: args.opponent(game).to_owned(),
+        opponent,
         method,
         memory,
-        protocol: args.protocol,
+        protocol: evaluation.rules.protocol,
         seat: args.seat,
         split: args.split,
         intervene: args.intervene,
         seed: args.seed,
-        temperature: model.settings.temperature,
+        temperature,
         report: tally.report(evaluator.bounds()),
     })
 }
@@ -205,12 +260,12 @@ fn table(game: &dyn Game, output: &Output) -> String {
     let percent = |share: f64| format!("{:.1}%", 100.0 * share);
     let with_error = |Estimate { mean, stderr }| format!("{mean:.3} ± {stderr:.3}");
     let memory = output.intervene.map_or(String::new(), |how| format!(", memory: {how}"));
+    let whom = match game.is_solo() {
+        true => format!("on tasks: {opponent}"),
+        false => format!("against {opponent}"),
+    };
     let mut lines = vec![
-        format!(
-            "{}: {method} against {opponent}, {} trials{memory}\n",
-            game.title(),
-            report.trials
-        ),
+        format!("{}: {method} {whom}, {} trials{memory}\n", game.title(), report.trials),
         format!("episode  {:>16}     won    lost   entropy  coverage         regret", game.unit()),
     ];
     for (number, score) in (1..).zip(&report.episodes) {
@@ -221,10 +276,12 @@ fn table(game: &dyn Game, output: &Output) -> String {
             score.mean, score.stderr, score.entropy, score.coverage
         ));
     }
-    lines.push(format!("\nwon at least one episode: {}", percent(report.pass_at_k)));
-    if let (Some(floor), Some(ceiling)) = (report.floor, report.ceiling) {
-        lines.push(format!("floor {floor:+.3}, ceiling {ceiling:+.3}"));
-    }
+    let [pass, error] = [report.pass().mean, report.pass().stderr].map(percent);
+    lines.push(format!("\nwon at least one episode: {pass} ± {error}"));
+    lines.extend(report.ceiling.map(|ceiling| match report.floor {
+        Some(floor) => format!("floor {floor:+.3}, ceiling {ceiling:+.3}"),
+        None => format!("the best explorer wins one: {}", percent(ceiling)),
+    }));
     for (name, estimate) in
         [("adaptation speed", report.adaptation_speed), ("exploitability", report.exploitability)]
     {

@@ -1,10 +1,12 @@
 //! The `mage` command: files, devices and progress around the `mage-learn` crate.
 
 mod bench;
+mod bridge;
 mod device;
 mod eval;
 mod export;
 mod files;
+mod games;
 mod models;
 mod play;
 mod recipe;
@@ -31,13 +33,13 @@ enum Command {
     Train(train::Args),
     /// Score a model over many meta-episodes
     Eval(eval::Args),
-    /// Take the opponent's seat, in the terminal
+    /// In the terminal: take the opponent's seat, or try a world's task before the agent does
     Play(play::Args),
     /// Write a model in int8
     Export(export::Args),
     /// Train and score a grid of settings × seeds, and tabulate it. The same command resumes
     Study(study::Args),
-    /// Time a training step and batched rollouts, and print the figures as JSON
+    /// Time a training step and batched rollouts, or the worlds, and print the figures as JSON
     Bench(bench::Args),
 }
 

@@ -8,12 +8,17 @@ use mage_learn::train::Recipe;
 use serde::de::DeserializeOwned;
 use toml::de::{DeTable, DeValue};
 
-use crate::{files, refuse};
+use crate::{files, games, refuse};
 
-const PRESETS: [(&str, &str); 3] = [
+const PRESETS: [(&str, &str); 8] = [
     ("quick", include_str!("../presets/quick.toml")),
     ("kuhn", include_str!("../presets/kuhn.toml")),
     ("tictactoe", include_str!("../presets/tictactoe.toml")),
+    ("sokoban", include_str!("../presets/sokoban.toml")),
+    ("household", include_str!("../presets/household.toml")),
+    ("shop", include_str!("../presets/shop.toml")),
+    ("treasure", include_str!("../presets/treasure.toml")),
+    ("tools", include_str!("../presets/tools.toml")),
 ];
 
 /// The keys of this table may be paths, so they keep their letter case and their dots.
@@ -21,7 +26,7 @@ const OPPONENTS: &str = "opponents";
 
 pub fn load(source: &str, changes: &[String]) -> Result<Recipe> {
     let mut recipe = match PRESETS.iter().find(|(name, _)| name.eq_ignore_ascii_case(source)) {
-        Some((name, text)) => parse(name, text)?,
+        Some((name, text)) => parse_recipe(name, text)?,
         None if files::is_path(source) || Path::new(source).is_file() => read(source.as_ref())?,
         None => {
             let names = PRESETS.map(|(name, _)| name).join(", ");
@@ -38,9 +43,11 @@ pub fn load(source: &str, changes: &[String]) -> Result<Recipe> {
     let blame = |error: &dyn std::fmt::Display| {
         refuse(format!("{source}{}: {error}", if changes.is_empty() { "" } else { ", with --set" }))
     };
-    recipe.validate().map_err(|error| blame(&error))?;
-    let game = mage_games::game(&recipe.game).map_err(|error| blame(&error))?;
-    recipe.game = game.name().to_owned();
+    let game = games::find(&recipe.game).map_err(|error| blame(&error))?;
+    recipe.validate_for(game).map_err(|error| blame(&error))?;
+    if let Ok(own) = mage_games::game(&recipe.game) {
+        recipe.game = own.name().to_owned();
+    }
     if recipe.opponents.is_empty() {
         recipe.opponents.insert(game.opponents()[0].name.to_owned(), 1.0);
     }
@@ -49,8 +56,19 @@ pub fn load(source: &str, changes: &[String]) -> Result<Recipe> {
 }
 
 pub fn read(path: &Path) -> Result<Recipe> {
-    let mut recipe: Recipe = parse(&path.display().to_string(), &files::read_text(path)?)?;
+    let mut recipe = parse_recipe(&path.display().to_string(), &files::read_text(path)?)?;
     anchor_paths(&mut recipe, path.parent().unwrap_or(path))?;
+    Ok(recipe)
+}
+
+/// A recipe that names no protocol has its game's.
+fn parse_recipe(name: &str, text: &str) -> Result<Recipe> {
+    let (mut recipe, table): (Recipe, toml::Table) = (parse(name, text)?, parse(name, text)?);
+    if table.get("rules").and_then(|rules| rules.get("protocol")).is_none()
+        && let Ok(game) = games::find(&recipe.game)
+    {
+        recipe.rules.protocol = game.default_protocol();
+    }
     Ok(recipe)
 }
 

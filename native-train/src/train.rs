@@ -13,8 +13,9 @@ use serde::Serialize;
 use crate::{
     device::DeviceName,
     files::{self, cannot},
+    games,
     models::{self, Role},
-    progress_bar, recipe,
+    progress_bar, recipe, refuse,
     run_folder::{FLOAT, INT8, RunFolder},
 };
 
@@ -22,7 +23,7 @@ const CHECKPOINT_SECONDS: u64 = 20;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A TOML file, or a preset: quick, kuhn or tictactoe
+    /// A TOML file, or a preset: quick, or the name of a game
     #[arg(value_name = "CONFIG.toml|PRESET")]
     recipe: String,
     /// The folder for the metrics, the checkpoint and the models
@@ -66,9 +67,10 @@ pub async fn run(args: Args) -> Result<()> {
 
 pub async fn train(recipe: Recipe, out: &Path, device_name: DeviceName, pace: Pace) -> Result<()> {
     let (opponents, device) = (recipe::opponents(&recipe)?, device_name.open()?);
+    let game = games::find(&recipe.game)?;
     let read_base = |path: &String| {
         let base = models::read(path.as_ref())?;
-        models::require_game(&base, path.as_ref(), &recipe.game).map(|()| base)
+        models::require_game(&base, path.as_ref(), game.name()).map(|()| base)
     };
     let base = recipe.base.as_ref().map(read_base).transpose()?;
 
@@ -77,10 +79,10 @@ pub async fn train(recipe: Recipe, out: &Path, device_name: DeviceName, pace: Pa
     let mut trainer = if checkpoint.exists() {
         let bytes =
             std::fs::read(&checkpoint).map_err(|error| cannot("read", &checkpoint, error))?;
-        let trainer = Trainer::resume(recipe, &opponents, &bytes, &device);
+        let trainer = Trainer::resume_for_game(game, recipe, &opponents, &bytes, &device);
         trainer.map_err(|error| cannot("resume from", &checkpoint, error))?
     } else {
-        Trainer::new(recipe, &opponents, base, &device)?
+        Trainer::for_game(game, recipe, &opponents, base, &device)?
     };
     folder.rewind(trainer.steps_done())?;
     let (parameters, done, steps) =
@@ -91,7 +93,18 @@ pub async fn train(recipe: Recipe, out: &Path, device_name: DeviceName, pace: Pa
     let (mut saved, mut watch) = (Instant::now(), Watch::default());
     for _ in 0..pace.stop_after.unwrap_or(usize::MAX) {
         let (started, stage) = (Instant::now(), trainer.stage());
-        let Some(progress) = trainer.step().await? else { break };
+        let progress = match trainer.step().await {
+            Ok(Some(progress)) => progress,
+            Ok(None) => break,
+            Err(error) if game.fault().is_some() => {
+                files::write(&checkpoint, &trainer.checkpoint().await?)?;
+                let (done, path) = (trainer.steps_done(), checkpoint.display());
+                return Err(refuse(format!(
+                    "{error}. The run is saved in {path}, at step {done}; the same command resumes it"
+                )));
+            }
+            Err(error) => return Err(error.into()),
+        };
         folder.log(&Line { progress: &progress, seconds: started.elapsed().as_secs_f64() })?;
         bar.inc(1);
         bar.set_message(summary(&progress));
@@ -136,7 +149,8 @@ fn summary(progress: &Progress) -> String {
         return format!("warm start: loss {:.3}", progress.loss);
     };
     let rewards: Vec<_> = mage.batch.episodes.iter().map(|e| format!("{:+.2}", e.mean)).collect();
-    format!("MAGE: rewards by episode {}", rewards.join(" "))
+    let won = 100.0 * mage.batch.pass_at_k;
+    format!("MAGE: rewards by episode {}, Pass@k {won:.0}%", rewards.join(" "))
 }
 
 /// A collapse does not show in the loss. This warns once for each of its signs that lasts.

@@ -92,6 +92,13 @@ pub trait Game: Sync {
     fn title(&self) -> &'static str;
     /// What a reward measures.
     fn unit(&self) -> &'static str;
+    /// Whether the agent is alone. Its "opponents" are then families of tasks, and a file holds tasks.
+    fn is_solo(&self) -> bool {
+        false
+    }
+    fn default_protocol(&self) -> Protocol {
+        if self.is_solo() { Protocol::Retry } else { Protocol::Fresh }
+    }
     /// The named opponents, the default one first.
     fn opponents(&self) -> &'static [OpponentInfo];
     /// The opponent that no preset trains against: the default of the `ood` split.
@@ -100,6 +107,16 @@ pub trait Game: Sync {
     fn fixed_opponent(&self) -> &'static str;
     /// A regular expression for the phrases of the game's text. No token of a pocket model spans two.
     fn phrase_pattern(&self) -> &'static str;
+    /// Every phrase of the game's text, if they can be listed. Each is then one token of a pocket
+    /// model, and the pattern is not used.
+    fn phrases(&self) -> Vec<String> {
+        Vec::new()
+    }
+    /// Why a game that is run by another program has stopped. From then on its episodes end at once,
+    /// and mean nothing.
+    fn fault(&self) -> Option<String> {
+        None
+    }
     /// Opponents with their weights, which must be positive.
     fn population(&self, members: &[(Opponent, f64)]) -> Result<Box<dyn Population>, InputError>;
     /// The default opponent alone.
@@ -130,6 +147,10 @@ pub trait Tabular: Sync {
 
 pub trait Population: Send + Sync {
     fn draw(&self, seed: Seed, split: Split) -> Arc<dyn Task>;
+    /// A training task that is easier than most, where tasks can be graded.
+    fn draw_easy(&self, seed: Seed) -> Arc<dyn Task> {
+        self.draw(seed, Split::Train)
+    }
     /// The bounds of an episode's reward under `fresh`, where they can be computed.
     fn bounds(&self, seats: Seats, rounds: usize) -> Option<Bounds>;
 }
@@ -145,6 +166,11 @@ pub trait Task: Send + Sync {
     }
     /// What the best response expects of an episode, where that can be computed.
     fn ceiling(&self, _seat: Seat) -> Option<f64> {
+        None
+    }
+    /// The chance that the best explorer, who sees what the agent sees and forgets nothing, wins
+    /// one of so many episodes, where that can be computed.
+    fn best_pass(&self, _episodes: usize) -> Option<f64> {
         None
     }
 }
@@ -186,6 +212,13 @@ pub trait Environment: Any + Send + Sync {
     fn legal(&self) -> Vec<String>;
     /// Plays the move at this index of [`legal`](Self::legal).
     fn play(&mut self, action: usize);
+    /// Whether the agent's move is free text, such as a query. [`legal`](Self::legal) then holds one
+    /// stock text, for players who cannot type.
+    fn is_typing(&self) -> bool {
+        false
+    }
+    /// Plays a move that is free text.
+    fn type_in(&mut self, _text: &str) {}
     /// The move that the task's own opponent makes now.
     fn opponent_move(&self) -> usize;
     /// All that the agent has seen and done, in pieces. It only ever grows at the end.
@@ -206,10 +239,18 @@ pub trait Environment: Any + Send + Sync {
     }
     /// What each finished round added to the episode's reward.
     fn round_rewards(&self) -> Vec<f64>;
+    /// Whether the episode was a success. A part of the score is not always one.
+    fn is_won(&self) -> bool {
+        self.round_rewards().iter().sum::<f64>() >= crate::record::ROUNDING
+    }
     /// Checks a reflection on this episode, once it is over.
     fn check(&self, reflection: &str) -> Verdict;
     /// The scripted warm-start player's move. It may use only what the agent sees.
     fn tutor_move(&self, notes: &[&str], dice: &mut Dice) -> usize;
+    /// The scripted warm-start player's move, when that is free text.
+    fn tutor_typing(&self, _dice: &mut Dice) -> String {
+        String::new()
+    }
     /// The scripted warm-start player's reflection. It may use only what the agent sees.
     fn tutor_reflection(&self, notes: &[&str], dice: &mut Dice) -> String;
 }

@@ -22,9 +22,6 @@ impl MemoryMode {
     }
 }
 
-/// Opens a reflection, both when it is asked for and when it is read back.
-const CUE: &str = "\nNote:";
-
 /// What one finished episode leaves behind.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct MemoryEntry {
@@ -42,15 +39,22 @@ pub struct Prompt {
 }
 
 impl Prompt {
+    /// Opens a reflection, both when it is asked for and when it is read back.
+    pub const CUE: &str = "\nNote:";
+
     pub(crate) fn new(memory: &[MemoryEntry], episode: &[String], reflecting: bool) -> Self {
         let pieces = |entry: &MemoryEntry| {
             let note =
-                entry.reflection.iter().flat_map(|text| [CUE.to_owned(), format!(" {text}")]);
+                entry.reflection.iter().flat_map(|text| [Self::CUE.to_owned(), format!(" {text}")]);
             entry.history.iter().cloned().chain(note).collect()
         };
         Self {
             memory: memory.iter().map(pieces).collect(),
-            episode: episode.iter().cloned().chain(reflecting.then(|| CUE.to_owned())).collect(),
+            episode: episode
+                .iter()
+                .cloned()
+                .chain(reflecting.then(|| Self::CUE.to_owned()))
+                .collect(),
         }
     }
 

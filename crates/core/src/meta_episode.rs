@@ -52,7 +52,7 @@ pub enum Want {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Question {
     pub prompt: Prompt,
-    /// The moves to choose among; none if a reflection is wanted.
+    /// The moves to choose among; none if free text is wanted: a reflection, or a typed move.
     pub legal: Option<Vec<String>>,
     /// For sampling the answer.
     pub seed: Seed,
@@ -61,10 +61,8 @@ pub struct Question {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Answer {
     /// An index into the legal moves, and the distribution that it was drawn from.
-    Move {
-        action: usize,
-        probabilities: Vec<f64>,
-    },
+    Move { action: usize, probabilities: Vec<f64> },
+    /// Free text. It is the answer to a [typed](Environment::is_typing) move too.
     Reflection(String),
 }
 
@@ -130,7 +128,7 @@ impl MetaEpisode {
     /// What is wanted of the agent, if anything. Each step samples from its own branch of `sampling`.
     pub fn question(&self, sampling: Seed) -> Option<Question> {
         let legal = match self.want() {
-            Want::Move(legal) => Some(legal),
+            Want::Move(legal) => Some(legal).filter(|_| !self.environment().is_typing()),
             Want::Reflection => None,
             Want::OpponentMove(_) | Want::Nothing => return None,
         };
@@ -140,6 +138,7 @@ impl MetaEpisode {
     pub fn answer(&mut self, answer: Answer) -> Result<(), OutOfTurn> {
         match answer {
             Answer::Move { action, probabilities } => self.play(action, probabilities),
+            Answer::Reflection(text) if self.environment().is_typing() => self.type_in(&text),
             Answer::Reflection(text) => self.reflect(&text),
         }
     }
@@ -147,6 +146,20 @@ impl MetaEpisode {
     /// Makes the agent's move, which was drawn from `probabilities`.
     pub(crate) fn play(&mut self, action: usize, probabilities: Vec<f64>) -> Result<(), OutOfTurn> {
         let legal = self.legal_for(Turn::Agent, action)?;
+        self.record_move(legal, action, probabilities);
+        self.advance(|environment| environment.play(action));
+        Ok(())
+    }
+
+    pub(crate) fn type_in(&mut self, text: &str) -> Result<(), OutOfTurn> {
+        self.legal_for(Turn::Agent, 0)?;
+        let text = text.trim();
+        self.record_move(vec![text.to_owned()], 0, Vec::new());
+        self.advance(|environment| environment.type_in(text));
+        Ok(())
+    }
+
+    fn record_move(&mut self, legal: Vec<String>, action: usize, probabilities: Vec<f64>) {
         let (observation, situation) =
             (self.environment().observation(), self.environment().situation());
         let record = self.record();
@@ -159,20 +172,18 @@ impl MetaEpisode {
             action,
             probabilities,
         });
-        self.advance(action);
-        Ok(())
     }
 
     pub fn play_opponent(&mut self, action: usize) -> Result<(), OutOfTurn> {
         self.legal_for(Turn::Opponent, action)?;
-        self.advance(action);
+        self.advance(|environment| environment.play(action));
         Ok(())
     }
 
     /// Lets the task's own opponent move until it is no longer its turn.
     pub fn run_opponent(&mut self) {
         while self.environment().turn() == Turn::Opponent {
-            self.advance(self.environment().opponent_move());
+            self.advance(|environment| environment.play(environment.opponent_move()));
         }
     }
 
@@ -214,6 +225,10 @@ impl MetaEpisode {
         &*self.task
     }
 
+    pub fn rules(&self) -> Rules {
+        self.rules
+    }
+
     pub fn seat(&self) -> Seat {
         self.seat
     }
@@ -236,14 +251,14 @@ impl MetaEpisode {
 
     /// Whether no episode follows the present one, which has ended.
     fn is_over(&self) -> bool {
-        let won = self.records.last().is_some_and(|record| record.reward() > 0.0);
+        let won = self.environment().is_won();
         self.records.len() >= self.rules.episodes || (self.rules.protocol == Protocol::Retry && won)
     }
 
-    fn advance(&mut self, action: usize) {
+    fn advance(&mut self, play: impl FnOnce(&mut dyn Environment)) {
         let present = self.records.len() - 1;
         let (environment, record) = (&mut self.environments[present], &mut self.records[present]);
-        environment.play(action);
+        play(&mut **environment);
         record.round_rewards = environment.round_rewards();
         if environment.turn() == Turn::Over {
             record.regret = environment.regret();

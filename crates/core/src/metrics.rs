@@ -4,7 +4,9 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Bounds, EpisodeRecord, MoveRecord, Opponent, Rules, Seats, Split, Verdict, choice};
+use crate::{
+    Bounds, EpisodeRecord, MetaEpisode, MoveRecord, Opponent, Rules, Seats, Split, Verdict, choice,
+};
 
 choice! {
     /// A test of whether the memory does the work.
@@ -123,8 +125,17 @@ pub struct Report {
     /// What a best response would win against the policy that the final memory induces.
     pub exploitability: Option<Estimate>,
     pub floor: Option<f64>,
+    /// In a single-agent world, that of `pass_at_k`.
     pub ceiling: Option<f64>,
     pub reflections: ReflectionScore,
+}
+
+impl Report {
+    /// Pass@k, with its standard error.
+    pub fn pass(&self) -> Estimate {
+        let (mean, others) = (self.pass_at_k, self.trials.max(2) - 1);
+        Estimate { mean, stderr: (mean * (1.0 - mean) / others as f64).sqrt() }
+    }
 }
 
 #[derive(Debug, Clone, Default)]
@@ -145,27 +156,45 @@ pub struct Tally {
     episodes: Vec<EpisodeTally>,
     adaptation: Moments,
     exploitability: Moments,
+    best_pass: Moments,
     reflections: usize,
     well_formed: usize,
     truthful: usize,
 }
 
 impl Tally {
+    /// Takes any reward above 0 for a win. [`add_played`](Self::add_played) asks the game.
     pub fn add(&mut self, episodes: &[EpisodeRecord]) {
+        self.count(episodes, |episode| episodes[episode].reward() > 0.0);
+    }
+
+    pub fn add_played(&mut self, meta: &MetaEpisode) {
+        self.count(meta.records(), |episode| meta.environments()[episode].is_won());
+    }
+
+    /// Adds the best explorer's chance at this task, if it is known. Their mean is then the ceiling.
+    pub fn add_best_pass(&mut self, meta: &MetaEpisode) {
+        meta.task()
+            .best_pass(meta.rules().episodes)
+            .into_iter()
+            .for_each(|p| self.best_pass.add(p));
+    }
+
+    fn count(&mut self, episodes: &[EpisodeRecord], is_won: impl Fn(usize) -> bool) {
         self.trials += 1;
-        self.passes += usize::from(episodes.iter().any(|record| record.reward() > 0.0));
+        self.passes += usize::from((0..episodes.len()).any(&is_won));
         self.episodes.resize_with(self.episodes.len().max(episodes.len()), Default::default);
         if let [first, second, ..] = episodes {
             self.adaptation.add(second.reward() - first.reward());
         }
         let mut tried = HashSet::new();
-        for (tally, record) in self.episodes.iter_mut().zip(episodes) {
+        for (episode, (tally, record)) in self.episodes.iter_mut().zip(episodes).enumerate() {
             tried.extend(record.moves.iter().map(MoveRecord::choice));
             tally.coverage.add(tried.len() as f64);
             record.regret.into_iter().for_each(|regret| tally.regret.add(regret));
             tally.reward.add(record.reward());
             tally.entropy.add(record.entropy());
-            tally.wins += usize::from(record.reward() > 0.0);
+            tally.wins += usize::from(is_won(episode));
             tally.losses += usize::from(record.reward() < 0.0);
             if let Some(reflection) = &record.reflection {
                 self.reflections += 1;
@@ -201,7 +230,7 @@ impl Tally {
             adaptation_speed: self.adaptation.estimate(),
             exploitability: self.exploitability.estimate(),
             floor: bounds.map(|bounds| bounds.floor),
-            ceiling: bounds.map(|bounds| bounds.ceiling),
+            ceiling: bounds.map(|b| b.ceiling).or(self.best_pass.estimate().map(|best| best.mean)),
             reflections: ReflectionScore {
                 count: self.reflections,
                 well_formed: share(self.well_formed, self.reflections),

@@ -7,12 +7,20 @@ pub trait Policy {
     /// An index into `legal`.
     fn choose(&mut self, meta: &MetaEpisode, legal: &[String]) -> usize;
     fn reflect(&mut self, meta: &MetaEpisode) -> String;
+    /// The move, when that is free text. With none, the game's stock text is played.
+    fn type_in(&mut self, _meta: &MetaEpisode) -> Option<String> {
+        None
+    }
 }
 
 /// Plays to the end against the task's own opponent.
 pub fn play_out(meta: &mut MetaEpisode, policy: &mut impl Policy) -> Result<(), OutOfTurn> {
     loop {
         match meta.want() {
+            Want::Move(_) if meta.environment().is_typing() => match policy.type_in(meta) {
+                Some(text) => meta.type_in(&text)?,
+                None => meta.play(0, Vec::new())?,
+            },
             Want::Move(legal) => meta.play(policy.choose(meta, &legal), Vec::new())?,
             Want::OpponentMove(_) => meta.run_opponent(),
             Want::Reflection => meta.reflect(&policy.reflect(meta))?,
@@ -48,5 +56,9 @@ impl Policy for Tutor {
 
     fn reflect(&mut self, meta: &MetaEpisode) -> String {
         meta.environment().tutor_reflection(&notes(meta), &mut self.0)
+    }
+
+    fn type_in(&mut self, meta: &MetaEpisode) -> Option<String> {
+        Some(meta.environment().tutor_typing(&mut self.0))
     }
 }

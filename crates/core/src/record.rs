@@ -4,6 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::Verdict;
 
+/// Sixths of a chip that cancel must make a draw, not a win by a rounding error.
+pub(crate) const ROUNDING: f64 = 1e-9;
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct MoveRecord {
     pub observation: String,
@@ -56,8 +59,7 @@ pub struct EpisodeRecord {
 impl EpisodeRecord {
     pub fn reward(&self) -> f64 {
         let sum: f64 = self.round_rewards.iter().sum();
-        // Sixths of a chip that cancel must make a draw, not a win by a rounding error.
-        if sum.abs() < 1e-9 { 0.0 } else { sum }
+        if sum.abs() < ROUNDING { 0.0 } else { sum }
     }
 
     /// The mean over the agent's moves, in bits.

@@ -1,15 +1,33 @@
 //! The games. Each is one folder and one line in [`GAMES`].
 
+pub mod household;
 pub mod kuhn;
 mod opponent_file;
 mod pool;
 mod reader;
+pub mod shop;
+pub mod sokoban;
+mod solo;
 pub mod tictactoe;
+pub mod tools;
+pub mod treasure;
 
 use mage_core::{Game, UnknownChoice};
 pub use opponent_file::{MAX_FILE_BYTES, describe_toml_error};
+pub use solo::Attempt;
 
-pub static GAMES: &[&dyn Game] = &[&kuhn::Kuhn, &tictactoe::TicTacToe];
+pub static GAMES: &[&dyn Game] = &[
+    &kuhn::Kuhn,
+    &tictactoe::TicTacToe,
+    sokoban::GAME,
+    household::GAME,
+    shop::GAME,
+    treasure::GAME,
+    tools::GAME,
+];
+
+/// A [phrase pattern](Game::phrase_pattern) for any text: a word with the space before it, or one sign.
+pub const WORDS: &str = r" ?\w+|\W";
 
 /// Finds a game by its name, in any letter case.
 pub fn game(name: &str) -> Result<&'static dyn Game, UnknownChoice> {

@@ -4,7 +4,7 @@ mod example;
 
 use mage_core::{
     Answer, Archive, Game, MemoryEntry, MemoryMode, MetaEpisode, Opponent, OutOfTurn, Policy,
-    Protocol, Rules, Seat, Seed, Split, Turn, Tutor, Uniform, Verdict, Want, play_out,
+    Protocol, Rules, Seat, Seed, Split, Task, Turn, Tutor, Uniform, Verdict, Want, play_out,
 };
 use mage_games::GAMES;
 
@@ -84,6 +84,47 @@ fn the_tutor_tells_the_truth_and_half_a_note_is_malformed() {
 }
 
 #[test]
+fn a_game_that_lists_its_phrases_says_nothing_else() {
+    for game in GAMES.iter().filter(|game| !game.phrases().is_empty()) {
+        let (phrases, population) = (game.phrases(), game.default_population());
+        for (seed, &split) in (0..200).map(Seed).zip(Split::ALL.iter().cycle()) {
+            let start = || {
+                MetaEpisode::new(population.draw(seed, split), Rules::default(), Seat::First, seed)
+            };
+            let metas =
+                [played(start(), Tutor(seed.dice())), played(start(), Uniform(seed.dice()))];
+            let episodes =
+                metas.iter().flat_map(|meta| meta.environments()).flat_map(|e| e.text().to_vec());
+            let notes = metas[0].memory().iter().flat_map(|entry| &entry.reflection);
+            for piece in episodes.chain(notes.map(|note| format!(" {note}"))) {
+                let mut rest = &piece[..];
+                while !rest.is_empty() {
+                    let longest =
+                        phrases.iter().filter(|p| rest.starts_with(*p)).map(String::len).max();
+                    rest = &rest[longest.unwrap_or_else(|| panic!("{}: {rest:?}", game.name()))..];
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn in_a_world_the_curriculum_s_tasks_are_easier() {
+    for game in GAMES.iter().filter(|game| game.is_solo()) {
+        let population = game.default_population();
+        let difficulty = |draw: &dyn Fn(Seed) -> std::sync::Arc<dyn Task>| {
+            let grade =
+                |seed| draw(Seed(seed)).family()["difficulty ".len()..].parse::<usize>().unwrap();
+            (0..60).map(grade).sum::<usize>()
+        };
+        assert!(
+            difficulty(&|seed| population.draw_easy(seed))
+                < difficulty(&|seed| population.draw(seed, Split::Train))
+        );
+    }
+}
+
+#[test]
 fn a_wrong_answer_is_refused_and_changes_nothing() {
     each_case(Rules::default(), |start, _| {
         let mut meta = start();
@@ -100,7 +141,8 @@ fn a_wrong_answer_is_refused_and_changes_nothing() {
 fn retry_stops_at_the_first_win() {
     each_case(Rules { protocol: Protocol::Retry, ..Rules::default() }, |start, seed| {
         let meta = played(start(), Uniform(seed.dice()));
-        let first_win = meta.records().iter().position(|record| record.reward() > 0.0);
+        let first_win = meta.environments().iter().position(|episode| episode.is_won());
+        assert!(first_win.is_none_or(|episode| meta.records()[episode].reward() > 0.0));
         assert_eq!(meta.records().len(), first_win.map_or(3, |episode| episode + 1));
     });
 }

@@ -6,13 +6,14 @@ use std::{
 };
 
 use mage_core::{
-    Archive, Bounds, Game, MemoryMode, MetaEpisode, Population, Protocol, Seed, Task,
+    Archive, Bounds, Dice, Game, MemoryMode, MetaEpisode, Policy, Population, Protocol, Seed, Task,
     metrics::{Evaluation, Intervention},
+    play_out,
 };
 use mage_model::Model;
 
 use crate::{
-    Result,
+    Error, Result,
     rollout::{Rollout, play_all, session_size},
     spread::spread,
     tabulate::tabulate,
@@ -55,7 +56,26 @@ impl Evaluator {
         let trials: Vec<usize> = trials.collect();
         let batches: Vec<_> = trials.chunks(session_size(model)).collect();
         let play = async |batch: &&[usize]| self.play_batch(model, batch).await;
-        Ok(spread(&batches, model.decoder.is_on_cpu(), play).await?.into_iter().flatten().collect())
+        let played = spread(&batches, model.decoder.is_on_cpu(), play).await;
+        Error::check(self.game)?;
+        Ok(played?.into_iter().flatten().collect())
+    }
+
+    /// The same trials, with a scripted player in the agent's seat. Its memory can only be blanked.
+    pub fn play_scripted<P: Policy>(
+        &self,
+        player: impl Fn(Dice) -> P,
+        trials: Range<usize>,
+    ) -> Result<Vec<MetaEpisode>> {
+        let play = |trial: usize| {
+            let mut meta = self.start(self.task(trial), trial, self.seed(trial)).meta;
+            if self.settings.intervention.is_some() {
+                meta = meta.with_memory(Vec::new());
+            }
+            play_out(&mut meta, &mut player(self.seed(trial).named("sampling").dice()))?;
+            Error::check(self.game).map(|()| meta)
+        };
+        trials.map(play).collect()
     }
 
     /// That of the policy which each one's final memory induces. It is empty unless the game is tabular.

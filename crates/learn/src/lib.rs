@@ -10,7 +10,7 @@ pub mod train;
 
 pub use answer::Asking;
 pub use evaluate::Evaluator;
-use mage_core::{InputError, OutOfTurn};
+use mage_core::{Game, InputError, OutOfTurn};
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 pub enum Error {
@@ -22,6 +22,13 @@ pub enum Error {
     OutOfTurn(#[from] OutOfTurn),
     #[error("training diverged at step {0}: the gradient is not finite. Lower the learning rate")]
     Diverged(usize),
+}
+
+impl Error {
+    /// Fails if what has been played of this game means nothing.
+    fn check(game: &dyn Game) -> Result<()> {
+        game.fault().map_or(Ok(()), |fault| Err(InputError(fault).into()))
+    }
 }
 
 pub type Result<T> = std::result::Result<T, Error>;

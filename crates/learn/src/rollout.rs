@@ -51,5 +51,5 @@ pub(crate) async fn play_all(model: &Model, rollouts: &mut [Rollout]) -> Result<
 /// How many meta-episodes share a session. A CPU wants their keys to stay in its cache; a GPU wants
 /// few, large passes.
 pub(crate) fn session_size(model: &Model) -> usize {
-    if model.decoder.is_on_cpu() { 32 } else { 128 }
+    if model.decoder.is_on_cpu() { 32 } else { 1024 }
 }

@@ -6,7 +6,7 @@ use burn::tensor::{Device, Tensor, TensorData, quantization::QuantScheme};
 
 use crate::{
     Config, Error, Matrix, Node, Result, TokenTree, Weights,
-    ops::{Attention, Op, RmsNorm, Rotary, SwiGlu, is_cpu, select_rows},
+    ops::{Attention, Op, RmsNorm, Rotary, SwiGlu, is_cpu, product, select_rows},
     weights::Values,
 };
 
@@ -49,7 +49,7 @@ impl Linear {
 
     fn apply(&self, x: Tensor<2>) -> Tensor<2> {
         match self {
-            Self::Float(weight) => x.matmul(weight.clone().transpose()),
+            Self::Float(weight) => product(x, weight.clone()),
             Self::Int8 { steps, scales, .. } => x.matmul(steps.clone()) * Tensor::clone(scales),
         }
     }
@@ -174,12 +174,8 @@ impl Decoder {
             rows.extend(tree.lineage(node));
             rows
         };
-        let attention = Attention {
-            heads: config.num_attention_heads,
-            kv_heads: config.num_key_value_heads,
-            head_size: config.head_size(),
-            visible: nodes.clone().map(lineage).collect(),
-        };
+        let heads = [config.num_attention_heads, config.num_key_value_heads, config.head_size()];
+        let attention = Attention::new(heads, nodes.clone().map(lineage).collect());
         let place = |heads: Tensor<2>, gain: &Option<Tensor<2>>| {
             rotary.apply([gain.iter().fold(heads, |heads, gain| self.normalise(heads, gain))])
         };

@@ -19,6 +19,7 @@ pub use config::Config;
 pub use decoder::{Decoder, read};
 pub use folder::{Files, Folder, Settings, sha256};
 pub use model::Model;
+pub use ops::product;
 pub use probe::Probe;
 pub use session::Session;
 pub use tokenizer::{Token, Tokenizer};

@@ -1,8 +1,22 @@
 //! Text to tokens and back: Hugging Face's `tokenizer.json`.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap},
     sync::{Arc, Mutex, PoisonError},
+};
+
+use tokenizers::{
+    AddedToken, OffsetReferential, OffsetType, PreTokenizedString, PreTokenizer,
+    SplitDelimiterBehavior::Isolated,
+    models::{
+        TrainerWrapper,
+        bpe::{BPE, BpeTrainer, Vocab},
+    },
+    pre_tokenizers::{
+        byte_level::ByteLevel,
+        sequence::Sequence,
+        split::{Split, SplitPattern},
+    },
 };
 
 use crate::{Error, Files, Result};
@@ -11,6 +25,7 @@ pub type Token = u32;
 
 /// The same few pieces of text come again and again. This many are remembered.
 const CACHE_SIZE: usize = 8192;
+const END_TEXT: &str = "<|end|>";
 
 #[derive(Clone)]
 pub struct Tokenizer {
@@ -23,40 +38,57 @@ fn fail(cause: impl ToString) -> Error {
     Error::file(Files::TOKENIZER, cause)
 }
 
+fn byte_level(model: BPE, phrase_pattern: &str) -> Result<tokenizers::Tokenizer> {
+    let bytes = ByteLevel::new(false, false, false);
+    let phrases = Split::new(SplitPattern::Regex(phrase_pattern.into()), Isolated, false);
+    let mut inner = tokenizers::Tokenizer::new(model);
+    inner
+        .with_pre_tokenizer(Some(Sequence::new(vec![phrases.map_err(fail)?.into(), bytes.into()])));
+    inner.with_decoder(Some(bytes));
+    Ok(inner)
+}
+
 impl Tokenizer {
     /// The token that begins a pocket model's prompt and ends its reflections.
     pub const END: Token = 0;
 
     /// Byte-level BPE, so that any text encodes. No token spans two matches of `phrase_pattern`.
     pub fn train(texts: &[String], phrase_pattern: &str, most_tokens: usize) -> Result<Self> {
-        use tokenizers::{
-            AddedToken,
-            SplitDelimiterBehavior::Isolated,
-            models::{
-                TrainerWrapper,
-                bpe::{BPE, BpeTrainer},
-            },
-            pre_tokenizers::{
-                byte_level::ByteLevel,
-                sequence::Sequence,
-                split::{Split, SplitPattern},
-            },
-        };
-
-        let bytes = ByteLevel::new(false, false, false);
-        let phrases = Split::new(SplitPattern::Regex(phrase_pattern.into()), Isolated, false);
-        let mut inner = tokenizers::Tokenizer::new(BPE::default());
-        inner.with_pre_tokenizer(Some(Sequence::new(vec![
-            phrases.map_err(fail)?.into(),
-            bytes.into(),
-        ])));
-        inner.with_decoder(Some(bytes));
+        let mut inner = byte_level(BPE::default(), phrase_pattern)?;
         let trainer = BpeTrainer::builder()
             .show_progress(false)
             .vocab_size(most_tokens)
             .initial_alphabet(ByteLevel::alphabet().into_iter().collect())
-            .special_tokens(vec![AddedToken::from("<|end|>", true)]);
+            .special_tokens(vec![AddedToken::from(END_TEXT, true)]);
         inner.train(&mut TrainerWrapper::from(trainer.build()), texts.iter()).map_err(fail)?;
+        Ok(Self::new(inner))
+    }
+
+    /// A token for each phrase, and for each byte, so that any text encodes. BPE would spend two
+    /// thirds of the vocabulary on the halves of phrases that it merges on the way.
+    pub fn of_phrases(phrases: &[String]) -> Result<Self> {
+        let mut phrases: Vec<&str> = phrases.iter().map(String::as_str).collect();
+        // Of the alternatives that match, a regular expression takes the first.
+        phrases.sort_by_key(|phrase| (std::cmp::Reverse(phrase.len()), *phrase));
+        phrases.dedup();
+        let escape = |phrase: &&str| -> String {
+            let slash = |sign| r"\.+*?()|[]{}^$".contains(sign).then_some('\\');
+            phrase.chars().flat_map(|sign| slash(sign).into_iter().chain([sign])).collect()
+        };
+        let pattern = phrases.iter().map(escape).collect::<Vec<_>>().join("|");
+
+        let alphabet = BTreeSet::from_iter(ByteLevel::alphabet()).into_iter().map(String::from);
+        let mut tokens: Vec<String> = [END_TEXT.to_owned()].into_iter().chain(alphabet).collect();
+        for phrase in phrases.into_iter().filter(|phrase| phrase.len() > 1) {
+            let mut text = PreTokenizedString::from(phrase);
+            ByteLevel::new(false, false, false).pre_tokenize(&mut text).map_err(fail)?;
+            let splits = text.get_splits(OffsetReferential::Normalized, OffsetType::None);
+            tokens.push(splits.into_iter().map(|(spelling, ..)| spelling).collect());
+        }
+        let vocabulary: Vocab = tokens.into_iter().zip(0..).collect();
+        let model = BPE::builder().vocab_and_merges(vocabulary, Vec::new()).ignore_merges(true);
+        let mut inner = byte_level(model.build().map_err(fail)?, &pattern)?;
+        inner.add_special_tokens([AddedToken::from(END_TEXT, true)]).map_err(fail)?;
         Ok(Self::new(inner))
     }
 
@@ -85,20 +117,21 @@ impl Tokenizer {
     /// Encodes each piece on its own, so that adding one never changes the tokens before it.
     pub fn encode(&self, pieces: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Vec<Token>> {
         let cache = || self.cache.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut tokens = Vec::new();
+        let (mut tokens, mut known) = (Vec::new(), cache());
         for piece in pieces {
             let piece = piece.as_ref();
-            if let Some(known) = cache().get(piece) {
+            if let Some(known) = known.get(piece) {
                 tokens.extend(known);
                 continue;
             }
+            drop(known);
             let encoded = self.inner.encode_fast(piece, false).map_err(fail)?.get_ids().to_vec();
             tokens.extend(&encoded);
-            let mut cache = cache();
-            if cache.len() >= CACHE_SIZE {
-                cache.clear();
+            known = cache();
+            if known.len() >= CACHE_SIZE {
+                known.clear();
             }
-            cache.insert(piece.to_owned(), encoded);
+            known.insert(piece.to_owned(), encoded);
         }
         Ok(tokens)
     }

@@ -16,7 +16,8 @@ usage: cargo xtask COMMAND
 
   serve [FLAG…]   serve the page at http://127.0.0.1:8080; flags go to `trunk serve`
   dist            write the static site to dist/
-  test [STAGE…]   run the tests; the stages are lint, native, parity and page
+  test [STAGE…]   run the tests; the stages are lint, native, bridge, parity and page,
+                  and gpu, which runs only if it is named
   results         measure the shipped models, and rewrite the tables of docs/results.md
   bench           time the trainer beside PyTorch, which it installs (several gigabytes)
   screenshot      take the README's picture again

@@ -1,7 +1,7 @@
 //! `cargo xtask test`. Each stage uses the product's own profile and features, so that burn is
 //! compiled once for each target.
 
-use std::time::Instant;
+use std::{process::Command, time::Instant};
 
 use anyhow::{Context, Result};
 use serde_json::json;
@@ -10,13 +10,17 @@ use crate::tools::{self, Tools, WASM};
 
 type Stage = (&'static str, fn(&Tools) -> Result<()>);
 
-const STAGES: [Stage; 4] = [("lint", lint), ("native", native), ("parity", parity), ("page", page)];
+const STAGES: [Stage; 5] =
+    [("lint", lint), ("native", native), ("bridge", bridge), ("parity", parity), ("page", page)];
+/// It needs a Vulkan, Metal or DirectX 12 adapter, so it runs only when it is named.
+const GPU: Stage = ("gpu", gpu);
 const NATIVE: &str = "--locked --release -p mage-core -p mage-games -p mage-model -p mage-learn -p mage-report -p native-train";
 const WORKERS: [&str; 2] = ["-p mage-worker -F cpu", "-p mage-worker -F webgpu"];
 
 /// The stages with these names, or all if there are none. The error is a name that is unknown.
 pub fn stages<'a>(names: &[&'a str]) -> Result<Vec<Stage>, &'a str> {
-    let find = |&name: &&'a str| STAGES.into_iter().find(|stage| stage.0 == name).ok_or(name);
+    let find =
+        |&name: &&'a str| STAGES.into_iter().chain([GPU]).find(|stage| stage.0 == name).ok_or(name);
     if names.is_empty() { Ok(STAGES.to_vec()) } else { names.iter().map(find).collect() }
 }
 
@@ -42,9 +46,9 @@ fn lint(tools: &Tools) -> Result<()> {
     tools::run(&mut tools.command("cargo fmt --all --check"))?;
     let python = tools.python("lints", "ruff==0.17.8 mypy==2.5.0")?;
     for line in [
-        "ruff format --check --no-cache bench",
-        "ruff check --no-cache bench",
-        "mypy --config-file bench/pyproject.toml bench",
+        "ruff format --check --no-cache bench bridge",
+        "ruff check --no-cache bench bridge",
+        "mypy bench bridge",
     ] {
         tools::run(&mut python(&format!("-m {line}")))?;
     }
@@ -62,6 +66,20 @@ fn lint(tools: &Tools) -> Result<()> {
 
 fn native(tools: &Tools) -> Result<()> {
     tools::run(&mut tools.command(&format!("cargo test --no-fail-fast {NATIVE}")))
+}
+
+/// The tests of the `mage` command that are ignored because they need something installed.
+fn ignored(tools: &Tools, module: &str) -> Command {
+    tools.command(&format!("cargo test {NATIVE} --test cli -- --ignored {module}::"))
+}
+
+fn bridge(tools: &Tools) -> Result<()> {
+    let python = tools.python("adapters", "open_spiel==2.0.2 textworld==1.8.0")?;
+    tools::run(ignored(tools, "adapters").env("MAGE_TEST_PYTHON", python("").get_program()))
+}
+
+fn gpu(tools: &Tools) -> Result<()> {
+    tools::run(&mut ignored(tools, "gpu"))
 }
 
 fn parity(tools: &Tools) -> Result<()> {

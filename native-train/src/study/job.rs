@@ -163,12 +163,10 @@ impl Job {
     /// A test's own flags come last, so they may name another game.
     fn eval_args(&self, flags: &str, device: DeviceName) -> Result<eval::Args> {
         let Recipe { game, method, seed, .. } = &self.recipe;
-        let ours =
-            format!("--game {game} --method {method} --seed {seed} --device {device} --model");
+        let ours = format!("--method {method} --seed {seed} --device {device}");
         let words = |text| str::split_whitespace(text).map(Into::into);
-        eval::Args::from_words(
-            words(&ours).chain([self.folder.clone().into_os_string()]).chain(words(flags)),
-        )
+        let spaced = ["--game".into(), game.into(), "--model".into(), self.folder.clone().into()];
+        eval::Args::from_words(words(&ours).chain(spaced).chain(words(flags)))
     }
 
     fn learning(&self) -> Result<Vec<f64>> {

@@ -1,10 +1,15 @@
 //! The `mage` binary, run as users run it.
 
+mod adapters;
+#[cfg(unix)]
+mod bridge;
 mod eval;
+mod gpu;
 mod play;
 mod refusals;
 mod study;
 mod train;
+mod worlds;
 
 use std::{
     fs,
@@ -61,7 +66,7 @@ impl Desk {
 
     fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_mage"));
-        command.args(line.split_whitespace()).current_dir(self.0.path());
+        command.args(shlex::split(line).unwrap()).current_dir(self.0.path());
         command
     }
 

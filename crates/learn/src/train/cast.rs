@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use mage_core::{Game, InputError, Opponent, Population, Seed};
+use mage_core::{Game, InputError, Opponent, Population, Prompt, Seed};
 use mage_model::{Config, Tokenizer};
 
 use super::{
     Recipe,
     warm_start::{self, Example},
 };
-use crate::Result;
+use crate::{Error, Result};
 
 /// The tokenizer is trained on this many transcripts of each game.
 const TOKENIZER_TRANSCRIPTS: usize = 600;
@@ -21,27 +21,28 @@ pub(super) struct Cast {
     pub fixed: Box<dyn Population>,
     /// The default opponent of each of the recipe's other games.
     pub others: Vec<Box<dyn Population>>,
-    phrase_pattern: String,
+    /// The game, and then the others.
+    games: Vec<&'static dyn Game>,
 }
 
 impl Cast {
     pub fn new(
+        game: &'static dyn Game,
         recipe: &Recipe,
         opponents: &[(Opponent, f64)],
     ) -> std::result::Result<Self, InputError> {
-        recipe.validate()?;
-        let game = mage_games::game(&recipe.game)?;
-        let (mut others, mut patterns) = (Vec::new(), vec![game.phrase_pattern()]);
+        recipe.validate_for(game)?;
+        let (mut others, mut games) = (Vec::new(), vec![game]);
         for name in &recipe.other_games {
             let other = mage_games::game(name)?;
             others.push(other.default_population());
-            patterns.push(other.phrase_pattern());
+            games.push(other);
         }
         let (population, fixed) = (
             game.population(opponents)?,
             game.population(&[(Opponent::Named(game.fixed_opponent().into()), 1.0)])?,
         );
-        Ok(Self { game, population, fixed, others, phrase_pattern: patterns.join("|") })
+        Ok(Self { game, population, fixed, others, games })
     }
 
     /// One for each game.
@@ -52,8 +53,17 @@ impl Cast {
             .collect()
     }
 
-    /// Trains a tokenizer on the tutors' transcripts, and sizes a decoder to it.
+    /// Makes a tokenizer for the games' text, and sizes a decoder to it.
     pub fn design(&self, recipe: &Recipe) -> Result<(Config, Tokenizer)> {
+        let lists: Vec<_> = self.games.iter().map(|game| game.phrases()).collect();
+        let tokenizer = match lists.iter().any(Vec::is_empty) {
+            true => self.train_tokenizer(recipe)?,
+            false => Tokenizer::of_phrases(&[lists.concat(), vec![Prompt::CUE.into()]].concat())?,
+        };
+        Ok((recipe.model.config(tokenizer.size()), tokenizer))
+    }
+
+    fn train_tokenizer(&self, recipe: &Recipe) -> Result<Tokenizer> {
         let mut texts = BTreeSet::new();
         for population in self.for_warm_start() {
             for index in 0..TOKENIZER_TRANSCRIPTS {
@@ -62,8 +72,9 @@ impl Cast {
                 texts.extend(examples.iter().flat_map(Example::pieces).map(str::to_owned));
             }
         }
+        Error::check(self.game)?;
         let texts: Vec<String> = texts.into_iter().collect();
-        let tokenizer = Tokenizer::train(&texts, &self.phrase_pattern, recipe.model.vocabulary)?;
-        Ok((recipe.model.config(tokenizer.size()), tokenizer))
+        let patterns: Vec<_> = self.games.iter().map(|game| game.phrase_pattern()).collect();
+        Ok(Tokenizer::train(&texts, &patterns.join("|"), recipe.model.vocabulary)?)
     }
 }

@@ -32,7 +32,9 @@ impl Learner<'_> {
         let decisions: usize =
             bundles.iter().flatten().map(|(trace, _)| trace.decisions.len()).sum();
         let on_cpu = self.model.decoder.is_on_cpu();
-        let passes: Vec<_> = bundles.chunks(if on_cpu { 1 } else { 16 }).collect();
+        let mut passes: Vec<_> = bundles.chunks(if on_cpu { 1 } else { 64 }).collect();
+        // Where every move was forced, nothing was sampled.
+        passes.retain(|pass| pass.iter().flatten().any(|(trace, _)| !trace.decisions.is_empty()));
         let pass = async |bundles: &&[Bundle]| self.pass(bundles, 1.0 / decisions as f32).await;
         let sum = spread(&passes, on_cpu, pass).await?.into_iter().reduce(|mut sum, part| {
             sum.tensors = sum.tensors.into_iter().zip(part.tensors).map(|(a, b)| a + b).collect();
@@ -40,7 +42,10 @@ impl Learner<'_> {
             sum.tokens += part.tokens;
             sum
         });
-        Ok(sum.expect("a batch is never empty"))
+        Ok(sum.unwrap_or_else(|| {
+            let tensors = self.parameters.iter().map(Tensor::zeros_like).collect();
+            Gradient { tensors, terms: Terms::default(), tokens: 0 }
+        }))
     }
 
     async fn pass(&self, bundles: &[Bundle], scale: f32) -> Result<Gradient> {

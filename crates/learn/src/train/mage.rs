@@ -1,7 +1,9 @@
 //! The experience of one MAGE update: groups of meta-episodes, played and credited.
 
+use std::borrow::Cow;
+
 use mage_core::{
-    MetaEpisode, Seed,
+    EpisodeRecord, MetaEpisode, Seed,
     metrics::{Moments, Report, Tally},
 };
 use mage_model::Model;
@@ -11,7 +13,7 @@ use super::{
     matchmaker::{Matchmaker, Standings},
 };
 use crate::{
-    Result,
+    Error, Result,
     rollout::{Rollout, play_all, session_size},
     spread::spread,
     tabulate::tabulate,
@@ -27,12 +29,17 @@ pub(super) struct Experience {
     pub standings: Standings,
 }
 
-pub(super) async fn gather(
-    model: &Model,
-    matchmaker: Matchmaker<'_>,
-    update: usize,
-) -> Result<Experience> {
-    let (recipe, settings) = (matchmaker.recipe, matchmaker.recipe.mage);
+/// The episodes as they are paid.
+fn paid(meta: &MetaEpisode, wins_only: bool) -> Cow<'_, [EpisodeRecord]> {
+    let mut records = Cow::from(meta.records());
+    for (episode, environment) in meta.environments().iter().enumerate().filter(|_| wins_only) {
+        records.to_mut()[episode].round_rewards = vec![environment.is_won().into()];
+    }
+    records
+}
+
+pub(super) async fn gather(model: &Model, matchmaker: Matchmaker<'_>) -> Result<Experience> {
+    let (recipe, settings, update) = (matchmaker.recipe, matchmaker.recipe.mage, matchmaker.update);
     // A group shares its opponent and its luck. Only the agent's own sampling differs.
     let start_group = |&group: &usize| {
         let seed = Seed(recipe.seed).named("mage").nth(update).nth(group);
@@ -51,6 +58,7 @@ pub(super) async fn gather(
     let batches: Vec<_> =
         groups.chunks(session_size(model).div_ceil(settings.group_size)).collect();
     let mut played = spread(&batches, model.decoder.is_on_cpu(), play).await?;
+    Error::check(matchmaker.game)?;
 
     let mut standings = matchmaker.standings.clone();
     let is_due = recipe.aids.league > 0.0 && (update + 1).is_multiple_of(recipe.aids.league_every);
@@ -65,8 +73,10 @@ pub(super) async fn gather(
         if recipe.aids.curriculum > 0.0 {
             standings.record(&group.iter().map(|rollout| &rollout.meta).collect::<Vec<_>>());
         }
-        let records: Vec<_> = group.iter().map(|rollout| rollout.meta.records()).collect();
-        records.iter().for_each(|episodes| tally.add(episodes));
+        group.iter().for_each(|rollout| tally.add_played(&rollout.meta));
+        let wins_only = settings.wins_only == Some(true);
+        let records: Vec<_> = group.iter().map(|rollout| paid(&rollout.meta, wins_only)).collect();
+        let records: Vec<&[EpisodeRecord]> = records.iter().map(AsRef::as_ref).collect();
         let finals = records.iter().map(|episodes| episodes[episodes.len() - 1].reward());
         spreads.add(finals.collect::<Moments>().deviation());
         let advantages = recipe.credit.advantages(&records, recipe.bonus).into_iter().flatten();

@@ -40,6 +40,8 @@ pub(super) struct Matchmaker<'a> {
     pub population: &'a dyn Population,
     pub recipe: &'a Recipe,
     pub standings: &'a Standings,
+    /// Counted from 0.
+    pub update: usize,
 }
 
 impl Matchmaker<'_> {
@@ -61,6 +63,9 @@ impl Matchmaker<'_> {
         {
             let frozen = &league[dice.below(league.len())];
             return if dice.chance(0.5) { game.imitator(frozen) } else { game.exploiter(frozen) };
+        }
+        if seed.named("easy").dice().chance(self.recipe.mage.share_of_easy_tasks(self.update)) {
+            return self.population.draw_easy(seed.named("task"));
         }
         if !dice.chance(aids.curriculum) {
             return self.population.draw(seed.named("task"), Split::Train);
@@ -90,7 +95,8 @@ mod tests {
         let population = game
             .population(&["station", "random"].map(|name| (Opponent::Named(name.into()), 1.0)))
             .unwrap();
-        let matchmaker = Matchmaker { game, population: &*population, recipe: &recipe, standings };
+        let matchmaker =
+            Matchmaker { game, population: &*population, recipe: &recipe, standings, update: 0 };
         (0..400)
             .map(|seed| matchmaker.tasks(Seed(seed)).iter().map(|task| task.family()).collect())
             .collect()

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use mage_core::{
-    InputError, MemoryMode, Method, Rules, Seats,
+    Game, InputError, MemoryMode, Method, Rules, Seats,
     bonus::Bonus,
     credit::{Credit, Reward},
 };
@@ -63,6 +63,8 @@ pub struct Shape {
     pub hidden: usize,
     pub qk_norm: bool,
     pub context: usize,
+    /// The base of the rotary embedding. A larger one makes it easier to look far back.
+    pub rope_theta: Option<f64>,
     /// The most tokens that the tokenizer may learn.
     pub vocabulary: usize,
     /// For play and evaluation. Training samples at 1.
@@ -79,6 +81,7 @@ impl Default for Shape {
             hidden: 128,
             qk_norm: true,
             context: 192,
+            rope_theta: None,
             vocabulary: 1024,
             temperature: 0.5,
         }
@@ -98,7 +101,7 @@ impl Shape {
             head_dim: Some(self.width / self.heads.max(1)),
             max_position_embeddings: self.context,
             rms_norm_eps: 1e-5,
-            rope_theta: 100.0,
+            rope_theta: self.rope_theta.unwrap_or(100.0),
             rope_scaling: None,
             tie_word_embeddings: true,
             bos_token_id: Tokenizer::END,
@@ -115,11 +118,13 @@ pub struct WarmStart {
     pub meta_episodes: usize,
     pub learning_rate: f64,
     pub weight_decay: f64,
+    /// Muon in place of AdamW, for the layers' matrices.
+    pub muon: Option<bool>,
 }
 
 impl Default for WarmStart {
     fn default() -> Self {
-        Self { steps: 1500, meta_episodes: 16, learning_rate: 5e-3, weight_decay: 0.05 }
+        Self { steps: 1500, meta_episodes: 16, learning_rate: 5e-3, weight_decay: 0.05, muon: None }
     }
 }
 
@@ -135,7 +140,12 @@ pub struct Mage {
     pub one_opponent: bool,
     /// The ablation of per-opponent normalisation: each member of a group draws an opponent of its own.
     pub mixed_groups: bool,
+    /// The curriculum. The share of easy tasks falls from all to none over this share of the updates.
+    pub easy_start: Option<f64>,
+    /// Pays 1 for a win and nothing for a part of the score.
+    pub wins_only: Option<bool>,
     pub learning_rate: f64,
+    pub muon: Option<bool>,
     pub clip: f64,
     /// The KL penalty on moves.
     pub kl_moves: f64,
@@ -160,7 +170,10 @@ impl Default for Mage {
             seats: Seats::Both,
             one_opponent: false,
             mixed_groups: false,
+            easy_start: None,
+            wins_only: None,
             learning_rate: 1e-3,
+            muon: None,
             clip: 0.2,
             kl_moves: 0.01,
             kl_reflections: 0.04,
@@ -173,6 +186,11 @@ impl Default for Mage {
 }
 
 impl Mage {
+    pub(super) fn share_of_easy_tasks(self, update: usize) -> f64 {
+        let span = self.easy_start.unwrap_or(0.0) * self.updates as f64;
+        if (update as f64) < span { 1.0 - update as f64 / span } else { 0.0 }
+    }
+
     /// The settings at this update: those that have a final value move to it in a straight line.
     pub(super) fn at(self, update: usize) -> Self {
         let along = update as f64 / self.updates as f64;
@@ -228,6 +246,11 @@ impl Recipe {
     }
 
     pub fn validate(&self) -> Result<(), InputError> {
+        self.validate_for(mage_games::game(&self.game)?)
+    }
+
+    /// For a game that need not be one of the project's own.
+    pub fn validate_for(&self, game: &dyn Game) -> Result<(), InputError> {
         self.rules.validate().map_err(|error| InputError(format!("rules.{error}")))?;
         let Self { model, warm_start, mage, credit, bonus, aids, .. } = self;
         let count = |value: usize| value as f64;
@@ -239,6 +262,7 @@ impl Recipe {
             ("model.kv_heads", count(model.kv_heads), 1.0, count(model.heads)),
             ("model.hidden", count(model.hidden), 8.0, 4096.0),
             ("model.context", count(model.context), 64.0, 4096.0),
+            ("model.rope_theta", model.rope_theta.unwrap_or(1.0), 1.0, 1e9),
             ("model.vocabulary", count(model.vocabulary), 257.0, 65_536.0),
             ("model.temperature", model.temperature, 0.0, 10.0),
             ("warm_start.steps", count(warm_start.steps), 0.0, 1e7),
@@ -250,6 +274,7 @@ impl Recipe {
             ("mage.group_size", count(mage.group_size), 2.0, 64.0),
             ("mage.minibatches", count(mage.minibatches), 1.0, count(mage.groups)),
             ("mage.learning_rate", mage.learning_rate, 0.0, 1.0),
+            ("mage.easy_start", mage.easy_start.unwrap_or(0.0), 0.0, 1.0),
             ("mage.clip", mage.clip, 0.0, 1.0),
             ("mage.kl_moves", mage.kl_moves, 0.0, 100.0),
             ("mage.kl_reflections", mage.kl_reflections, 0.0, 100.0),
@@ -289,7 +314,6 @@ impl Recipe {
                 )));
             }
         }
-        let game = mage_games::game(&self.game)?;
         self.other_games.iter().try_for_each(|name| mage_games::game(name).map(drop))?;
         let conflicts = [
             (

@@ -2,7 +2,7 @@
 //! so a run that is resumed ends as it would have.
 
 use burn::tensor::{Device, Tensor};
-use mage_core::{Opponent, Seed, choice, metrics::Report};
+use mage_core::{Game, InputError, Opponent, Seed, choice, metrics::Report};
 use mage_model::{Config, Decoder, Folder, Model, Probe, Settings, Weights};
 use serde::Serialize;
 
@@ -15,7 +15,7 @@ use super::{
     mage,
     matchmaker::Matchmaker,
     objective::{Objective, Terms},
-    optimizer::{Optimizer, schedule},
+    optimizer::{Optimizer, Stride, schedule},
     past::Past,
     warm_start::{self, Example},
 };
@@ -69,7 +69,19 @@ impl Trainer {
         base: Option<Folder>,
         device: &Device,
     ) -> Result<Self> {
-        let cast = Cast::new(&recipe, opponents)?;
+        let game = mage_games::game(&recipe.game).map_err(InputError::from)?;
+        Self::for_game(game, recipe, opponents, base, device)
+    }
+
+    /// The same for any game, whatever the recipe calls it.
+    pub fn for_game(
+        game: &'static dyn Game,
+        recipe: Recipe,
+        opponents: &[(Opponent, f64)],
+        base: Option<Folder>,
+        device: &Device,
+    ) -> Result<Self> {
+        let cast = Cast::new(game, &recipe, opponents)?;
         let (step, config, tokenizer, weights) = match base {
             Some(base) => (recipe.warm_start.steps, base.config, base.tokenizer, base.weights),
             None => {
@@ -89,8 +101,19 @@ impl Trainer {
         checkpoint: &[u8],
         device: &Device,
     ) -> Result<Self> {
+        let game = mage_games::game(&recipe.game).map_err(InputError::from)?;
+        Self::resume_for_game(game, recipe, opponents, checkpoint, device)
+    }
+
+    pub fn resume_for_game(
+        game: &'static dyn Game,
+        recipe: Recipe,
+        opponents: &[(Opponent, f64)],
+        checkpoint: &[u8],
+        device: &Device,
+    ) -> Result<Self> {
         let (cast, state) =
-            (Cast::new(&recipe, opponents)?, State::from_bytes(checkpoint, device)?);
+            (Cast::new(game, &recipe, opponents)?, State::from_bytes(checkpoint, device)?);
         Ok(Self { plan: recipe.for_method(), recipe, cast, state, springs: None })
     }
 
@@ -119,7 +142,7 @@ impl Trainer {
         }
     }
 
-    /// Takes the next step, if there is one.
+    /// Takes the next step, if there is one. If the game fails, the run is as it was before the step.
     pub async fn step(&mut self) -> Result<Option<Progress>> {
         let progress = match self.stage() {
             None => return Ok(None),
@@ -151,7 +174,7 @@ impl Trainer {
     }
 
     fn model(&self, temperature: f64) -> Model {
-        let game = self.recipe.other_games.is_empty().then(|| self.recipe.game.clone());
+        let game = self.recipe.other_games.is_empty().then(|| self.cast.game.name().to_owned());
         Model {
             decoder: Decoder::from_tensors(&self.state.config, &self.state.optimizer.parameters),
             tokenizer: self.state.tokenizer.clone(),
@@ -172,10 +195,11 @@ impl Trainer {
         let (model, populations) = (self.model(1.0), self.cast.for_warm_start());
         let write = async |seeds: &&[Seed]| warm_start::bundle(&model, &populations, rules, seeds);
         let bundles = spread(&seeds.chunks(BUNDLE).collect::<Vec<_>>(), true, write).await?;
+        Error::check(self.cast.game)?;
 
         let rate = settings.learning_rate * schedule(self.state.step, settings.steps);
         let mut progress = self.progress(Stage::WarmStart, rate);
-        self.descend(&bundles, Objective::Imitate, settings.weight_decay, &mut progress).await?;
+        self.descend(&bundles, Objective::Imitate, &mut progress).await?;
         Ok(progress)
     }
 
@@ -196,9 +220,10 @@ impl Trainer {
             },
             recipe: &self.plan,
             standings: &self.state.past.standings,
+            update,
         };
         let mage::Experience { bundles, report, reward_spread, standings } =
-            mage::gather(&self.model(1.0), matchmaker, update).await?;
+            mage::gather(&self.model(1.0), matchmaker).await?;
         self.state.past.standings = standings;
 
         let rate = settings.learning_rate * schedule(update, settings.updates);
@@ -206,13 +231,12 @@ impl Trainer {
         let size = bundles.len().div_ceil(settings.minibatches);
         for minibatch in bundles.chunks(size) {
             let objective = Objective::Reinforce(settings.at(update));
-            terms.merge(&self.descend(minibatch, objective, 0.0, &mut progress).await?);
+            terms.merge(&self.descend(minibatch, objective, &mut progress).await?);
         }
         let seed = Seed(self.recipe.seed).named("replay").nth(update);
         let replayed = self.state.past.replay(bundles, size, self.plan.aids.replay, seed);
         if !replayed.is_empty() {
-            self.descend(&replayed, Objective::Replay(settings.at(update)), 0.0, &mut progress)
-                .await?;
+            self.descend(&replayed, Objective::Replay(settings.at(update)), &mut progress).await?;
         }
         let (kl_moves, kl_reflections) = (terms.kl_moves.mean(), terms.kl_reflections.mean());
         let mage = Some(MageProgress { kl_moves, kl_reflections, reward_spread, batch: report });
@@ -251,16 +275,21 @@ impl Trainer {
         &mut self,
         bundles: &[Bundle],
         objective: Objective,
-        decay: f64,
         progress: &mut Progress,
     ) -> Result<Terms> {
+        let (rate, warm_start) = (progress.learning_rate, self.recipe.warm_start);
+        let (decay, muon) = match objective {
+            Objective::Imitate => (warm_start.weight_decay, warm_start.muon),
+            _ => (0.0, self.recipe.mage.muon),
+        };
+        let stride = Stride { rate, decay, muon: muon == Some(true) };
         let (model, state) = (self.model(1.0), &mut self.state);
         let base = state.base.as_ref().map(|base| Decoder::from_tensors(&state.config, base));
         let parameters = &state.optimizer.parameters;
         let learner = Learner { model: &model, parameters, base: base.as_ref(), objective };
         let mut gradient = learner.gradient(bundles).await?;
         self.springs.iter().for_each(|springs| springs.pull(parameters, &mut gradient.tensors));
-        let norm = state.optimizer.step(gradient.tensors, progress.learning_rate, decay).await?;
+        let norm = state.optimizer.step(gradient.tensors, stride).await?;
         if !norm.is_finite() {
             return Err(Error::Diverged(progress.step));
         }

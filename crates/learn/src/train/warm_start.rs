@@ -1,7 +1,7 @@
 //! Transcripts of a game's scripted tutor. They stand in for pretraining.
 
 use mage_core::{
-    MetaEpisode, Policy, Population, Prompt, Rules, Seats, Seed, Split, Tutor, play_out,
+    MetaEpisode, Policy, Population, Prompt, Protocol, Rules, Seats, Seed, Split, Tutor, play_out,
 };
 use mage_model::{Model, Token};
 
@@ -15,11 +15,15 @@ use crate::{
 /// also describe a short episode.
 const SHORTENED: f64 = 0.15;
 
+/// Under `retry`, the share that go on after a win, so that the model can also describe one.
+const PLAYED_ON: f64 = 0.05;
+
 /// What the tutor was shown, and what it said.
 pub(super) struct Example {
     prompt: Prompt,
     answer: String,
-    is_reflection: bool,
+    /// A reflection or a typed move, which the model has to end itself.
+    is_free: bool,
 }
 
 impl Example {
@@ -29,8 +33,8 @@ impl Example {
 
     fn trace(&self, model: &Model) -> Result<Trace> {
         let mut answer: Vec<Token> = model.tokenizer.encode([&self.answer])?;
-        answer.extend(self.is_reflection.then_some(model.decoder.config().eos_token_id));
-        let room = answer.len().max(if self.is_reflection { LONGEST_REFLECTION } else { 0 });
+        answer.extend(self.is_free.then_some(model.decoder.config().eos_token_id));
+        let room = answer.len().max(if self.is_free { LONGEST_REFLECTION } else { 0 });
         let mut tokens = model.encode(&self.prompt, room)?;
         let decision = |(after, &token)| Decision { after, token, options: None, probability: 1.0 };
         let decisions = (tokens.len() - 1..).zip(&answer).map(decision).collect();
@@ -41,19 +45,28 @@ impl Example {
 
 struct Recorder(Tutor, Vec<Example>);
 
+impl Recorder {
+    fn note(&mut self, meta: &MetaEpisode, text: String) -> String {
+        self.1.push(Example { prompt: meta.prompt(), answer: format!(" {text}"), is_free: true });
+        text
+    }
+}
+
 impl Policy for Recorder {
     fn choose(&mut self, meta: &MetaEpisode, legal: &[String]) -> usize {
         let action = self.0.choose(meta, legal);
         let answer = legal[action].clone();
-        self.1.push(Example { prompt: meta.prompt(), answer, is_reflection: false });
+        self.1.push(Example { prompt: meta.prompt(), answer, is_free: false });
         action
     }
 
     fn reflect(&mut self, meta: &MetaEpisode) -> String {
         let text = self.0.reflect(meta);
-        let answer = format!(" {text}");
-        self.1.push(Example { prompt: meta.prompt(), answer, is_reflection: true });
-        text
+        self.note(meta, text)
+    }
+
+    fn type_in(&mut self, meta: &MetaEpisode) -> Option<String> {
+        self.0.type_in(meta).map(|text| self.note(meta, text))
     }
 }
 
@@ -65,6 +78,9 @@ pub(super) fn transcript(
     let mut dice = seed.named("tutor").dice();
     if dice.chance(SHORTENED) {
         rules.hands = 1 + dice.below(rules.hands);
+    }
+    if rules.protocol == Protocol::Retry && seed.named("protocol").dice().chance(PLAYED_ON) {
+        (rules.protocol, rules.hands) = (Protocol::Fresh, 1);
     }
     let task = population.draw(seed.named("task"), Split::Train);
     let mut meta = MetaEpisode::new(task, rules, dice.pick(Seats::Both.each()), seed);

@@ -8,7 +8,7 @@ use mage_model::{Decoder, Folder, Model, Session, Token, sampling::softmax};
 use super::{
     gradient::{Bundle, Learner},
     objective::Objective,
-    optimizer::Optimizer,
+    optimizer::{Optimizer, Stride},
 };
 use crate::{
     Result,
@@ -58,7 +58,9 @@ impl Workload {
         let learner =
             Learner { model: &self.model, parameters, base: None, objective: Objective::Imitate };
         let gradient = learner.gradient(&bundles).await?;
-        self.optimizer.step(gradient.tensors, 1e-3, 0.0).await?;
+        self.optimizer
+            .step(gradient.tensors, Stride { rate: 1e-3, decay: 0.0, muon: false })
+            .await?;
         Ok(gradient.terms.loss.mean())
     }
 

@@ -1,18 +1,22 @@
-//! The decoder's four operations that are not matrix products.
+//! The decoder's operations.
 //!
-//! Each is written twice. The portable form is made of burn's tensor operations and runs on any
-//! device. The CPU form is one loop with its own gradient, because on the CPU each tensor operation
-//! is a pass over memory and an allocation. Tests hold the two equal.
+//! The portable form of each is made of burn's tensor operations and runs on any device. The CPU
+//! form is one loop with its own gradient, because on the CPU each tensor operation is a pass over
+//! memory and an allocation. The trainer has a GPU form too. Tests hold them all equal.
 
 mod attention;
 #[cfg(feature = "cpu")]
 mod cpu;
+#[cfg(feature = "gpu")]
+pub(crate) mod gpu;
 mod norm;
 mod rotary;
 mod swiglu;
 
 pub(crate) use attention::Attention;
 use burn::tensor::{Device, Int, Tensor, TensorData};
+#[cfg(feature = "gpu")]
+use gpu::Kernel;
 pub(crate) use norm::RmsNorm;
 pub(crate) use rotary::Rotary;
 pub(crate) use swiglu::SwiGlu;
@@ -27,8 +31,16 @@ pub(crate) fn is_cpu(_: &Device) -> bool {
     false
 }
 
+#[cfg(not(feature = "gpu"))]
+pub(crate) trait Kernel<const N: usize> {}
+
+#[cfg(not(feature = "gpu"))]
+impl<T, const N: usize> Kernel<N> for T {}
+
 /// An operation on `N` matrices whose result has the shape of the first.
-pub(crate) trait Op<const N: usize>: Clone + Send + std::fmt::Debug + 'static {
+pub(crate) trait Op<const N: usize>:
+    Kernel<N> + Clone + Send + std::fmt::Debug + 'static
+{
     fn portable(&self, inputs: [Tensor<2>; N]) -> Tensor<2>;
 
     #[cfg(feature = "cpu")]
@@ -43,11 +55,28 @@ pub(crate) trait Op<const N: usize>: Clone + Send + std::fmt::Debug + 'static {
         if is_cpu(&inputs[0].device()) {
             return cpu::apply(self, inputs);
         }
+        #[cfg(feature = "gpu")]
+        if !is_cpu(&inputs[0].device()) {
+            return gpu::apply(self, inputs);
+        }
         self.portable(inputs)
     }
 }
 
+/// `x` times the transpose of `weight`.
+pub fn product(x: Tensor<2>, weight: Tensor<2>) -> Tensor<2> {
+    #[cfg(feature = "gpu")]
+    if !is_cpu(&x.device()) {
+        return gpu::apply(&gpu::Product, [x, weight]);
+    }
+    x.matmul(weight.transpose())
+}
+
 pub(crate) fn select_rows(matrix: Tensor<2>, rows: impl Iterator<Item = usize>) -> Tensor<2> {
+    #[cfg(feature = "gpu")]
+    if matrix.is_autodiff() && !is_cpu(&matrix.device()) {
+        return gpu::apply(&gpu::Select(rows.map(|row| [row]).collect()), [matrix]);
+    }
     let rows: Vec<i32> = rows.map(|row| row as i32).collect();
     let shape = [rows.len()];
     let indices = Tensor::<1, Int>::from_data(TensorData::new(rows, shape), &matrix.device());

@@ -10,8 +10,10 @@ use super::Op;
 /// host, because a GPU's sine is inexact for large angles.
 #[derive(Debug, Clone)]
 pub(crate) struct Rotary {
-    head_size: usize,
-    table: Arc<[f32]>,
+    pub(super) head_size: usize,
+    pub(super) table: Arc<[f32]>,
+    #[cfg(feature = "gpu")]
+    pub(super) uploads: super::gpu::Uploads,
 }
 
 impl Rotary {
@@ -27,7 +29,12 @@ impl Rotary {
         for &position in positions {
             table.extend_from_slice(rows.entry(position).or_insert_with(|| row(position)));
         }
-        Self { head_size, table: table.into() }
+        Self {
+            head_size,
+            table: table.into(),
+            #[cfg(feature = "gpu")]
+            uploads: Default::default(),
+        }
     }
 
     #[cfg(feature = "cpu")]

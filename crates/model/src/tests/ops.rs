@@ -54,8 +54,7 @@ fn attention_over_a_tree() {
             .collect()
     };
     for (heads, kv_heads, head_size) in [(4, 2, 8), (2, 2, 16), (8, 8, 16)] {
-        let op =
-            Attention { heads, kv_heads, head_size, visible: (10..300).map(ancestors).collect() };
+        let op = Attention::new([heads, kv_heads, head_size], (10..300).map(ancestors).collect());
         check(
             op,
             [[290, heads * head_size], [300, kv_heads * head_size], [300, kv_heads * head_size]],

@@ -21,10 +21,23 @@ pub(crate) struct Attention {
     pub head_size: usize,
     /// For each query, the rows of the keys and values that it sees.
     pub visible: Arc<[Vec<usize>]>,
+    #[cfg(feature = "gpu")]
+    pub(super) uploads: super::gpu::Uploads,
 }
 
 impl Attention {
-    fn scale(&self) -> f32 {
+    pub fn new([heads, kv_heads, head_size]: [usize; 3], visible: Arc<[Vec<usize>]>) -> Self {
+        Self {
+            heads,
+            kv_heads,
+            head_size,
+            visible,
+            #[cfg(feature = "gpu")]
+            uploads: Default::default(),
+        }
+    }
+
+    pub(super) fn scale(&self) -> f32 {
         (self.head_size as f32).sqrt().recip()
     }
 

@@ -1,5 +1,7 @@
 //! `mage play`: a person takes the opponent's seat, in the terminal.
 
+mod alone;
+
 use std::{
     io::{BufRead, Write},
     time::SystemTime,
@@ -14,7 +16,7 @@ use crate::models::{ModelArgs, Role};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// kuhn or tictactoe
+    /// kuhn, tictactoe, sokoban, household, shop, treasure or tools
     #[arg(long)]
     game: String,
     /// The agent's seat: first or second
@@ -41,6 +43,9 @@ pub async fn run(args: Args) -> Result<()> {
     rules.memory = model.settings.memory.unwrap_or(rules.memory);
     let clock = || SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.subsec_micros().into());
     let seed = Seed(args.seed.unwrap_or_else(clock));
+    if game.is_solo() {
+        return alone::run(game, &model, rules, seed).await;
+    }
     // The task's own opponent is never asked for a move.
     let anyone = game.default_population();
     let mut meta = MetaEpisode::new(anyone.draw(seed, Split::Test), rules, args.seat, seed);
@@ -85,6 +90,18 @@ async fn ask_model(model: &Model, question: &Question) -> Result<Answer> {
     }
 }
 
+/// In lower case. None if the person leaves.
+fn read_line() -> Result<Option<String>> {
+    let mut line = Vec::new();
+    let ended = std::io::stdin().lock().read_until(b'\n', &mut line)? == 0;
+    let line = String::from_utf8_lossy(&line).trim_start_matches('\u{feff}').trim().to_lowercase();
+    if ended || line == "quit" || line == "q" {
+        writeln!(std::io::stdout())?;
+        return Ok(None);
+    }
+    Ok(Some(line))
+}
+
 /// Gives none if the person leaves.
 fn ask_person(legal: &[String]) -> Result<Option<usize>> {
     let last_word =
@@ -94,14 +111,8 @@ fn ask_person(legal: &[String]) -> Result<Option<usize>> {
     loop {
         write!(out, "  Your move ({}): ", words.join(", "))?;
         out.flush()?;
-        let mut line = Vec::new();
-        let ended = std::io::stdin().lock().read_until(b'\n', &mut line)? == 0;
-        let line = String::from_utf8_lossy(&line);
-        let typed = last_word(line.trim_start_matches('\u{feff}').trim()).unwrap_or_default();
-        if ended || typed == "quit" || typed == "q" {
-            writeln!(out)?;
-            return Ok(None);
-        }
+        let Some(line) = read_line()? else { return Ok(None) };
+        let typed = last_word(&line).unwrap_or_default();
         if !typed.is_empty() {
             match words.iter().position(|word| word.starts_with(&typed)) {
                 Some(action) => return Ok(Some(action)),

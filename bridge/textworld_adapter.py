@@ -1,0 +1,63 @@
+"""A folder of TextWorld games, for `--game "bridge:python3 bridge/textworld_adapter.py FOLDER"`."""
+
+import argparse
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+from protocol import Episode, Play, Reset, State, serve
+
+
+def split_of(game: Path) -> str:
+    """By the game's world and quest, so that a copy under another name is in the same split."""
+    data = json.loads(game.with_suffix(".json").read_text(encoding="utf-8"))
+    content = json.dumps([data["world"], data["quests"]], sort_keys=True)
+    tenth = hashlib.sha256(content.encode()).digest()[0] * 10 // 256
+    return {0: "test", 1: "validation"}.get(tenth, "train")
+
+
+def episode(env: Any, steps: int, opening: str) -> Episode:
+    """Of an environment that gives `won`, `admissible_commands` and, if it has one, its score."""
+    state = env.reset()
+    text = opening.format_map(state)
+    for _ in range(steps):
+        action = yield State(" ".join(text.split()), sorted(set(state["admissible_commands"])))
+        state, _, done = env.step(action)
+        # The interpreter's prompt and status line follow the last line break.
+        text = state["feedback"].partition("\n>")[0]
+        if done:
+            break
+    won = bool(state["won"])
+    share = (state.get("score") or 0) / (state.get("max_score") or 1)
+    yield State(" ".join(text.split()), reward=1.0 if won else share, done=True, won=won)
+
+
+def load(folder: Path, steps: int) -> tuple[str, Play]:
+    import textworld
+
+    splits: dict[str, list[Path]] = {}
+    for game in sorted(folder.glob("*.z8")):
+        splits.setdefault(split_of(game), []).append(game)
+    wanted = ["won", "admissible_commands", "objective", "description", "score", "max_score"]
+    infos = textworld.EnvInfos(**dict.fromkeys(wanted, True))
+
+    def play(reset: Reset) -> Episode:
+        games = splits.get(reset.split)
+        if not games:
+            raise ValueError(f"{folder} has no game of the {reset.split} split; tw-make makes more")
+        env = textworld.start(str(games[reset.task % len(games)]), infos)
+        try:
+            yield from episode(env, steps, "{objective} {description}")
+        finally:
+            env.close()
+
+    return "textworld", play
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="of .z8 games, each with its .json")
+    parser.add_argument("--steps", type=int, default=10, help="an episode")
+    args = parser.parse_args()
+    serve(lambda: load(args.folder, max(args.steps, 1)), solo=True)

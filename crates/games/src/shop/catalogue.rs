@@ -1,0 +1,124 @@
+//! The products, and their BM25 index.
+
+use std::{collections::HashMap, sync::LazyLock};
+
+use mage_core::{Dice, Seed};
+
+/// A title has one word of each: a style, a material, and the two words of a category.
+pub(super) const TITLE_WORDS: [&[&str]; 4] = [
+    &["modern", "rustic", "classic", "slim"],
+    &["steel", "oak", "bamboo", "glass", "cork", "copper"],
+    &["desk", "garden", "kitchen", "travel", "wall", "camping", "office", "bath"],
+    &["lamp", "fan", "clock", "shelf", "mirror", "basket", "stool", "tray"],
+];
+/// Each sells every title.
+pub(super) const BRANDS: [&str; 8] =
+    ["Acorn", "Blue Heron", "Cairn", "Dune", "East Wind", "Fjord", "Gold Leaf Works", "Harbour"];
+pub(super) const COLOURS: [&str; 6] = ["red", "green", "blue", "black", "white", "yellow"];
+/// These show on a product's page of details alone, and the search does not know them.
+pub(super) const FEATURES: [&str; 6] =
+    ["foldable", "waterproof", "washable", "handmade", "recycled", "lightweight"];
+pub(super) const PRICES: [u32; 6] = [10, 20, 30, 40, 50, 60];
+
+/// BM25's constants, as Lucene has them.
+const K1: f32 = 1.2;
+const B: f32 = 0.75;
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Product {
+    pub title: [&'static str; 4],
+    pub brand: &'static str,
+    /// In dollars.
+    pub price: u32,
+    pub colours: [&'static str; 3],
+    pub features: [&'static str; 2],
+}
+
+impl Product {
+    /// Each word of a category is in one such category, so its words are all seen, but never together.
+    pub(super) fn is_ood(&self) -> bool {
+        let index = |row: usize| TITLE_WORDS[row].iter().position(|&word| word == self.title[row]);
+        index(2) == index(3)
+    }
+
+    pub(super) fn words(&self) -> impl Iterator<Item = String> {
+        self.title.into_iter().chain(self.brand.split(' ')).map(str::to_lowercase)
+    }
+}
+
+pub(super) struct Catalogue {
+    pub products: Vec<Product>,
+    /// For each word, the products that have it and what it adds to their score.
+    index: HashMap<String, Vec<(usize, f32)>>,
+}
+
+/// Keeps the order of `all`.
+fn some<const N: usize>(dice: &mut Dice, all: &[&'static str]) -> [&'static str; N] {
+    let mut kept = all.to_vec();
+    while kept.len() > N {
+        kept.remove(dice.below(kept.len()));
+    }
+    std::array::from_fn(|at| kept[at])
+}
+
+pub(super) static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
+    let (mut dice, mut products) = (Seed(0).named("catalogue").dice(), Vec::new());
+    for mut number in 0..TITLE_WORDS.iter().map(|words| words.len()).product() {
+        let title = TITLE_WORDS.map(|words| {
+            let word = words[number % words.len()];
+            number /= words.len();
+            word
+        });
+        products.extend(BRANDS.map(|brand| Product {
+            title,
+            brand,
+            price: dice.pick(&PRICES),
+            colours: some(&mut dice, &COLOURS),
+            features: some(&mut dice, &FEATURES),
+        }));
+    }
+    Catalogue::new(products)
+});
+
+impl Catalogue {
+    pub fn new(products: Vec<Product>) -> Self {
+        let texts: Vec<Vec<String>> = products.iter().map(|p| p.words().collect()).collect();
+        let total = texts.len() as f32;
+        let mean_length = texts.iter().map(Vec::len).sum::<usize>() as f32 / total;
+        let mut index = HashMap::<String, Vec<_>>::new();
+        for (product, words) in texts.into_iter().enumerate() {
+            // No product has a word twice, so the term frequency is 1.
+            let weight = (K1 + 1.0) / (1.0 + K1 * (1.0 - B + B * words.len() as f32 / mean_length));
+            words
+                .into_iter()
+                .for_each(|word| index.entry(word).or_default().push((product, weight)));
+        }
+        for list in index.values_mut() {
+            let count = list.len() as f32;
+            let rarity = (1.0 + (total - count + 0.5) / (count + 0.5)).ln();
+            list.iter_mut().for_each(|(_, weight)| *weight *= rarity);
+        }
+        Self { products, index }
+    }
+
+    /// The best `most` products with their scores. Ties go to the earlier product.
+    pub fn search(&self, query: &str, most: usize) -> Vec<(usize, f32)> {
+        let query = query.to_lowercase();
+        let mut words: Vec<&str> = query.split(|c: char| !c.is_alphanumeric()).collect();
+        words.sort_unstable();
+        words.dedup();
+        let mut scores = vec![0.0; self.products.len()];
+        for &(product, weight) in words.iter().filter_map(|&word| self.index.get(word)).flatten() {
+            scores[product] += weight;
+        }
+        let (mut best, mut bar) = (Vec::<(usize, f32)>::new(), 0.0);
+        for (product, score) in scores.into_iter().enumerate() {
+            if score > bar {
+                best.insert(best.partition_point(|(_, other)| *other >= score), (product, score));
+                best.truncate(most);
+                bar = best.get(most - 1).map_or(0.0, |(_, score)| *score);
+            }
+        }
+        best
+    }
+}

@@ -1,0 +1,149 @@
+//! The shop's pages: what each shows, and where its links lead.
+
+use super::{CATALOGUE, COLOURS, MOST_RESULTS, PAGE_SIZE, Shop, price, word};
+use crate::solo::{PROMPT, say};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Page {
+    Home,
+    /// The search box is open.
+    Typing,
+    /// Counted from 0.
+    Results(usize),
+    /// With the colour that is chosen.
+    Item {
+        rank: usize,
+        colour: Option<&'static str>,
+    },
+    Bought {
+        rank: usize,
+        colour: Option<&'static str>,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Click {
+    Search,
+    /// Types the title that is asked for. It is for players who cannot type, so never the model's.
+    StockQuery,
+    Item(usize),
+    Next,
+    Previous,
+    Details,
+    Colour(&'static str),
+    Back,
+    Buy,
+}
+
+const SEARCH: [&str; 2] = [" search[", " ]"];
+const NO_RESULTS: &str = " nothing found.";
+const BY: &str = " by";
+const IN: &str = " in";
+const IT_IS: &str = " it is";
+const REPLIES: [&str; 4] =
+    [" chosen.", " the results.", " it is all that was asked.", " it is not right."];
+
+fn link(name: &str) -> String {
+    [PROMPT, " click[", name, "]"].concat()
+}
+
+fn line(rank: usize) -> String {
+    format!("\n[{}]", rank + 1)
+}
+
+pub(super) fn phrases() -> Vec<String> {
+    let names = ["next", "previous", "details", "back", "buy"].into_iter().chain(COLOURS);
+    let ranks = (0..MOST_RESULTS).flat_map(|rank| [link(&(rank + 1).to_string()), line(rank)]);
+    let mut phrases: Vec<String> = names.map(link).chain(ranks).collect();
+    say(&mut phrases, &[&[PROMPT, SEARCH[0]].concat(), SEARCH[1], NO_RESULTS, BY, IN, IT_IS]);
+    say(&mut phrases, &REPLIES);
+    phrases
+}
+
+impl Shop {
+    pub(super) fn clicks(&self) -> Vec<Click> {
+        match self.page {
+            Page::Home | Page::Bought { .. } => vec![Click::Search],
+            Page::Typing => vec![Click::StockQuery],
+            Page::Results(page) => {
+                let next = (!self.ranks_on(page + 1).is_empty()).then_some(Click::Next);
+                let turns = next.into_iter().chain((page > 0).then_some(Click::Previous));
+                self.ranks_on(page).map(Click::Item).chain(turns).chain([Click::Search]).collect()
+            }
+            Page::Item { rank, .. } => {
+                let colours = self.results[rank].colours.map(Click::Colour);
+                colours.into_iter().chain([Click::Details, Click::Back, Click::Buy]).collect()
+            }
+        }
+    }
+
+    pub(super) fn spell(&self, click: Click) -> String {
+        match click {
+            Click::Search => [PROMPT, SEARCH[0]].concat(),
+            Click::StockQuery => self.wish.title.map(word).concat(),
+            Click::Item(rank) => link(&(rank + 1).to_string()),
+            Click::Next => link("next"),
+            Click::Previous => link("previous"),
+            Click::Details => link("details"),
+            Click::Colour(colour) => link(colour),
+            Click::Back => link("back"),
+            Click::Buy => link("buy"),
+        }
+    }
+
+    pub(super) fn click(&mut self, click: Click, text: &mut Vec<String>) {
+        match (click, self.page) {
+            // A search is one turn, which is counted when its query is in.
+            (Click::Search, _) => return self.page = Page::Typing,
+            (Click::StockQuery, _) => return self.search(&self.wish.title.join(" "), text),
+            (Click::Next, Page::Results(page)) => self.list(page + 1, text),
+            (Click::Previous, Page::Results(page)) => self.list(page - 1, text),
+            (Click::Item(rank), _) => {
+                let product = self.results[rank];
+                self.page = Page::Item { rank, colour: None };
+                self.opened.extend((!self.has_opened(rank)).then_some((rank, false)));
+                say(text, &[BY, &word(product.brand), &price(product.price), IN]);
+                text.extend(product.colours.map(word));
+            }
+            (Click::Details, Page::Item { rank, .. }) => {
+                self.opened.iter_mut().for_each(|(other, read)| *read |= *other == rank);
+                say(text, &[IT_IS]);
+                text.extend(self.results[rank].features.map(word));
+            }
+            (Click::Colour(colour), Page::Item { rank, .. }) => {
+                self.page = Page::Item { rank, colour: Some(colour) };
+                say(text, &[REPLIES[0]]);
+            }
+            (Click::Back, Page::Item { rank, .. }) => {
+                self.page = Page::Results(rank / PAGE_SIZE);
+                say(text, &[REPLIES[1]]);
+            }
+            (Click::Buy, Page::Item { rank, colour }) => {
+                self.page = Page::Bought { rank, colour };
+                let is_right = self.wish.score(self.results[rank], colour) == 1.0;
+                say(text, &[REPLIES[if is_right { 2 } else { 3 }]]);
+            }
+            _ => unreachable!("the page has no such link"),
+        }
+        self.turns += 1;
+    }
+
+    pub(super) fn search(&mut self, query: &str, text: &mut Vec<String>) {
+        let found = CATALOGUE.search(query, MOST_RESULTS);
+        self.results = found.iter().map(|&(product, _)| &CATALOGUE.products[product]).collect();
+        (self.query, self.opened, self.turns) = (query.to_owned(), Vec::new(), self.turns + 1);
+        say(text, &[SEARCH[1]]);
+        self.list(0, text);
+    }
+
+    fn list(&mut self, page: usize, text: &mut Vec<String>) {
+        self.page = Page::Results(page);
+        if self.results.is_empty() {
+            say(text, &[NO_RESULTS]);
+        }
+        for rank in self.ranks_on(page) {
+            let product = self.results[rank];
+            text.extend([line(rank), product.title.map(word).concat(), price(product.price)]);
+        }
+    }
+}

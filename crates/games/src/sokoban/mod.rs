@@ -1,0 +1,200 @@
+//! Sokoban: push every box onto a goal.
+
+mod level;
+mod solver;
+#[cfg(test)]
+mod tests;
+mod xsb;
+
+pub use level::{Cell, Cells, Direction, Position, Room};
+use mage_core::{Dice, Game, InputError};
+
+use self::{level::SIDE, solver::Search};
+use crate::solo::{Facts, PROMPT, Solo, WON, Wording, World, fingerprint, say};
+
+pub const GAME: &dyn Game = &Solo::<Sokoban>::NEW;
+
+pub const MOVES: usize = 21;
+const MOST_BOXES: usize = 4;
+/// The share of the tutor's moves that are random.
+const SLIPS: f64 = 0.3;
+
+const STUCK: &str = " That is a dead end.";
+
+#[derive(Debug, Clone)]
+pub struct Sokoban {
+    room: Room,
+    /// From the start on.
+    positions: Vec<Position>,
+    shortest: usize,
+}
+
+fn piece(kind: &str, cell: Cell) -> String {
+    [" ", kind, " ", &cell.name()].concat()
+}
+
+impl Sokoban {
+    fn new((room, start, shortest): (Room, Position, usize)) -> Self {
+        Self { room, positions: vec![start], shortest }
+    }
+
+    pub fn room(&self) -> &Room {
+        &self.room
+    }
+
+    /// From the start to the present.
+    pub fn positions(&self) -> &[Position] {
+        &self.positions
+    }
+
+    /// The level as it stands, in the text that level files have.
+    pub fn to_xsb(&self) -> String {
+        xsb::write(&self.room, self.now()).join("\n")
+    }
+
+    fn now(&self) -> Position {
+        self.positions[self.positions.len() - 1]
+    }
+
+    fn show(&self, text: &mut Vec<String>) {
+        text.extend(self.now().boxes.iter().map(|cell| piece("box", cell)));
+        text.push(piece("me", self.now().player));
+    }
+
+    /// As a note words it, if this move from `position` is a push.
+    fn push(&self, position: Position, direction: Direction) -> Option<String> {
+        let cell = self.room.next(position.player, direction)?;
+        position.boxes.has(cell).then(|| format!("{} {},", piece("box", cell), direction.name()))
+    }
+}
+
+impl World for Sokoban {
+    type Action = Direction;
+
+    const NAME: &'static str = "sokoban";
+    const TITLE: &'static str = "Sokoban";
+    const WORDING: Wording = Wording {
+        outcomes: &[" I solved it.", " I ran out of moves.", " I got stuck."],
+        tried: [" I tried", " in vain."],
+        found: [" I pushed", " and pushed"],
+        after_found: " into a dead end.",
+        nothing: " I saw no dead end.",
+        build_on: " I will try another way.",
+    };
+
+    fn phrases() -> Vec<String> {
+        let cells = (0..SIDE * SIDE).map(|at| Cell::new(at % SIDE, at / SIDE));
+        let pieces = cells.flat_map(|cell| ["wall", "goal", "box", "me"].map(|k| piece(k, cell)));
+        let sizes = (1..=SIDE).flat_map(|side| [format!("\nRoom {side} by"), format!(" {side}:")]);
+        let moves = Direction::ALL.map(Direction::name);
+        let moves = moves.iter().flat_map(|way| [format!("{PROMPT} {way},"), format!(" {way},")]);
+        pieces.chain(sizes).chain(moves).chain([STUCK.to_owned()]).collect()
+    }
+
+    fn is_item(text: &str) -> bool {
+        let rest = text.strip_prefix(" box ").and_then(|rest| rest.strip_suffix(','));
+        rest.and_then(|rest| rest.split_once(' ')).is_some_and(|(cell, way)| {
+            matches!(cell.as_bytes(), [b'a'..=b'h', b'1'..=b'8'])
+                && Direction::ALL.iter().any(|direction| direction.name() == way)
+        })
+    }
+
+    fn generate(dice: &mut Dice, ood: bool) -> Self {
+        let (side, boxes) = if ood { dice.pick(&[(5, 2), (4, 3)]) } else { (4, 2) };
+        Self::new(solver::generate(dice, side, boxes))
+    }
+
+    fn from_file(name: &str, text: &str) -> Result<Vec<Self>, InputError> {
+        Ok(xsb::read(name, text)?.into_iter().map(Self::new).collect())
+    }
+
+    fn describe(&self) -> String {
+        xsb::write(&self.room, self.positions[0]).join("|")
+    }
+
+    /// A level is the same wherever the player starts, and however it is turned or mirrored.
+    fn content(&self) -> u64 {
+        let Room { width, height, floor, goals, .. } = self.room;
+        let seen_from = |view: usize| {
+            let turn = |cell: Cell| {
+                let x = if view & 1 == 1 { width - 1 - cell.column() } else { cell.column() };
+                let y = if view & 2 == 2 { height - 1 - cell.row() } else { cell.row() };
+                if view & 4 == 4 { Cell::new(y, x) } else { Cell::new(x, y) }
+            };
+            [floor, goals, self.positions[0].boxes]
+                .map(|set| Cells::from_iter(set.iter().map(turn)).0)
+        };
+        let [floor, goals, boxes] = (0..8).map(seen_from).min().expect("there are eight views");
+        fingerprint(&format!("{floor:x} {goals:x} {boxes:x}"))
+    }
+
+    fn difficulty(&self) -> usize {
+        self.shortest
+    }
+
+    fn open(&self, text: &mut Vec<String>) {
+        let Room { width, height, floor, goals, .. } = self.room;
+        text.extend([format!("\nRoom {width} by"), format!(" {height}:")]);
+        text.extend(self.room.cells().filter(|&c| !floor.has(c)).map(|c| piece("wall", c)));
+        text.extend(goals.iter().map(|cell| piece("goal", cell)));
+        self.show(text);
+    }
+
+    fn actions(&self) -> Vec<Direction> {
+        let can = |&direction: &Direction| self.room.step(self.now(), direction).is_some();
+        Direction::ALL.into_iter().filter(can).collect()
+    }
+
+    fn word(&self, direction: Direction) -> String {
+        [PROMPT, " ", direction.name(), ","].concat()
+    }
+
+    fn act(&mut self, direction: Direction, text: &mut Vec<String>) {
+        self.positions.extend(self.room.step(self.now(), direction));
+        self.show(text);
+        if self.room.is_dead_end(self.now()) {
+            say(text, &[STUCK]);
+        }
+    }
+
+    fn outcome(&self) -> Option<usize> {
+        match self.now() {
+            now if now.boxes == self.room.goals => Some(WON),
+            now if self.room.is_dead_end(now) => Some(2),
+            _ => (self.positions.len() > MOVES).then_some(1),
+        }
+    }
+
+    fn observation(&self) -> String {
+        let mut text = Vec::new();
+        self.show(&mut text);
+        text.concat()
+    }
+
+    fn facts(&self) -> Facts {
+        let fatal = match self.positions[..] {
+            [.., before, now] if self.room.is_dead_end(now) => {
+                let mut ways = Direction::ALL.into_iter();
+                let way = ways.find(|&way| self.room.step(before, way) == Some(now));
+                way.and_then(|way| self.push(before, way))
+            }
+            _ => None,
+        };
+        Facts { tried: Vec::new(), found: fatal.into_iter().collect() }
+    }
+
+    /// It takes the shortest way to get one more box home, with no thought for the next.
+    fn tutor(&self, noted: &Facts, dice: &mut Dice) -> Direction {
+        let (now, mut moves) = (self.now(), self.actions());
+        dice.shuffle(&mut moves);
+        let any = moves[0];
+        moves.retain(|&way| !self.push(now, way).is_some_and(|push| noted.has_found(&push)));
+        if !dice.chance(SLIPS)
+            && let Search::Found(_, first) =
+                solver::search(&self.room, now, &moves, self.room.boxes_home(now) + 1)
+        {
+            return first;
+        }
+        moves.first().copied().unwrap_or(any)
+    }
+}

@@ -1,0 +1,124 @@
+//! A process that answers each line of JSON with one, in time.
+
+use std::{
+    io::{BufRead, BufReader, Read, Write},
+    process::{Command, Stdio},
+    sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel, sync_channel},
+    thread,
+    time::Duration,
+};
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+const LONGEST_LINE: usize = 1 << 20;
+const TIMEOUT_VARIABLE: &str = "MAGE_BRIDGE_TIMEOUT";
+const TIMEOUT_SECONDS: f64 = 60.0;
+
+/// Each error goes on from "the game's program …".
+pub(super) struct Child {
+    process: std::process::Child,
+    requests: Sender<String>,
+    replies: Receiver<Vec<u8>>,
+    timeout: Duration,
+}
+
+fn timeout() -> Result<Duration, String> {
+    let Ok(text) = std::env::var(TIMEOUT_VARIABLE) else {
+        return Ok(Duration::from_secs_f64(TIMEOUT_SECONDS));
+    };
+    let seconds = text.trim().parse().ok().filter(|seconds| (0.001..=1e6).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or_else(|| {
+        format!(
+            "was not started: {TIMEOUT_VARIABLE} is {text:?}, not seconds from 0.001 to 1000000"
+        )
+    })
+}
+
+impl Child {
+    /// `command` is split into words as a shell would, but no shell runs it.
+    pub fn start(command: &str) -> Result<Self, String> {
+        let (words, timeout) = (shlex::split(command).ok_or("has an unclosed quote")?, timeout()?);
+        let (program, arguments) = words.split_first().ok_or("is empty; write bridge:COMMAND")?;
+        let mut command = Command::new(program);
+        command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut process = command.spawn().map_err(|error| format!("cannot be started: {error}"))?;
+
+        // A pipe cannot be read or written with a time limit, so a thread waits on each.
+        let ((requests, unsent), (read, replies)) = (channel::<String>(), sync_channel(1));
+        let mut input = process.stdin.take().expect("it is piped");
+        thread::spawn(move || unsent.iter().try_for_each(|line| input.write_all(line.as_bytes())));
+        let mut output = BufReader::new(process.stdout.take().expect("it is piped"));
+        thread::spawn(move || {
+            loop {
+                let mut line = Vec::new();
+                let length =
+                    (&mut output).take(LONGEST_LINE as u64 + 1).read_until(b'\n', &mut line);
+                if !matches!(length, Ok(1..)) || read.send(line).is_err() {
+                    return;
+                }
+            }
+        });
+        Ok(Self { process, requests, replies, timeout })
+    }
+
+    pub fn ask<T: DeserializeOwned>(&mut self, request: &Value) -> Result<T, String> {
+        let op = request["op"].as_str().unwrap_or_default();
+        // If it no longer listens, its silence or its end will say more.
+        let _ = self.requests.send(format!("{request}\n"));
+        let line = self.next_line(op)?;
+        let text = String::from_utf8_lossy(&line);
+        let text = text.trim_start_matches('\u{feff}').trim();
+        let nonsense = |error: serde_json::Error| {
+            let start: String = text.chars().take(120).collect();
+            format!("answered {op} with {start:?}, which is not the protocol's reply: {error}")
+        };
+        let reply: Value = serde_json::from_str(text).map_err(nonsense)?;
+        if let Some(cause) = reply["error"].as_str() {
+            return Err(format!("failed at {op}: {cause}"));
+        }
+        serde_json::from_value(reply).map_err(nonsense)
+    }
+
+    fn next_line(&mut self, op: &str) -> Result<Vec<u8>, String> {
+        let deadline = std::time::Instant::now() + self.timeout;
+        loop {
+            let left = deadline.checked_duration_since(std::time::Instant::now());
+            match left
+                .map_or(Err(RecvTimeoutError::Timeout), |left| self.replies.recv_timeout(left))
+            {
+                Ok(line) if line.len() > LONGEST_LINE => {
+                    return Err(format!("answered {op} with a line of over {LONGEST_LINE} bytes"));
+                }
+                Ok(line) if line.trim_ascii().is_empty() => {}
+                Ok(line) => return Ok(line),
+                Err(RecvTimeoutError::Timeout) => {
+                    return Err(format!(
+                        "did not answer {op} within {} s (flush after each line, or raise \
+                         {TIMEOUT_VARIABLE})",
+                        self.timeout.as_secs_f64()
+                    ));
+                }
+                Err(RecvTimeoutError::Disconnected) => return Err(self.ending(op)),
+            }
+        }
+    }
+
+    fn ending(&mut self, op: &str) -> String {
+        // Its output closes a moment before it can be waited for.
+        for _ in 0..100 {
+            if let Ok(Some(status)) = self.process.try_wait() {
+                return format!("ended without answering {op} ({status})");
+            }
+            thread::sleep(Duration::from_millis(10));
+        }
+        format!("closed its output without answering {op}")
+    }
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        // It may have ended already.
+        let _ = self.process.kill().and_then(|()| self.process.wait());
+    }
+}

@@ -1,0 +1,90 @@
+//! The bridge, with shell scripts for children.
+
+use crate::Desk;
+
+const TINY: &str = "--set warm_start.steps=6 --set warm_start.meta_episodes=2 --set mage.updates=3 \
+                    --set mage.groups=2 --set mage.group_size=2 --set model.layers=1";
+const GAME: &str = "--game 'bridge:sh \"my game.sh\"'";
+
+/// A game of one move, in which `left` wins. `before` runs before each reply but the first.
+fn desk_with(before: &str) -> Desk {
+    let script = format!(
+        r#"read -r hello; printf '\357\273\277{{"protocol": 1, "name": "doors"}}\r\n\n'; count=0
+        while read -r line; do
+            count=$((count + 1)); {before}
+            case $line in
+                *reset*) echo '{{"text": "Doors.", "legal": ["left", "left over", "say["], "done": false}}';;
+                *'"left"'*) echo '{{"text": "Gold.", "reward": 1, "done": true}}';;
+                *'"say['*']"'*) echo '{{"text": "An echo.", "reward": 0.5, "won": false, "done": true}}';;
+                *'"left over"'*) echo '{{"text": "A goat.", "done": true}}';;
+            esac
+        done"#
+    );
+    let desk = Desk::new();
+    desk.write("my game.sh", script);
+    desk.write("doors.toml", "game = 'bridge:sh \"my game.sh\"'");
+    desk
+}
+
+#[test]
+fn rewards_wins_and_typed_moves_come_through() {
+    let report = desk_with("").eval(&format!("{GAME} --scripted tutor --episodes 1 --trials 900"));
+    let figure = |key: &str| report["episodes"][0][key].as_f64().unwrap();
+    assert_eq!(report["game"], "doors");
+    assert!((figure("mean") - 0.5).abs() < 0.05 && (figure("win_rate") - 1.0 / 3.0).abs() < 0.05);
+}
+
+#[test]
+fn a_child_that_fails_is_named_with_the_cause() {
+    let reply = |text: &str| format!("echo '{text}'; continue");
+    for (before, cause) in [
+        ("exit 3".to_owned(), "ended without answering reset (exit status: 3)"),
+        ("exec sleep 1000".to_owned(), "did not answer reset within 3 s"),
+        ("exec yes ''".to_owned(), "did not answer reset within 3 s"),
+        ("exec cat /dev/zero".to_owned(), "with a line of over 1048576 bytes"),
+        (reply("Loading..."), r#"answered reset with "Loading...", which is not"#),
+        (reply(r#"{"text": "Hm."}"#), "missing field `done`"),
+        (reply(r#"{"error": "no data"}"#), "failed at reset: no data"),
+        (reply(r#"{"text": "", "done": false}"#), "gave no legal action"),
+        (reply(r#"{"text": "", "done": true}"#), "before its first step"),
+        (reply(r#"{"text": "", "legal": ["a", "a"], "done": false}"#), "an action twice"),
+        (reply(r#"{"text": "", "legal": ["a"], "done": false}"#), "past 1000 steps"),
+    ] {
+        let desk = desk_with(&before);
+        let mut command = desk.command(&format!("eval {GAME} --scripted random"));
+        let output = command.env("MAGE_BRIDGE_TIMEOUT", "3").output().unwrap();
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(2) && output.stdout.is_empty(), "{before}");
+        assert!(message.contains("`sh \"my game.sh\"`") && message.contains(cause), "{message}");
+    }
+    let desk = Desk::new();
+    desk.refuses("eval --game bridge:no-such-program", "cannot be started");
+    desk.refuses("eval --game bridge:", "is empty");
+    desk.refuses(
+        r#"eval --game 'bridge:echo {\"protocol\":2,\"name\":\"x\"}'"#,
+        "speaks protocol 2",
+    );
+}
+
+#[test]
+fn a_crash_in_training_leaves_a_checkpoint_that_resumes_to_the_same_weights() {
+    let whole = desk_with("");
+    whole.run(&format!("train doors.toml --out run {TINY}"));
+    // Its tokenizer takes 3,600 replies, a step of the warm start 12, and an update 24.
+    for (replies, step) in [(3630, 2), (3700, 7)] {
+        let desk = desk_with(&format!("[ $count = {replies} ] && [ ! -e mended ] && exit 1"));
+        let output = desk.command(&format!("train doors.toml --out run {TINY}")).output().unwrap();
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            message.contains("ended without answering")
+                && message.contains(&format!("at step {step};")),
+            "{message}"
+        );
+        desk.write("mended", "");
+        desk.run(&format!("train doors.toml --out run {TINY}"));
+        let weights = "run/float/mage/model.safetensors";
+        assert!(desk.read(weights) == whole.read(weights));
+    }
+    assert_eq!(whole.eval(&format!("{GAME} --model run --trials 4"))["trials"], 4);
+    whole.refuses("eval --game kuhn --model run", "plays doors, not kuhn");
+}

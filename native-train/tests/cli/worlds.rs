@@ -1,0 +1,110 @@
+//! The single-agent worlds.
+
+use std::fs::File;
+
+use crate::Desk;
+
+fn pass(world: &str, flags: &str) -> f64 {
+    Desk::new().eval(&format!("--game {world} --trials 500 {flags}"))["pass_at_k"].as_f64().unwrap()
+}
+
+/// On fewer tasks than `docs/results.md` has. The seeds are fixed.
+#[test]
+fn the_shipped_agents_meet_their_targets() {
+    for world in ["sokoban", "household", "shop", "treasure", "tools"] {
+        let report = Desk::new().eval(&format!("--game {world} --trials 500"));
+        let agent = report["pass_at_k"].as_f64().unwrap();
+        let target = match report["ceiling"].as_f64() {
+            Some(best) => 0.9 * best,
+            None if world == "sokoban" => 0.6,
+            None => 0.9,
+        };
+        assert!(report["protocol"] == "retry" && agent >= target, "{report}");
+        assert!(agent - pass(world, "--method reflexion") >= 0.1, "{world}");
+        assert!(world == "sokoban" || agent - pass(world, "--intervene blank") >= 0.1, "{world}");
+    }
+    for world in ["household", "shop"] {
+        assert!(
+            pass(world, "--split ood") >= 0.75 && pass(world, "--scripted random") < 0.15,
+            "{world}"
+        );
+    }
+}
+
+#[test]
+fn a_part_of_the_score_is_no_win() {
+    let desk = Desk::new();
+    let report = desk.eval("--game shop --scripted random --trials 300 --transcripts all.jsonl");
+    let rewards: Vec<Vec<f64>> = desk
+        .lines("all.jsonl")
+        .into_iter()
+        .map(|line| serde_json::from_value(line["rewards"].clone()).unwrap())
+        .collect();
+    assert!(rewards.iter().any(|rewards| rewards[0] == 0.8 && rewards.len() == 3));
+    assert_eq!(
+        report["pass_at_k"],
+        rewards.iter().filter(|r| r.contains(&1.0)).count() as f64 / 300.0
+    );
+}
+
+#[test]
+fn a_file_of_levels_is_played_or_refused() {
+    let desk = Desk::new();
+    desk.write("LEVELS", desk.text("levels/three.xsb").replace('\n', "\r\n"));
+    desk.eval("--game sokoban --task LEVELS --trials 30 --transcripts all.jsonl");
+    let mut levels: Vec<_> =
+        desk.lines("all.jsonl").iter().map(|line| line["opponent"].to_string()).collect();
+    levels.sort();
+    levels.dedup();
+    assert_eq!(levels.len(), 3);
+
+    desk.write(
+        "largest.xsb",
+        format!("{0}\n#@$.#### #\n{1}#***######\n{0}", "#".repeat(10), "#  ##### #\n".repeat(6)),
+    );
+    assert_eq!(
+        desk.eval("--game sokoban --task largest.xsb --trials 4 --protocol fresh")["trials"],
+        4
+    );
+    desk.write("stuck.xsb", "#####\n#$@.#\n#####");
+    desk.refuses(
+        "eval --game sokoban --task stuck.xsb",
+        "stuck.xsb, line 1, level 1: it is unsolvable",
+    );
+    desk.refuses("eval --game shop --task stuck.xsb", "shop reads no task files");
+    desk.refuses("eval --game kuhn --task stuck.xsb", "--task is for sokoban");
+}
+
+#[test]
+fn a_recipe_has_its_world_s_protocol_unless_it_names_one() {
+    let desk = Desk::new();
+    for (name, rules, protocol) in
+        [("a", "", "retry"), ("b", "[Rules]\nProtocol = 'fresh'", "fresh")]
+    {
+        desk.write("tools.toml", format!("game = 'Tools'\n{rules}"));
+        desk.run(&format!("train tools.toml --out {name} --stop-after 0"));
+        assert!(
+            desk.text(&format!("{name}/config.toml"))
+                .contains(&format!("protocol = \"{protocol}\""))
+        );
+    }
+}
+
+#[test]
+fn a_person_tries_a_task_and_then_the_agent_does() {
+    let desk = Desk::new();
+    desk.write(
+        "typed",
+        "dance\r\n".to_owned() + &"Search[Oak LAMP]\r\nclick 1\r\nclick[buy]\r\n".repeat(3),
+    );
+    let mut command = desk.command("play --game shop --seed 1");
+    let output = command.stdin(File::open(desk.path("typed")).unwrap()).output().unwrap();
+    let shown = String::from_utf8(output.stdout).unwrap();
+    for words in [
+        "Choose one of: search WORDS",
+        "> search[ oak lamp ]\n[1]",
+        "You did not manage it, and the agent",
+    ] {
+        assert!(shown.contains(words), "{shown}");
+    }
+}
