@@ -2,7 +2,6 @@
 
 import argparse
 import random
-from typing import Any
 
 from protocol import Episode, Play, Reset, State, serve
 
@@ -15,8 +14,11 @@ def load(name: str, opponent: str) -> tuple[str, Play]:
     game = pyspiel.load_game_as_turn_based(name)
     kind = game.get_type()
 
-    def view(state: Any, seat: int) -> str:
-        if kind.provides_observation_string and kind.information == kind.Information.PERFECT_INFORMATION:
+    def view(state: pyspiel.State, seat: int) -> str:
+        if (
+            kind.provides_observation_string
+            and kind.information == kind.Information.PERFECT_INFORMATION
+        ):
             return str(state.observation_string(seat))
         if kind.provides_information_state_string:
             return str(state.information_state_string(seat))

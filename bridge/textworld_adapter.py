@@ -4,9 +4,12 @@ import argparse
 import hashlib
 import json
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from protocol import Episode, Play, Reset, State, serve
+
+if TYPE_CHECKING:
+    from textworld import Environment
 
 
 def split_of(game: Path) -> str:
@@ -17,7 +20,7 @@ def split_of(game: Path) -> str:
     return {0: "test", 1: "validation"}.get(tenth, "train")
 
 
-def episode(env: Any, steps: int, opening: str) -> Episode:
+def episode(env: "Environment", steps: int, opening: str) -> Episode:
     """Of an environment that gives `won`, `admissible_commands` and, if it has one, its score."""
     state = env.reset()
     text = opening.format_map(state)

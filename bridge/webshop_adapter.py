@@ -48,7 +48,9 @@ def load(checkout: Path, products: int | None, human: bool, steps: int) -> tuple
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkout", type=Path, help="of WebShop, after its setup.sh")
-    parser.add_argument("--products", type=int, choices=[100, 1000, 100000], help="default: all in its file")
+    parser.add_argument(
+        "--products", type=int, choices=[100, 1000, 100000], help="default: all in its file"
+    )
     parser.add_argument("--human", action="store_true", help="goals that people wrote")
     parser.add_argument("--steps", type=int, default=12, help="an episode; the paper has 12")
     args = parser.parse_args()

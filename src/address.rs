@@ -3,7 +3,7 @@
 use std::{fmt::Display, str::FromStr};
 
 use leptos::prelude::window;
-use mage_core::{Rules, Seed, choice};
+use mage_core::{Game, Rules, Seed, choice};
 use web_sys::UrlSearchParams;
 
 use crate::{
@@ -45,7 +45,7 @@ impl Place {
 pub struct Options {
     pub device: Option<Device>,
     pub seed: Option<u64>,
-    pub rules: Rules,
+    rules: Rules,
 }
 
 impl Options {
@@ -84,6 +84,10 @@ impl Options {
             return Err(format!("the page plays from 1 to {MOST_EPISODES} episodes"));
         }
         self.rules.validate().map(|()| self).map_err(text)
+    }
+
+    pub fn rules(self, game: &dyn Game) -> Rules {
+        Rules { protocol: game.default_protocol(), ..self.rules }
     }
 
     /// The seed in the address, or else a new one at each call.

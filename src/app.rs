@@ -6,7 +6,7 @@ use crate::{
     address::{Options, Place, Tab},
     boards::{LOOKS, Look},
     engine::Engine,
-    views::{Badge, Evaluate, Messages, Play, Results, Watch},
+    views::{Badge, Contest, Evaluate, Messages, Play, Results, Watch},
 };
 
 #[component]
@@ -40,8 +40,8 @@ pub fn App() -> impl IntoView {
             <h1>"MAGE " <span>"Playground"</span></h1>
             <Badge />
             <p>
-                "A tiny language model plays you, writes itself a note, and plays you again. "
-                "Its weights never change: all that it learns about you is in the note."
+                "A tiny language model plays, writes itself a note, and plays again. Its weights never "
+                "change: all that it learns about you, or about a task, is in the note."
             </p>
         </header>
         <div class="navigation">
@@ -64,6 +64,7 @@ fn panel(here: Place, place: RwSignal<Place>) -> impl IntoView {
     let visited = Memo::new(move |before| visible.get() || before == Some(&true));
     let look: &'static Look = here.look;
     let content = move || match here.tab {
+        Tab::Play if look.game.is_solo() => view! { <Contest look /> }.into_any(),
         Tab::Play => view! { <Play look /> }.into_any(),
         Tab::Watch => view! { <Watch look visible /> }.into_any(),
         Tab::Evaluate => view! { <Evaluate look /> }.into_any(),

@@ -4,7 +4,7 @@
 use std::{any::Any, sync::Arc};
 
 use leptos::prelude::*;
-use mage_core::{EpisodeRecord, MetaEpisode, Rules, Seat, Seed, Task, Turn, Want};
+use mage_core::{EpisodeRecord, MetaEpisode, Protocol, Rules, Seat, Seed, Task, Turn, Want};
 
 use crate::{
     engine::{Engine, ModelId},
@@ -32,7 +32,7 @@ pub enum Next {
 pub struct Run {
     pub meta: RwSignal<MetaEpisode>,
     pub shown: RwSignal<Cursor>,
-    /// The reflection that is being written.
+    /// The reflection, or the query, that is being written.
     pub draft: RwSignal<Option<String>>,
     pub rules: Rules,
     pub model: ModelId,
@@ -110,6 +110,19 @@ impl Run {
             environment.downcast_ref().expect("a board draws its own game"),
             &meta.records()[episode],
         )
+    }
+
+    /// Whether play stops at the first win, as it does in the single-agent worlds.
+    pub fn is_retry(self) -> bool {
+        self.rules.protocol == Protocol::Retry
+    }
+
+    pub fn is_won(self, episode: usize) -> bool {
+        self.meta
+            .read()
+            .environments()
+            .get(episode)
+            .is_some_and(|e| e.turn() == Turn::Over && e.is_won())
     }
 
     /// The agent's reward, once the episode is over.

@@ -19,27 +19,29 @@ choice! {
 }
 
 macro_rules! embed {
-    ($folder:literal) => {
+    ($game:literal, $role:literal) => {
         Files {
-            manifest: Some(embed!($folder, "mage.json")),
-            config: embed!($folder, "config.json"),
-            tokenizer: embed!($folder, "tokenizer.json"),
-            weights: embed!($folder, "model.safetensors"),
+            manifest: Some(embed!($game, $role, "mage.json")),
+            config: embed!($game, $role, "config.json"),
+            tokenizer: embed!($game, $role, "tokenizer.json"),
+            weights: embed!($game, $role, "model.safetensors"),
         }
     };
-    ($folder:literal, $file:literal) => {
-        include_bytes!(concat!("../../public/models/", $folder, "/", $file)).to_vec()
+    ($game:literal, $role:literal, $file:literal) => {
+        include_bytes!(concat!("../../public/models/", $game, "/", $role, "/", $file)).to_vec()
     };
 }
 
 fn shipped(game: &str, role: Role) -> Option<Files> {
-    Some(match (game, role) {
-        ("kuhn", Role::Base) => embed!("kuhn/base"),
-        ("kuhn", Role::Mage) => embed!("kuhn/mage"),
-        ("tictactoe", Role::Base) => embed!("tictactoe/base"),
-        ("tictactoe", Role::Mage) => embed!("tictactoe/mage"),
-        _ => return None,
-    })
+    macro_rules! one_of {
+        ($($game:literal),*) => {
+            match (game, role) {
+                $(($game, Role::Base) => embed!($game, "base"), ($game, Role::Mage) => embed!($game, "mage"),)*
+                _ => return None,
+            }
+        };
+    }
+    Some(one_of!("kuhn", "tictactoe", "sokoban", "household", "shop", "treasure", "tools"))
 }
 
 fn blame(folder: &Path, error: mage_model::Error) -> anyhow::Error {

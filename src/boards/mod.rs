@@ -2,13 +2,14 @@
 
 mod kuhn;
 mod tictactoe;
+mod worlds;
 
 use leptos::prelude::*;
 use mage_core::{Game, Seats};
 
 use crate::run::Run;
 
-/// Takes the move of a person in the opponent's seat: an index into the legal moves.
+/// Takes the move of a person, who is the opponent or, in a world, the player: an index into the legal moves.
 pub type Person = Callback<usize>;
 
 pub struct Look {
@@ -16,6 +17,7 @@ pub struct Look {
     pub rules: &'static str,
     /// The agent's seats in which its memory matters most.
     pub seats: Seats,
+    /// An opponent file, or a file of tasks. Empty if the game reads neither.
     pub sample_opponent: &'static str,
     /// Draws a `.felt` and its `.details`. With no person they are for a spectator, who sees all.
     pub board: fn(Run, Option<Person>) -> AnyView,
@@ -31,4 +33,7 @@ impl PartialEq for Look {
     }
 }
 
-pub static LOOKS: [Look; 2] = [kuhn::LOOK, tictactoe::LOOK];
+pub static LOOKS: [Look; 7] = {
+    let [sokoban, household, shop, treasure, tools] = worlds::LOOKS;
+    [kuhn::LOOK, tictactoe::LOOK, sokoban, household, shop, treasure, tools]
+};

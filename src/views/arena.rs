@@ -1,8 +1,8 @@
-//! Meta-episodes against a scripted opponent, one after another, with their running scores.
+//! Meta-episodes against a scripted opponent or in a world, one after another, with their running scores.
 
 use leptos::prelude::*;
 use mage_core::{
-    Bounds, Opponent, Population, Seats, Seed, Split,
+    Bounds, Population, Seed,
     metrics::{Evaluation, Moments},
 };
 use mage_report::{Plot, Series};
@@ -30,6 +30,7 @@ pub struct Remote {
 /// What one model has scored so far, by episode.
 #[derive(Clone)]
 struct Scores {
+    /// In a world, 1 if the task was solved by then.
     reward: Vec<Moments>,
     entropy: Vec<Moments>,
 }
@@ -47,19 +48,17 @@ pub struct Arena {
 }
 
 impl Arena {
-    pub fn new(look: &'static Look, opponent: Opponent, seats: Seats, roles: &[Role]) -> Self {
-        let options = expect_context::<Options>();
-        let (rules, luck) = (options.rules, options.luck());
+    pub fn new(look: &'static Look, evaluation: Evaluation, roles: &[Role]) -> Self {
+        let luck = expect_context::<Options>().luck();
+        let Evaluation { ref opponent, rules, seats, split, .. } = evaluation;
         let population = look.game.population(&[(opponent.clone(), 1.0)]).expect("it was checked");
-        let task = population.draw(luck.nth(0).named("task"), Split::Test);
+        let task = population.draw(luck.nth(0).named("task"), split);
         let none = || vec![Moments::default(); rules.episodes];
         let run = |&role| {
             let model = ModelId { game: look.game.name(), role };
             let run = Run::new(model, task.clone(), rules, seats.nth(0), luck.nth(0));
             (run, RwSignal::new(Scores { reward: none(), entropy: none() }))
         };
-        let evaluation =
-            Evaluation { opponent, rules, seats, split: Split::Test, intervention: None, seed: 0 };
         Self {
             look,
             evaluation: StoredValue::new(evaluation),
@@ -81,9 +80,9 @@ impl Arena {
         } else if runs.iter().all(|(run, _)| next(*run) == Next::Nothing) {
             self.trial.update(|trial| *trial += 1);
             let trial = self.trial.get_untracked();
-            let (luck, seat) =
-                (self.luck.nth(trial), self.evaluation.read_value().seats.nth(trial));
-            let task = self.population.read_value().draw(luck.named("task"), Split::Test);
+            let Evaluation { seats, split, .. } = *self.evaluation.read_value();
+            let (luck, seat) = (self.luck.nth(trial), seats.nth(trial));
+            let task = self.population.read_value().draw(luck.named("task"), split);
             runs.iter().for_each(|(run, _)| run.restart(task.clone(), seat, luck));
             return Ok(());
         }
@@ -94,7 +93,11 @@ impl Arena {
             run.step(beat / 6).await?;
             if let Some(reward) = reward().filter(|_| !was_over) {
                 let mut scores = scores.write();
-                scores.reward[episode].add(reward);
+                match (run.is_retry(), untrack(|| run.is_won(episode))) {
+                    (true, true) => scores.reward[episode..].iter_mut().for_each(|at| at.add(1.0)),
+                    (true, false) => scores.reward[episode].add(0.0),
+                    (false, _) => scores.reward[episode].add(reward),
+                }
                 scores.entropy[episode].add(run.meta.read_untracked().records()[episode].entropy());
             }
             Ok(())
@@ -166,7 +169,12 @@ impl Arena {
                 </div>
             }
         };
-        let unit = self.look.game.unit();
+        let is_solo = self.look.game.is_solo();
+        let (title, unit) = if is_solo {
+            ("Solved so far", "share of tasks")
+        } else {
+            ("Reward", self.look.game.unit())
+        };
         let (rewards, entropies) = (
             plot(|scores| &scores.reward, bounds),
             plot(|scores| &scores.entropy, RwSignal::default()),
@@ -175,15 +183,15 @@ impl Arena {
         view! {
             {job.failure()}
             <p class="facing">
-                "Meta-episode " <b class="trial">{move || self.trial.get() + 1}</b> ", against "
-                <b>{opponent}</b> ". The agent is not told."
+                "Meta-episode " <b class="trial">{move || self.trial.get() + 1}</b>
+                {(!is_solo).then(|| view! { ", against " <b>{opponent}</b> ". The agent is not told." })}
             </p>
             // Flat out the boards are a blur, and the charts are what there is to see.
             <div class="arena" class:racing=move || remote.beat.get() == 0>
                 <div class="sides">{runs.iter().map(side).collect_view()}</div>
                 <div>
                     <div class="charts">
-                        <Chart title="Reward" unit plot=rewards />
+                        <Chart title unit plot=rewards />
                         <Chart title="Policy entropy" unit="bits per move" plot=entropies />
                     </div>
                     <p class="hint">

@@ -1,9 +1,9 @@
 //! Menus, and the choice of an opponent.
 
 use leptos::prelude::*;
-use mage_core::{Opponent, Seats};
+use mage_core::{Opponent, Seats, Split, metrics::Evaluation};
 
-use crate::boards::Look;
+use crate::{address::Options, boards::Look};
 
 #[component]
 pub fn Menu<T>(
@@ -26,33 +26,52 @@ where
         .into_any()
 }
 
-/// Who the agent meets, and in which seat.
+/// Who the agent meets and in which seat, or in a world, which tasks it gets.
 #[derive(Clone, Copy)]
 pub struct Matchup {
     look: &'static Look,
+    options: Options,
     /// None for the opponent in `file`.
     name: RwSignal<Option<&'static str>>,
     file: RwSignal<String>,
-    pub seats: RwSignal<Seats>,
+    seats: RwSignal<Seats>,
+    split: RwSignal<Split>,
 }
 
 impl Matchup {
     pub fn new(look: &'static Look) -> Self {
         Self {
             look,
+            options: expect_context(),
             name: RwSignal::new(Some(look.game.opponents()[0].name)),
             file: RwSignal::new(look.sample_opponent.to_owned()),
             seats: RwSignal::new(look.seats),
+            split: RwSignal::new(Split::Test),
         }
     }
 
-    /// The opponent, or what is wrong with its file.
-    pub fn opponent(self) -> Result<Opponent, String> {
+    pub fn evaluation(self) -> Result<Evaluation, String> {
+        Ok(Evaluation {
+            opponent: self.opponent()?,
+            rules: self.options.rules(self.look.game),
+            seats: self.seats.get(),
+            split: self.split.get(),
+            intervention: None,
+            seed: self.options.seed.unwrap_or(0),
+        })
+    }
+
+    fn file_name(self) -> &'static str {
+        if self.look.game.is_solo() { "levels.xsb" } else { "opponent.toml" }
+    }
+
+    /// The opponent or the tasks, or what is wrong with the file.
+    fn opponent(self) -> Result<Opponent, String> {
         if let Some(name) = self.name.get() {
             return Ok(Opponent::Named(name.to_owned()));
         }
         let members =
-            [(Opponent::File { name: "opponent.toml".into(), text: self.file.get() }, 1.0)];
+            [(Opponent::File { name: self.file_name().into(), text: self.file.get() }, 1.0)];
         self.look.game.population(&members).map_err(|error| error.to_string())?;
         let [(opponent, _)] = members;
         Ok(opponent)
@@ -60,33 +79,57 @@ impl Matchup {
 
     pub fn menus(self) -> AnyView {
         let named = self.look.game.opponents().iter().map(|info| (Some(info.name), info.name));
-        let opponents = named.chain([(None, "your own…")]).collect();
+        let own = (!self.look.sample_opponent.is_empty()).then_some((None, "your own…"));
+        let choices = named.chain(own).collect();
+        if self.look.game.is_solo() {
+            let splits = vec![(Split::Test, "as in training"), (Split::Ood, "out of distribution")];
+            return view! {
+                <Menu label="Tasks" value=self.name options=choices />
+                <Menu label="Kind" value=self.split options=splits />
+            }
+            .into_any();
+        }
         let seats = vec![
             (Seats::Both, "in turns"),
             (Seats::First, "the agent"),
             (Seats::Second, "the opponent"),
         ];
         view! {
-            <Menu label="Opponent" value=self.name options=opponents />
+            <Menu label="Opponent" value=self.name options=choices />
             <Menu label="Who starts" value=self.seats options=seats />
         }
         .into_any()
     }
 
-    /// Says what the named opponent does, or lets the visitor write one.
+    /// Says what the name stands for, or lets the visitor write a file.
     pub fn details(self) -> impl IntoView {
+        let about = move || {
+            let info = self
+                .look
+                .game
+                .opponents()
+                .iter()
+                .find(|info| Some(info.name) == self.name.get())?;
+            Some(view! { <p class="hint"><b>{info.name}</b> ": " {info.about} "."</p> })
+        };
+        (about, self.file())
+    }
+
+    pub fn file(self) -> impl IntoView {
+        let rows = if self.look.game.is_solo() { 9 } else { 5 };
+        let fault = move || {
+            self.opponent().err().map(|cause| view! { <p class="error" role="alert">{cause}</p> })
+        };
         move || {
-            match self.look.game.opponents().iter().find(|info| Some(info.name) == self.name.get()) {
-            Some(info) => view! { <p class="hint"><b>{info.name}</b> ": " {info.about} "."</p> }.into_any(),
-            None => view! {
-                <label class="field file">
-                    <span>"opponent.toml"</span>
-                    <textarea rows="5" spellcheck="false" bind:value=self.file />
-                </label>
-                {move || self.opponent().err().map(|cause| view! { <p class="error" role="alert">{cause}</p> })}
-            }
-            .into_any(),
-        }
+            self.name.get().is_none().then(|| {
+                view! {
+                    <label class="field file">
+                        <span>{self.file_name()}</span>
+                        <textarea rows=rows spellcheck="false" bind:value=self.file />
+                    </label>
+                    {fault}
+                }
+            })
         }
     }
 }

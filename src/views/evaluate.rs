@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use mage_core::{
-    Bounds, Opponent, Rules, Split,
+    Bounds, EpisodeRecord, Opponent, Rules, Split,
     metrics::{Evaluation, Intervention, Report, Tally},
 };
 use mage_report::{Plot, Series, signed};
@@ -40,22 +40,16 @@ pub fn Evaluate(look: &'static Look) -> impl IntoView {
     let (matchup, role, trials) =
         (Matchup::new(look), RwSignal::new(Role::Mage), RwSignal::new(500));
     let (results, bounds) = (RwSignal::new(Results::default()), RwSignal::new(None::<Bounds>));
-    let job = Job::new();
+    let (job, is_solo, episodes) =
+        (Job::new(), look.game.is_solo(), options.rules(look.game).episodes);
 
     let measure = move || async move {
         let (model, trials) = (
             ModelId { game: look.game.name(), role: role.get_untracked() },
             trials.get_untracked(),
         );
-        let evaluation = Evaluation {
-            opponent: untrack(|| matchup.opponent())?,
-            rules: options.rules,
-            seats: matchup.seats.get_untracked(),
-            split: Split::Test,
-            intervention: None,
-            seed: options.seed.unwrap_or(0),
-        };
-        let command = command(model, &evaluation, trials);
+        let evaluation = untrack(|| matchup.evaluation())?;
+        let command = command(model, is_solo, &evaluation, trials);
         results.set(Results { planned: trials, command, ..Results::default() });
         bounds.set(None);
         bounds.set(engine.bounds(model, evaluation.clone()).await?);
@@ -65,7 +59,13 @@ pub fn Evaluate(look: &'static Look) -> impl IntoView {
                 let played =
                     engine.evaluate(model, evaluation, first..trials.min(first + BATCH)).await?;
                 results.update(|results| {
-                    played.iter().for_each(|meta| results.tallies[index].add(meta))
+                    for meta in played {
+                        results.tallies[index].add(&if is_solo {
+                            solved_by(meta, episodes)
+                        } else {
+                            meta
+                        });
+                    }
                 });
             }
         }
@@ -82,15 +82,18 @@ pub fn Evaluate(look: &'static Look) -> impl IntoView {
             points: report.episodes.iter().map(|score| (score.mean, score.stderr)).collect(),
         };
         let series = CONDITIONS.into_iter().zip(reports.get()).map(series).collect();
-        Plot::by_episode(series, options.rules.episodes, bounds.get())
+        Plot::by_episode(series, episodes, bounds.get())
     });
     let (done, planned) = (move || reports.read()[2].trials, move || results.read().planned);
-    let episodes = options.rules.episodes;
+    let (title, unit, elsewhere) = match is_solo {
+        true => ("Solved so far", "share of tasks", "on another task."),
+        false => ("Score by episode", look.game.unit(), "against someone else."),
+    };
 
     view! {
         <p class="intro">
             "Do the notes do the work? Each trial is played three times with the same luck: with the "
-            "agent’s own notes, with none, and with notes that it wrote against someone else."
+            "agent’s own notes, with none, and with notes that it wrote " {elsewhere}
         </p>
         <div class="controls">
             {matchup.menus()}
@@ -103,18 +106,18 @@ pub fn Evaluate(look: &'static Look) -> impl IntoView {
         {matchup.details()}
         {job.failure()}
         <div class="results">
-            <Chart title="Score by episode" unit=look.game.unit() plot />
+            <Chart title unit plot />
             <div>
                 <Show when=move || planned() != 0 fallback=|| view! { <p class="waiting">"Press Run. The results appear as they come."</p> }>
                     <label class="meter">
                         <span>{move || format!("{} of {} trials", done(), planned())}</span>
                         <progress value=done max=planned />
                     </label>
-                    {move || table(&reports.read(), episodes)}
+                    {move || table(&reports.read(), episodes, is_solo)}
                     <p class="hint">"Means ± one standard error. The same trials from a terminal:"</p>
                     <pre>{move || results.read().command.clone()}</pre>
                 </Show>
-                <p class="hint">
+                <p class="hint" hidden=is_solo>
                     "The " <b>"floor"</b> " is the best score for a player who ignores who it is facing, and the "
                     <b>"ceiling"</b> " the best for one who knows. A solver works them out, where it can."
                 </p>
@@ -124,12 +127,28 @@ pub fn Evaluate(look: &'static Look) -> impl IntoView {
     .into_any()
 }
 
-fn table(reports: &[Report; 3], episodes: usize) -> AnyView {
+/// Gives every episode, played or not, the reward 1 if the task was solved by then. A world's full
+/// score, and no less, is a success.
+fn solved_by(mut records: Vec<EpisodeRecord>, episodes: usize) -> Vec<EpisodeRecord> {
+    let first = records.iter().position(|record| record.reward() >= 1.0).unwrap_or(episodes);
+    records.resize_with(episodes, EpisodeRecord::default);
+    for (episode, record) in records.iter_mut().enumerate() {
+        record.round_rewards = vec![f64::from(episode >= first)];
+    }
+    records
+}
+
+fn table(reports: &[Report; 3], episodes: usize, is_solo: bool) -> AnyView {
     let row = |episode: usize| {
         let cell = |report: &Report| {
             let score = report.episodes.get(episode);
-            let text =
-                score.map(|score| (signed(score.mean, 3), format!(" ± {:.3}", score.stderr)));
+            let text = score.map(|score| match is_solo {
+                true => (
+                    format!("{:.1}%", 100.0 * score.mean),
+                    format!(" ± {:.1}", 100.0 * score.stderr),
+                ),
+                false => (signed(score.mean, 3), format!(" ± {:.3}", score.stderr)),
+            });
             view! { <td>{text.map(|(mean, error)| view! { {mean}<small>{error}</small> })}</td> }
         };
         view! { <tr><th scope="row">{episode + 1}</th>{reports.each_ref().map(cell)}</tr> }
@@ -144,7 +163,7 @@ fn table(reports: &[Report; 3], episodes: usize) -> AnyView {
     });
     view! {
         <table class="scores final">
-            <thead><tr><th>"Episode"</th>{CONDITIONS.map(|(_, name)| view! { <th>{name}</th> })}</tr></thead>
+            <thead><tr><th>{if is_solo { "Solved by episode" } else { "Episode" }}</th>{CONDITIONS.map(|(_, name)| view! { <th>{name}</th> })}</tr></thead>
             <tbody>{(0..episodes).map(row).collect_view()}</tbody>
         </table>
         <p class="facts">{facts}</p>
@@ -153,15 +172,19 @@ fn table(reports: &[Report; 3], episodes: usize) -> AnyView {
 }
 
 /// Nothing in it is the visitor's own text.
-fn command(model: ModelId, evaluation: &Evaluation, trials: usize) -> String {
-    let Evaluation { opponent, rules, seats, seed, .. } = evaluation;
+fn command(model: ModelId, is_solo: bool, evaluation: &Evaluation, trials: usize) -> String {
+    let Evaluation { opponent, rules, seats, seed, split, .. } = evaluation;
     let (Opponent::Named(name) | Opponent::File { name, .. }) = opponent;
     let usual = Rules::default();
     let flags = [
-        Some(format!(
-            "mage eval --game {} --opponent {name} --seat {seats} --trials {trials}",
-            model.game
-        )),
+        Some(format!("mage eval --game {}", model.game)),
+        Some(match opponent {
+            Opponent::File { .. } if is_solo => format!("--task {name}"),
+            _ => format!("--opponent {name}"),
+        }),
+        (!is_solo).then(|| format!("--seat {seats}")),
+        (*split != Split::Test).then(|| format!("--split {split}")),
+        Some(format!("--trials {trials}")),
         (model.role == Role::Base).then(|| "--method reflexion".into()),
         (rules.episodes != usual.episodes).then(|| format!("--episodes {}", rules.episodes)),
         (rules.hands != usual.hands).then(|| format!("--hands {}", rules.hands)),

@@ -2,6 +2,7 @@
 
 mod arena;
 mod chart;
+mod contest;
 mod controls;
 mod evaluate;
 mod notebook;
@@ -11,6 +12,7 @@ mod status;
 mod track;
 mod watch;
 
+pub use contest::Contest;
 pub use evaluate::Evaluate;
 pub use play::Play;
 pub use results::Results;

@@ -3,10 +3,11 @@
 use leptos::prelude::*;
 use mage_core::Verdict;
 
-use crate::run::Run;
+use crate::run::{Next, Run};
 
 /// What the sentences of a well-formed reflection are for.
 const SENTENCES: [&str; 3] = ["Saw", "Thinks", "Plans"];
+const SENTENCES_IN_A_WORLD: [&str; 3] = ["Result", "Saw", "Plans"];
 
 #[component]
 pub fn Notebook(run: Run) -> impl IntoView {
@@ -23,14 +24,18 @@ pub fn Notebook(run: Run) -> impl IntoView {
 
 fn note(run: Run, episode: usize) -> AnyView {
     let written = Memo::new(move |_| run.meta.read().records().get(episode)?.reflection.clone());
-    let draft = Memo::new(move |_| run.draft.get().filter(|_| run.shown.get().episode == episode));
+    let is_due = move || run.shown.get().episode == episode && run.next() == Next::Reflection;
+    let draft = Memo::new(move |_| run.draft.get().filter(|_| is_due()));
     let verdict = move || written.get().map(|note| note.verdict);
     let writing = move || draft.read().is_some();
     let body = move || {
         let Some(text) = written.get().map(|note| note.text).or(draft.get()) else {
-            return view! { <p class="blank">"Not written yet."</p> }.into_any();
+            let is_spared = run.is_retry() && (0..=episode).any(|episode| run.is_won(episode));
+            let text = if is_spared { "Not needed." } else { "Not written yet." };
+            return view! { <p class="blank">{text}</p> }.into_any();
         };
-        let labels = SENTENCES.into_iter().filter(|_| verdict() != Some(Verdict::Malformed));
+        let labels = if run.is_retry() { SENTENCES_IN_A_WORLD } else { SENTENCES };
+        let labels = labels.into_iter().filter(|_| verdict() != Some(Verdict::Malformed));
         let sentences = text.trim().split_inclusive(". ").zip(labels.chain(std::iter::repeat("")));
         let line = |(text, label): (&str, _)| view! { <p data-label=label>{text.to_owned()}</p> };
         sentences.map(line).collect_view().into_any()
@@ -41,8 +46,7 @@ fn note(run: Run, episode: usize) -> AnyView {
             Verdict::False => ("stamp lost", "✗ a fact is wrong"),
             Verdict::Malformed => ("stamp lost", "✗ garbled"),
         };
-        let about =
-            "A script checks the first sentence against the episode. The agent is not told.";
+        let about = "A script checks its facts against the episode. The agent is not told.";
         Some(view! { <span class=class title=about>{text}</span> })
     };
     view! {

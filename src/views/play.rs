@@ -23,7 +23,8 @@ pub fn Play(look: &'static Look) -> impl IntoView {
     // The task's own opponent is never asked for a move.
     let task = StoredValue::new(look.game.default_population().draw(Seed(0), Split::Test));
     let (seat, job) = (RwSignal::new(Seat::Second), Job::new());
-    let run = Run::new(model, task.get_value(), options.rules, Seat::Second, options.luck());
+    let run =
+        Run::new(model, task.get_value(), options.rules(look.game), Seat::Second, options.luck());
 
     let restart = move || {
         run.restart(task.get_value(), seat.get_untracked(), options.luck());

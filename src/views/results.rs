@@ -4,10 +4,25 @@ use leptos::prelude::*;
 use mage_report::{Findings, Row, Table};
 
 use super::chart::Chart;
-use crate::{boards::Look, engine::fetch_small, job::Job};
+use crate::{
+    address::{Place, Tab},
+    boards::Look,
+    engine::fetch_small,
+    job::Job,
+};
 
 #[component]
 pub fn Results(look: &'static Look) -> impl IntoView {
+    if look.studies.is_empty() {
+        let evaluate = Place { look, tab: Tab::Evaluate }.href();
+        return view! {
+            <p class="intro">
+                "The methods have been compared in the paper’s five games, and this is not one of them. "
+                <a href=evaluate>"Evaluate"</a> " measures its agent, live."
+            </p>
+        }
+        .into_any();
+    }
     let (studies, job) = (RwSignal::new(Vec::<Findings>::new()), Job::new());
     let load = move || {
         job.start(async move {
@@ -31,16 +46,21 @@ pub fn Results(look: &'static Look) -> impl IntoView {
     view! {
         <p class="intro">
             "Recorded results, not live ones. Each row is a method trained from the same base model for "
-            "the same small number of episodes, far fewer than the agent that you play. Figures are for "
-            "the final episode: the mean over training seeds, ± its 95% interval. "
-            <b>"Regret"</b> " is how far a score is below the best possible, so less is better."
+            "the same small number of episodes, far fewer than the agent that you play. "
+            {match look.game.is_solo() {
+                true => "Pass@k is the share of tasks solved within three episodes. There is one training \
+                         seed, so there are no intervals. An episode’s score is over the tasks that \
+                         were still unsolved, which are the harder ones.",
+                false => "Figures are for the final episode: the mean over training seeds, ± its 95% \
+                          interval. Regret is how far a score is below the best possible, so less is better.",
+            }}
         </p>
         {job.failure()}
         <Show when=move || studies.read().is_empty() && !job.is_running()>
             <button on:click=move |_| load()>"Try again"</button>
         </Show>
         {sections}
-        <aside class="paper">
+        <aside class="paper" hidden=look.paper.is_empty()>
             <h2>"What the paper reports"</h2>
             <p class="hint">
                 "These are Qwen3-4B’s, a model some 25,000 times larger, trained on eight GPUs and scored "
@@ -81,7 +101,7 @@ fn section(study: &Findings, table: &Table) -> AnyView {
             </div>
             <div class="charts">
                 <Chart title="Score by episode" unit=test plot=Signal::stored(table.by_episode()) />
-                <Chart title="Reward in training" unit="against its own opponents" plot=Signal::stored(table.learning()) />
+                <Chart title="Reward in training" unit="on its own opponents or tasks" plot=Signal::stored(table.learning()) />
             </div>
             <p class="hint">"From " <code>{study.command.clone()}</code></p>
         </article>

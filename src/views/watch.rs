@@ -1,4 +1,4 @@
-//! Watch: the agent meets a scripted opponent, alone or beside the base model.
+//! Watch: the agent meets a scripted opponent or a world, alone or beside the base model.
 
 use leptos::prelude::*;
 
@@ -16,14 +16,17 @@ pub fn Watch(look: &'static Look, visible: Memo<bool>) -> impl IntoView {
     let (playing, beat, step) = (RwSignal::new(false), RwSignal::new(SPEEDS[0].0), Trigger::new());
     let remote = Remote { playing, beat, step, visible };
     let arena = move || {
-        let (opponent, seats) = (matchup.opponent().ok()?, matchup.seats.get());
+        let evaluation = matchup.evaluation().ok()?;
         let roles = &Role::ALL[..1 + usize::from(compare.get())];
-        Some(untrack(|| Arena::new(look, opponent, seats, roles).view(remote)))
+        Some(untrack(|| Arena::new(look, evaluation, roles).view(remote)))
     };
     view! {
         <p class="intro">
-            "The agent meets a scripted opponent, again and again, starting each meta-episode with "
-            "an empty notebook. The base model is the same network before MAGE trained it."
+            {match look.game.is_solo() {
+                true => "The agent takes on one new task after another, ",
+                false => "The agent meets a scripted opponent, again and again, ",
+            }}
+            "starting each meta-episode with an empty notebook. The base model is the same network before MAGE trained it."
         </p>
         <div class="controls">
             {matchup.menus()}

@@ -247,6 +247,10 @@ pub trait Environment: Any + Send + Sync {
     fn check(&self, reflection: &str) -> Verdict;
     /// The scripted warm-start player's move. It may use only what the agent sees.
     fn tutor_move(&self, notes: &[&str], dice: &mut Dice) -> usize;
+    /// So many independent draws of it.
+    fn tutor_moves(&self, notes: &[&str], dice: &mut Dice, count: usize) -> Vec<usize> {
+        (0..count).map(|_| self.tutor_move(notes, dice)).collect()
+    }
     /// The scripted warm-start player's move, when that is free text.
     fn tutor_typing(&self, _dice: &mut Dice) -> String {
         String::new()

@@ -49,6 +49,13 @@ fn notes(meta: &MetaEpisode) -> Vec<&str> {
     meta.memory().iter().filter_map(|entry| entry.reflection.as_deref()).collect()
 }
 
+impl Tutor {
+    /// So many independent draws of its move.
+    pub fn choose_many(&mut self, meta: &MetaEpisode, count: usize) -> Vec<usize> {
+        meta.environment().tutor_moves(&notes(meta), &mut self.0, count)
+    }
+}
+
 impl Policy for Tutor {
     fn choose(&mut self, meta: &MetaEpisode, _: &[String]) -> usize {
         meta.environment().tutor_move(&notes(meta), &mut self.0)

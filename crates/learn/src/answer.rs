@@ -21,6 +21,16 @@ pub(crate) struct Decision {
     /// What it was chosen among, in a move. A reflection may use any token.
     pub options: Option<Vec<Token>>,
     pub probability: f64,
+    /// In the warm start, what the tutor says here in further draws. They share the target with `token`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub redraws: Vec<Token>,
+}
+
+impl Decision {
+    /// One that was free to be any token.
+    pub fn free(after: usize, token: Token, probability: f64) -> Self {
+        Self { after, token, options: None, probability, redraws: Vec::new() }
+    }
 }
 
 /// A prompt with its answer, as training needs it.
@@ -133,6 +143,7 @@ impl Asking {
                     token: fork.options[option],
                     options: Some(fork.options.clone()),
                     probability,
+                    redraws: Vec::new(),
                 };
                 self.trace.decisions.extend(path(&moves[action]).map(decision));
                 self.trace.tokens.extend(&moves[action]);
@@ -142,12 +153,7 @@ impl Asking {
                 let odds = softmax(&logits[..model.tokenizer.size()], temperature);
                 let index = self.dice.weighted(&odds);
                 let (token, probability) = (index as Token, odds[index]);
-                self.trace.decisions.push(Decision {
-                    after: end,
-                    token,
-                    options: None,
-                    probability,
-                });
+                self.trace.decisions.push(Decision::free(end, token, probability));
                 if token != config.eos_token_id {
                     self.trace.tokens.push(token);
                     if self.trace.decisions.len() < LONGEST_REFLECTION {

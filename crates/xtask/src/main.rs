@@ -18,7 +18,7 @@ usage: cargo xtask COMMAND
   dist            write the static site to dist/
   test [STAGE…]   run the tests; the stages are lint, native, bridge, parity and page,
                   and gpu, which runs only if it is named
-  results         measure the shipped models, and rewrite the tables of docs/results.md
+  results [GAME…] measure the shipped models, and rewrite the tables of docs/results.md
   bench           time the trainer beside PyTorch, which it installs (several gigabytes)
   screenshot      take the README's picture again
   path            install the tools that build the page, and print a PATH that finds them";
@@ -33,7 +33,7 @@ fn main() -> ExitCode {
             Ok(stages) => test::run(&stages),
             Err(name) => return refuse(&format!("unknown stage {name:?}")),
         },
-        ["results"] => results::run(),
+        ["results", ref games @ ..] => results::run(games),
         ["bench"] => bench::run(),
         ["screenshot"] => screenshot(),
         ["path"] => Tools::for_page().map(|tools| println!("{}", tools.path().display())),

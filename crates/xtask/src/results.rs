@@ -7,41 +7,53 @@ use serde_json::Value;
 use crate::tools::{self, Tools};
 
 const PAGE: &str = "docs/results.md";
-/// A table lies between a line `<!-- eval FLAGS -->` or `<!-- study NAME/TABLE -->` and this one.
+/// A table lies between a line `<!-- eval FLAGS -->`, `<!-- pass FLAGS -->` or
+/// `<!-- study NAME/TABLE -->`, and this one.
 const END: &str = "<!-- end -->";
 const HEAD: &str = "\
 | what | flags | episode 1 | episode 2 | episode 3 | regret | won | lost | Pass@3 | floor | ceiling | notes: well formed | true |
 | --- | --- | --: | --: | --: | --: | --: | --: | --: | --: | --: | --: | --: |";
+const PASS_HEAD: &str = "\
+| what | flags | Pass@1 | Pass@3 | best possible | true notes |
+| --- | --- | --: | --: | --: | --: |";
 
-/// The page says what to measure: each row's flags are run again, and its figures replaced.
-pub fn run() -> Result<()> {
+/// The cells of a row, from the report of `mage eval`.
+type Cells = fn(&Value) -> Vec<String>;
+const KINDS: [(&str, &str, Cells); 2] =
+    [("<!-- eval ", HEAD, scores), ("<!-- pass ", PASS_HEAD, passes)];
+
+/// The page says what to measure: each row's flags are run again, and its figures replaced. If
+/// `games` are named, the tables of the others stay as they are.
+pub fn run(games: &[&str]) -> Result<()> {
     let (tools, path) = (Tools::installed()?, tools::root().join(PAGE));
     let (mut lines, mut common) = (Vec::new(), None);
     let page = std::fs::read_to_string(&path).context(PAGE)?;
     for line in page.lines() {
-        if let Some(flags) =
-            line.strip_prefix("<!-- eval ").and_then(|rest| rest.strip_suffix("-->"))
-        {
-            common = Some(flags);
-            lines.extend([line, "", HEAD].map(str::to_owned));
+        let opening = KINDS.into_iter().find_map(|(start, head, cells)| {
+            Some((line.strip_prefix(start)?.strip_suffix("-->")?, head, cells))
+        });
+        let is_wanted =
+            |flags: &str| games.is_empty() || flags.split(' ').any(|word| games.contains(&word));
+        if let Some((flags, head, cells)) = opening.filter(|(flags, ..)| is_wanted(flags)) {
+            common = Some((flags, cells));
+            lines.extend([line, "", head].map(str::to_owned));
         } else if let Some(table) =
             line.strip_prefix("<!-- study ").and_then(|rest| rest.strip_suffix(" -->"))
         {
             let file = format!("public/results/{table}.md");
             let text = std::fs::read_to_string(tools::root().join(&file)).context(file)?;
             // None of its rows has flags, so the old ones are all dropped.
-            common = Some("");
+            common = Some(("", scores));
             lines.extend([line, "", text.trim_end()].map(str::to_owned));
-        } else if line == END {
-            common = None;
+        } else if line == END && common.take().is_some() {
             lines.extend(["", line].map(str::to_owned));
-        } else if let Some(common) = common {
+        } else if let Some((common, figures)) = common {
             let mut cells = line.split('|').skip(1).map(str::trim);
             if let (Some(what), Some(flags)) =
                 (cells.next(), cells.next().filter(|cell| cell.starts_with('`')))
             {
-                let figures = measure(&tools, &format!("{common} {}", flags.trim_matches('`')))?;
-                lines.push(format!("| {what} | {flags} | {} |", figures.join(" | ")));
+                let report = measure(&tools, &format!("{common} {}", flags.trim_matches('`')))?;
+                lines.push(format!("| {what} | {flags} | {} |", figures(&report).join(" | ")));
             }
         } else {
             lines.push(line.to_owned());
@@ -51,16 +63,37 @@ pub fn run() -> Result<()> {
     std::fs::write(&path, lines.join("\n") + "\n").context(PAGE)
 }
 
-fn measure(tools: &Tools, flags: &str) -> Result<Vec<String>> {
+fn measure(tools: &Tools, flags: &str) -> Result<Value> {
     eprintln!("mage eval {flags}");
-    let report =
-        tools::json(&mut tools.command(&format!("cargo --quiet mage eval --json {flags}")))?;
+    tools::json(&mut tools.command(&format!("cargo --quiet mage eval --json {flags}")))
+}
 
+fn percent(value: &Value) -> String {
+    value.as_f64().map_or(String::new(), |x| format!("{:.1}%", 100.0 * x))
+}
+
+fn passes(report: &Value) -> Vec<String> {
+    let with_error = |value: &Value| {
+        let [share, trials] = [value, &report["trials"]].map(|x| x.as_f64().unwrap_or(f64::NAN));
+        format!(
+            "{} ± {:.1}",
+            percent(value),
+            100.0 * (share * (1.0 - share) / (trials - 1.0)).sqrt()
+        )
+    };
+    let notes = &report["reflections"];
+    vec![
+        with_error(&report["episodes"][0]["win_rate"]),
+        with_error(&report["pass_at_k"]),
+        percent(&report["ceiling"]),
+        if notes["count"] == 0 { String::new() } else { percent(&notes["true"]) },
+    ]
+}
+
+fn scores(report: &Value) -> Vec<String> {
     let number = |value: &Value| {
         value.as_f64().map_or(String::new(), |x| format!("{x:.3}").replace('-', "−"))
     };
-    let percent =
-        |value: &Value| value.as_f64().map_or(String::new(), |x| format!("{:.1}%", 100.0 * x));
     let estimate = |value: &Value| match value.is_null() {
         true => String::new(),
         false => format!("{} ± {}", number(&value["mean"]), number(&value["stderr"])),
@@ -72,5 +105,5 @@ fn measure(tools: &Tools, flags: &str) -> Result<Vec<String>> {
     let bounds = ["floor", "ceiling"].map(|key| number(&report[key]));
     let truth = ["well_formed", "true"]
         .map(|key| if notes["count"] == 0 { String::new() } else { percent(&notes[key]) });
-    Ok([&scores[..], &rates, &bounds, &truth].concat())
+    [&scores[..], &rates, &bounds, &truth].concat()
 }

@@ -114,7 +114,7 @@ fn a_wrong_study_is_refused_before_anything_is_trained() {
 fn the_committed_studies_are_valid_and_the_docs_hold_their_tables() {
     let (desk, docs) =
         (Desk::new(), fs::read_to_string(repository().join("docs/results.md")).unwrap());
-    for name in ["kuhn", "tictactoe", "two-games"] {
+    for name in ["kuhn", "tictactoe", "two-games", "sokoban", "household", "shop"] {
         // This shard has no run, so the study is only checked.
         let mut command = desk.command("study --shard 999/999");
         assert!(

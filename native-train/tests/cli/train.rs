@@ -105,7 +105,7 @@ fn a_recipe_reads_the_same_however_it_was_saved() {
 #[test]
 fn every_preset_starts() {
     let desk = Desk::new();
-    for preset in ["quick", "kuhn", "tictactoe"] {
+    for preset in mage_games::GAMES.iter().map(|game| game.name()).chain(["quick"]) {
         desk.run(&format!("train {preset} --out {preset} --stop-after 1"));
         assert_eq!(desk.lines(&format!("{preset}/metrics.jsonl"))[0]["stage"], "warm_start");
     }
@@ -141,7 +141,7 @@ fn other_work_is_never_overwritten() {
 
 #[test]
 fn the_shipped_int8_weights_are_the_export_of_the_float_ones_and_small_enough() {
-    for game in ["kuhn", "tictactoe"] {
+    for game in mage_games::GAMES.iter().map(|game| game.name()) {
         let (desk, shipped) =
             (Desk::new(), repository().join("public/models").join(game).join("mage"));
         copy(&repository().join("models").join(game).join("mage"), &desk.path("float"));

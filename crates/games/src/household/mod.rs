@@ -86,6 +86,10 @@ impl Place {
         [" 1,", " 2,", " 3,", " 4,", " 5,", " 6,", " 7,", " 8,"][self.number - 1]
     }
 
+    fn is_among(&self, items: &[String]) -> bool {
+        items.iter().any(|item| item[1..].strip_prefix(self.kind()) == Some(self.digit()))
+    }
+
     fn item(&self) -> String {
         [" ", self.kind(), self.digit()].concat()
     }

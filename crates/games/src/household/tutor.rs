@@ -7,7 +7,7 @@ use super::{Command, Household, Place};
 use crate::solo::Facts;
 
 /// The share of its commands that are random.
-const SLIPS: f64 = 0.1;
+const SLIPS: f64 = 0.05;
 
 pub(super) fn command(world: &Household, noted: &Facts, dice: &mut Dice) -> Command {
     if dice.chance(SLIPS) {
@@ -45,7 +45,7 @@ pub(super) fn command(world: &Household, noted: &Facts, dice: &mut Dice) -> Comm
     // It looks at a place's things only if this episode has shown them.
     let is_promising = |at: usize, place: &Place| match is_searched(at) {
         true => loose(place).is_some(),
-        false => noted.has_found(&place.item()),
+        false => place.is_among(&noted.found),
     };
     if let Some((at, place)) = world.at.zip(here) {
         if place.is_closed && (is_promising(at, place) || !is_searched(at) && dice.chance(0.5)) {
@@ -55,10 +55,8 @@ pub(super) fn command(world: &Household, noted: &Facts, dice: &mut Dice) -> Comm
             return if world.commands().contains(&take) { take } else { Command::Examine };
         }
     }
-    let choices = [
-        among(&is_promising),
-        among(&|_, place| !place.is_visited && !noted.has_tried(&place.item())),
-        among(&|_, _| true),
-    ];
-    dice.pick(choices.iter().find(|choice| !choice.is_empty()).expect("a room has places"))
+    let is_new = |_, place: &Place| !place.is_visited && !place.is_among(&noted.tried);
+    let wishes: [&dyn Fn(usize, &Place) -> bool; 3] = [&is_promising, &is_new, &|_, _| true];
+    let choice = wishes.into_iter().map(among).find(|choice| !choice.is_empty());
+    dice.pick(&choice.expect("a room has places"))
 }

@@ -15,9 +15,12 @@ pub(super) const TITLE_WORDS: [&[&str]; 4] = [
 pub(super) const BRANDS: [&str; 8] =
     ["Acorn", "Blue Heron", "Cairn", "Dune", "East Wind", "Fjord", "Gold Leaf Works", "Harbour"];
 pub(super) const COLOURS: [&str; 6] = ["red", "green", "blue", "black", "white", "yellow"];
-/// These show on a product's page of details alone, and the search does not know them.
-pub(super) const FEATURES: [&str; 6] =
-    ["foldable", "waterproof", "washable", "handmade", "recycled", "lightweight"];
+/// A product's pages of details, and the feature that each tells of. It shows nowhere else, and the
+/// search does not know it.
+pub const DETAILS: [(&str, &str); 3] =
+    [("care", "washable"), ("size", "foldable"), ("origin", "handmade")];
+/// The share of products that have each feature.
+const FEATURED: f64 = 0.35;
 pub(super) const PRICES: [u32; 6] = [10, 20, 30, 40, 50, 60];
 
 /// BM25's constants, as Lucene has them.
@@ -31,7 +34,7 @@ pub struct Product {
     /// In dollars.
     pub price: u32,
     pub colours: [&'static str; 3],
-    pub features: [&'static str; 2],
+    pub features: Vec<&'static str>,
 }
 
 impl Product {
@@ -74,7 +77,7 @@ pub(super) static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
             brand,
             price: dice.pick(&PRICES),
             colours: some(&mut dice, &COLOURS),
-            features: some(&mut dice, &FEATURES),
+            features: DETAILS.iter().map(|page| page.1).filter(|_| dice.chance(FEATURED)).collect(),
         }));
     }
     Catalogue::new(products)

@@ -6,8 +6,8 @@ mod pages;
 mod tests;
 mod tutor;
 
-pub use catalogue::Product;
-use catalogue::{CATALOGUE, COLOURS, FEATURES, PRICES};
+use catalogue::{CATALOGUE, COLOURS, PRICES};
+pub use catalogue::{DETAILS, Product};
 use mage_core::{Dice, Game};
 use pages::Click;
 pub use pages::Page;
@@ -84,8 +84,8 @@ pub struct Shop {
     page: Page,
     query: String,
     results: Vec<&'static Product>,
-    /// The ranks that were opened since the last search, and whether their details were.
-    opened: Vec<(usize, bool)>,
+    /// The ranks that were opened since the last search, and which of their details were.
+    opened: Vec<(usize, [bool; 3])>,
     turns: usize,
 }
 
@@ -121,8 +121,16 @@ impl Shop {
         self.opened.iter().any(|(other, _)| *other == rank)
     }
 
-    pub fn has_read_details(&self, rank: usize) -> bool {
-        self.opened.contains(&(rank, true))
+    /// The features whose pages have been read for this result.
+    pub fn features_read(&self, rank: usize) -> impl Iterator<Item = &'static str> {
+        let read =
+            self.opened.iter().filter(move |(other, _)| *other == rank).flat_map(|(_, read)| read);
+        read.zip(DETAILS).filter_map(|(&read, (_, feature))| read.then_some(feature))
+    }
+
+    /// Whether the one that matters has.
+    fn has_read_details(&self, rank: usize) -> bool {
+        self.features_read(rank).any(|feature| feature == self.wish.feature)
     }
 
     pub fn turns_left(&self) -> usize {
@@ -145,7 +153,12 @@ impl World for Shop {
     };
 
     fn phrases() -> Vec<String> {
-        let words = [&catalogue::TITLE_WORDS.concat()[..], &catalogue::BRANDS, &COLOURS, &FEATURES];
+        let words = [
+            &catalogue::TITLE_WORDS.concat()[..],
+            &catalogue::BRANDS,
+            &COLOURS,
+            &DETAILS.map(|page| page.1),
+        ];
         let mut phrases: Vec<String> = words.concat().into_iter().map(word).collect();
         phrases.extend(PRICES.map(price).into_iter().chain((0..MOST_RESULTS).map(item)));
         say(&mut phrases, &INSTRUCTION);
@@ -159,7 +172,9 @@ impl World for Shop {
     fn generate(dice: &mut Dice, ood: bool) -> Self {
         let all = &CATALOGUE.products;
         let mut draws = std::iter::repeat_with(|| &all[dice.below(all.len())]);
-        let product = draws.find(|product| product.is_ood() == ood).expect("the draws never end");
+        let product = draws
+            .find(|product| product.is_ood() == ood && !product.features.is_empty())
+            .expect("the draws never end");
         let limits: Vec<u32> = PRICES.into_iter().filter(|&limit| limit >= product.price).collect();
         let (feature, colour) = (dice.pick(&product.features), dice.pick(&product.colours));
         Self::new(Wish { title: product.title, feature, colour, limit: dice.pick(&limits) })
@@ -227,7 +242,8 @@ impl World for Shop {
 
     fn facts(&self) -> Facts {
         let mut facts = Facts::default();
-        for &(rank, has_details) in &self.opened {
+        for &(rank, _) in &self.opened {
+            let has_details = self.has_read_details(rank);
             let has_feature = self.results[rank].features.contains(&self.wish.feature);
             if !self.wish.allows(self.results[rank]) || has_details && !has_feature {
                 facts.tried.push(item(rank));

@@ -1,6 +1,6 @@
 //! The shop's pages: what each shows, and where its links lead.
 
-use super::{CATALOGUE, COLOURS, MOST_RESULTS, PAGE_SIZE, Shop, price, word};
+use super::{CATALOGUE, COLOURS, DETAILS, MOST_RESULTS, PAGE_SIZE, Shop, price, word};
 use crate::solo::{PROMPT, say};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -29,7 +29,8 @@ pub(crate) enum Click {
     Item(usize),
     Next,
     Previous,
-    Details,
+    /// An index into [`DETAILS`].
+    Details(usize),
     Colour(&'static str),
     Back,
     Buy,
@@ -39,7 +40,7 @@ const SEARCH: [&str; 2] = [" search[", " ]"];
 const NO_RESULTS: &str = " nothing found.";
 const BY: &str = " by";
 const IN: &str = " in";
-const IT_IS: &str = " it is";
+const IT_IS: [&str; 2] = [" it is not", " it is"];
 const REPLIES: [&str; 4] =
     [" chosen.", " the results.", " it is all that was asked.", " it is not right."];
 
@@ -52,10 +53,16 @@ fn line(rank: usize) -> String {
 }
 
 pub(super) fn phrases() -> Vec<String> {
-    let names = ["next", "previous", "details", "back", "buy"].into_iter().chain(COLOURS);
+    let names = ["next", "previous", "back", "buy"]
+        .into_iter()
+        .chain(COLOURS)
+        .chain(DETAILS.map(|page| page.0));
     let ranks = (0..MOST_RESULTS).flat_map(|rank| [link(&(rank + 1).to_string()), line(rank)]);
     let mut phrases: Vec<String> = names.map(link).chain(ranks).collect();
-    say(&mut phrases, &[&[PROMPT, SEARCH[0]].concat(), SEARCH[1], NO_RESULTS, BY, IN, IT_IS]);
+    say(
+        &mut phrases,
+        &[&[PROMPT, SEARCH[0]].concat(), SEARCH[1], NO_RESULTS, BY, IN, IT_IS[0], IT_IS[1]],
+    );
     say(&mut phrases, &REPLIES);
     phrases
 }
@@ -72,7 +79,11 @@ impl Shop {
             }
             Page::Item { rank, .. } => {
                 let colours = self.results[rank].colours.map(Click::Colour);
-                colours.into_iter().chain([Click::Details, Click::Back, Click::Buy]).collect()
+                colours
+                    .into_iter()
+                    .chain((0..DETAILS.len()).map(Click::Details))
+                    .chain([Click::Back, Click::Buy])
+                    .collect()
             }
         }
     }
@@ -84,7 +95,7 @@ impl Shop {
             Click::Item(rank) => link(&(rank + 1).to_string()),
             Click::Next => link("next"),
             Click::Previous => link("previous"),
-            Click::Details => link("details"),
+            Click::Details(page) => link(DETAILS[page].0),
             Click::Colour(colour) => link(colour),
             Click::Back => link("back"),
             Click::Buy => link("buy"),
@@ -101,14 +112,15 @@ impl Shop {
             (Click::Item(rank), _) => {
                 let product = self.results[rank];
                 self.page = Page::Item { rank, colour: None };
-                self.opened.extend((!self.has_opened(rank)).then_some((rank, false)));
+                self.opened.extend((!self.has_opened(rank)).then_some((rank, [false; 3])));
                 say(text, &[BY, &word(product.brand), &price(product.price), IN]);
                 text.extend(product.colours.map(word));
             }
-            (Click::Details, Page::Item { rank, .. }) => {
-                self.opened.iter_mut().for_each(|(other, read)| *read |= *other == rank);
-                say(text, &[IT_IS]);
-                text.extend(self.results[rank].features.map(word));
+            (Click::Details(page), Page::Item { rank, .. }) => {
+                self.opened.iter_mut().for_each(|(other, read)| read[page] |= *other == rank);
+                let feature = DETAILS[page].1;
+                let has_it = self.results[rank].features.contains(&feature);
+                say(text, &[IT_IS[usize::from(has_it)], &word(feature)]);
             }
             (Click::Colour(colour), Page::Item { rank, .. }) => {
                 self.page = Page::Item { rank, colour: Some(colour) };

@@ -6,7 +6,7 @@ use super::{catalogue::Catalogue, *};
 use crate::solo::tests::{after, judges, some};
 
 fn product(title: [&'static str; 4], brand: &'static str) -> Product {
-    let (colours, features) = (["red", "green", "blue"], ["foldable", "washable"]);
+    let (colours, features) = (["red", "green", "blue"], vec!["foldable", "washable"]);
     Product { title, brand, price: 30, colours, features }
 }
 
@@ -36,7 +36,7 @@ fn the_score_is_webshop_s() {
     let score = |wish: Wish, title, colour| wish.score(&product(title, "Dune"), colour);
     assert_eq!(score(wish, title, Some("red")), 1.0);
     assert_eq!(score(wish, title, None), 0.8);
-    assert_eq!(score(Wish { limit: 20, feature: "recycled", ..wish }, title, Some("blue")), 0.4);
+    assert_eq!(score(Wish { limit: 20, feature: "handmade", ..wish }, title, Some("blue")), 0.4);
     assert_eq!(score(wish, ["rustic", "cork", "desk", "lamp"], Some("red")), 0.6);
     assert_eq!(score(wish, ["slim", "oak", "wall", "lamp"], Some("red")), 0.0);
 }
@@ -71,24 +71,25 @@ fn ood_categories_are_never_asked_for_in_training() {
 
 #[test]
 fn a_feature_shows_only_in_the_details_and_a_note_may_claim_only_what_was_read() {
-    let first = CATALOGUE.products[CATALOGUE.search("slim oak desk fan", 1)[0].0].features;
-    let lacking = FEATURES.into_iter().find(|feature| !first.contains(feature)).unwrap();
-    let open = ["search[", "slim oak desk fan", "click[1]"];
-    let colour =
-        after(&some::<Shop>(1, false).next().unwrap(), &open).world().results[0].colours[0];
-    let shop = Shop::new(Wish {
-        title: ["slim", "oak", "desk", "fan"],
-        feature: lacking,
-        colour,
-        limit: 60,
-    });
-    assert!(!after(&shop, &open).text().concat().contains(first[0]));
+    let firsts = CATALOGUE.products.iter().step_by(catalogue::BRANDS.len());
+    let first = firsts.into_iter().find(|product| product.features == ["foldable"]).unwrap();
+    let (title, colour) = (first.title, first.colours[0]);
+    let (shop, query) =
+        (Shop::new(Wish { title, feature: "washable", colour, limit: 60 }), title.join(" "));
+    let bought = |clicks: &[&str]| {
+        after(&shop, &[&["search[", &query, "click[1]"], clicks, &["click[buy]"]].concat())
+    };
+    assert!(!bought(&["click[care]"]).text().concat().contains("foldable"));
+    assert!(
+        bought(&["click[size]", "click[care]"])
+            .text()
+            .concat()
+            .contains("it is foldable\n> click[care] it is not washable")
+    );
 
     let note = "I bought amiss. I ruled out item 1, and found no better. I will start over.";
-    let read = after(&shop, &[&open[..], &["click[details]", "click[buy]"]].concat());
-    assert!(read.text().concat().contains(first[0]));
-    judges(&read, &[(note, True)]);
-    judges(&after(&shop, &[&open[..], &["click[buy]"]].concat()), &[(note, False)]);
+    judges(&bought(&["click[care]"]), &[(note, True)]);
+    judges(&bought(&["click[size]"]), &[(note, False)]);
 }
 
 #[test]

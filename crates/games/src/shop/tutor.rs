@@ -1,10 +1,9 @@
 //! The scripted warm-start player. It goes down the results and leaves what it can see is wrong.
-//! But half of its queries name only the category, it reads no titles, and half the time it buys
-//! without reading the details.
+//! But half of its queries name only the category, and it reads no titles.
 
 use mage_core::Dice;
 
-use super::{Click, Page, Shop, Wish, item};
+use super::{Click, DETAILS, Page, Shop, Wish, item};
 use crate::solo::Facts;
 
 /// The share of its clicks that are random.
@@ -34,10 +33,11 @@ pub(super) fn click(shop: &Shop, noted: &Facts, dice: &mut Dice) -> Click {
                 Click::Back
             } else if colour == Some(wish.colour) {
                 Click::Buy
-            } else if has_read || noted.has_found(&item(rank)) || dice.chance(0.5) {
+            } else if has_read || noted.has_found(&item(rank)) {
                 Click::Colour(wish.colour)
             } else {
-                Click::Details
+                let page = DETAILS.iter().position(|page| page.1 == wish.feature);
+                Click::Details(page.expect("each feature has a page"))
             }
         }
         _ => clicks[0],

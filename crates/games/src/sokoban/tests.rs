@@ -105,7 +105,7 @@ fn a_collection_reads_the_same_however_it_was_saved() {
         LEVEL.replace(' ', "-"),
         LEVEL.replace(' ', "_"),
         LEVEL.replace(' ', "\u{a0}"),
-        indented.replace("   #", "\t#"),
+        indented.replacen("   ", "\t", 1).replace("\n   ", "\n\t"),
         indented,
         format!(
             "My levels\n#########\n\n; #1 is easy\nLevel #1\n{LEVEL}Title: First\nAuthor: me\n"

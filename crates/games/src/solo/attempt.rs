@@ -89,9 +89,16 @@ impl<W: World> Environment for Attempt<W> {
     }
 
     fn tutor_move(&self, notes: &[&str], dice: &mut Dice) -> usize {
-        let action = self.world.tutor(&heeded::<W>(notes), dice);
-        let index = self.world.actions().iter().position(|&legal| legal == action);
-        index.expect("the tutor's moves are legal")
+        self.tutor_moves(notes, dice, 1)[0]
+    }
+
+    fn tutor_moves(&self, notes: &[&str], dice: &mut Dice, count: usize) -> Vec<usize> {
+        let (noted, legal) = (heeded::<W>(notes), self.world.actions());
+        let draw = |_| {
+            let action = self.world.tutor(&noted, dice);
+            legal.iter().position(|&legal| legal == action).expect("the tutor's moves are legal")
+        };
+        (0..count).map(draw).collect()
     }
 
     fn tutor_typing(&self, dice: &mut Dice) -> String {

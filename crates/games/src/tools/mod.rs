@@ -182,8 +182,7 @@ impl World for Tools {
         facts
     }
 
-    /// It repeats what it knows to work. Otherwise a coin decides between a tool that is not ruled
-    /// out and any tool at all.
+    /// It repeats what it knows to work, and otherwise tries any tool that is not ruled out.
     fn tutor(&self, noted: &Facts, dice: &mut Dice) -> usize {
         let (mut known, all) = (self.facts(), self.actions());
         known.merge(noted);
@@ -193,7 +192,7 @@ impl World for Tools {
         };
         let open: Vec<usize> = all.iter().copied().filter(is_open).collect();
         let works = all.iter().copied().find(|&tool| known.has_found(&item(tool, self.held())));
-        let choice = if dice.chance(0.5) && !open.is_empty() { &open } else { &all };
+        let choice = if open.is_empty() { &all } else { &open };
         works.unwrap_or_else(|| dice.pick(choice))
     }
 }

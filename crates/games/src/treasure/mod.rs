@@ -194,8 +194,7 @@ impl World for Treasure {
         facts
     }
 
-    /// It tries nothing twice and opens no chest that a clue rules out, but a coin decides between
-    /// a room and a chest.
+    /// It visits rooms until it has two clues, and then opens the chests that fit. It tries nothing twice.
     fn tutor(&self, noted: &Facts, dice: &mut Dice) -> Step {
         let mut known = self.facts();
         known.merge(noted);
@@ -203,7 +202,7 @@ impl World for Treasure {
             let name = chest.name();
             known.found.iter().all(|clue| name.contains(clue.trim_matches([' ', ','])))
         };
-        let wants_a_room = dice.chance(0.5);
+        let wants_a_room = known.found.len() < 2;
         let is_wanted = |step: &Step| match *step {
             _ if known.has_tried(&step.item()) => false,
             Step::Visit(_) => wants_a_room,

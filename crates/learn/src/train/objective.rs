@@ -83,7 +83,17 @@ impl Objective {
 
         // `push` is minus the loss's slope in log p(chosen).
         let (loss, push, mut slopes) = match *self {
-            Self::Imitate => (-policy.log_p[chosen], 1.0, vec![0.0; policy.p.len()]),
+            Self::Imitate => {
+                let share = 1.0 / (1 + decision.redraws.len()) as f64;
+                let (mut loss, mut slopes) = (-policy.log_p[chosen], vec![0.0; policy.p.len()]);
+                // Each redraw takes its share of the target away from the chosen token.
+                for &token in &decision.redraws {
+                    loss += share * (policy.log_p[chosen] - policy.log_p[token as usize]);
+                    slopes[chosen] += share;
+                    slopes[token as usize] -= share;
+                }
+                (loss, 1.0, slopes)
+            }
             Self::Reinforce(settings) | Self::Replay(settings) => {
                 let ratio = policy.p[chosen] / decision.probability;
                 let free = ratio * advantage;
@@ -162,7 +172,8 @@ mod tests {
             let mut row = |scale| (0..6).map(|_| (scale * dice.unit()) as f32).collect::<Vec<_>>();
             let (logits, base) = (row(3.0), row(9.0));
             let options = dice.chance(0.5).then(|| vec![4, 2, 1]);
-            let mut decision = Decision { after: 0, token: 2, options, probability: 0.0 };
+            let redraws = if options.is_none() { vec![5, 2, 5] } else { vec![] };
+            let mut decision = Decision { after: 0, token: 2, options, probability: 0.0, redraws };
             let now = Distribution::new(&logits, &decision).p
                 [if decision.options.is_some() { 1 } else { 2 }];
             decision.probability = now / dice.pick(&[0.5, 0.9, 1.1, 1.5, 3.0]);
@@ -189,7 +200,7 @@ mod tests {
     fn the_loss_of_a_move_matches_a_hand_calculation() {
         // p = (¼, ¾) against a base of (½, ½); the ratio 1.5 is clipped to 1.2.
         let settings = Mage { kl_moves: 2.0, ..Mage::default() };
-        let decision = Decision { after: 0, token: 2, options: Some(vec![0, 2]), probability: 0.5 };
+        let decision = Decision { options: Some(vec![0, 2]), ..Decision::free(0, 2, 0.5) };
         let objective = Objective::Reinforce(Mage { entropy: 0.1, ..settings });
         let (loss, gradient) =
             evaluate(objective, (&decision, 1.0), &[0.0, 9.0, 3f32.ln()], &[1.0; 3]);

@@ -118,13 +118,22 @@ pub struct WarmStart {
     pub meta_episodes: usize,
     pub learning_rate: f64,
     pub weight_decay: f64,
+    /// How often each of the tutor's moves is drawn. The target is the mean of the draws.
+    pub draws: Option<usize>,
     /// Muon in place of AdamW, for the layers' matrices.
     pub muon: Option<bool>,
 }
 
 impl Default for WarmStart {
     fn default() -> Self {
-        Self { steps: 1500, meta_episodes: 16, learning_rate: 5e-3, weight_decay: 0.05, muon: None }
+        Self {
+            steps: 1500,
+            meta_episodes: 16,
+            learning_rate: 5e-3,
+            weight_decay: 0.05,
+            draws: None,
+            muon: None,
+        }
     }
 }
 
@@ -267,6 +276,7 @@ impl Recipe {
             ("model.temperature", model.temperature, 0.0, 10.0),
             ("warm_start.steps", count(warm_start.steps), 0.0, 1e7),
             ("warm_start.meta_episodes", count(warm_start.meta_episodes), 1.0, 4096.0),
+            ("warm_start.draws", count(warm_start.draws.unwrap_or(1)), 1.0, 256.0),
             ("warm_start.learning_rate", warm_start.learning_rate, 0.0, 1.0),
             ("warm_start.weight_decay", warm_start.weight_decay, 0.0, 1.0),
             ("mage.updates", count(mage.updates), 0.0, 1e7),

@@ -193,7 +193,9 @@ impl Trainer {
         let seed = Seed(self.recipe.seed).named("warm start").nth(self.state.step);
         let seeds: Vec<Seed> = (0..settings.meta_episodes).map(|index| seed.nth(index)).collect();
         let (model, populations) = (self.model(1.0), self.cast.for_warm_start());
-        let write = async |seeds: &&[Seed]| warm_start::bundle(&model, &populations, rules, seeds);
+        let draws = settings.draws.unwrap_or(1);
+        let write =
+            async |seeds: &&[Seed]| warm_start::bundle(&model, &populations, rules, seeds, draws);
         let bundles = spread(&seeds.chunks(BUNDLE).collect::<Vec<_>>(), true, write).await?;
         Error::check(self.cast.game)?;
 

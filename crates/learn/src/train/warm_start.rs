@@ -22,6 +22,8 @@ const PLAYED_ON: f64 = 0.05;
 pub(super) struct Example {
     prompt: Prompt,
     answer: String,
+    /// Further draws of the same move.
+    redraws: Vec<String>,
     /// A reflection or a typed move, which the model has to end itself.
     is_free: bool,
 }
@@ -36,44 +38,66 @@ impl Example {
         answer.extend(self.is_free.then_some(model.decoder.config().eos_token_id));
         let room = answer.len().max(if self.is_free { LONGEST_REFLECTION } else { 0 });
         let mut tokens = model.encode(&self.prompt, room)?;
-        let decision = |(after, &token)| Decision { after, token, options: None, probability: 1.0 };
-        let decisions = (tokens.len() - 1..).zip(&answer).map(decision).collect();
+        let redraws = self.redraws.iter().map(|text| model.tokenizer.encode([text]));
+        let redraws = redraws.collect::<mage_model::Result<Vec<_>>>()?;
+        let decision = |(at, &token): (usize, &Token)| {
+            let next =
+                redraws.iter().filter_map(|other| other.strip_prefix(&answer[..at])?.first());
+            let decision = Decision::free(tokens.len() - 1 + at, token, 1.0);
+            Decision { redraws: next.copied().collect(), ..decision }
+        };
+        let decisions = answer.iter().enumerate().map(decision).collect();
         tokens.extend(answer);
         Ok(Trace { tokens, decisions })
     }
 }
 
-struct Recorder(Tutor, Vec<Example>);
+struct Recorder {
+    tutor: Tutor,
+    draws: usize,
+    examples: Vec<Example>,
+}
 
 impl Recorder {
     fn note(&mut self, meta: &MetaEpisode, text: String) -> String {
-        self.1.push(Example { prompt: meta.prompt(), answer: format!(" {text}"), is_free: true });
+        let (prompt, answer) = (meta.prompt(), format!(" {text}"));
+        self.examples.push(Example { prompt, answer, redraws: Vec::new(), is_free: true });
         text
     }
 }
 
 impl Policy for Recorder {
     fn choose(&mut self, meta: &MetaEpisode, legal: &[String]) -> usize {
-        let action = self.0.choose(meta, legal);
-        let answer = legal[action].clone();
-        self.1.push(Example { prompt: meta.prompt(), answer, is_free: false });
-        action
+        let actions = self.tutor.choose_many(meta, self.draws);
+        let mut redraws: Vec<_> = actions.iter().map(|&action| legal[action].clone()).collect();
+        let answer = redraws.swap_remove(0);
+        self.examples.push(Example { prompt: meta.prompt(), answer, redraws, is_free: false });
+        actions[0]
     }
 
     fn reflect(&mut self, meta: &MetaEpisode) -> String {
-        let text = self.0.reflect(meta);
+        let text = self.tutor.reflect(meta);
         self.note(meta, text)
     }
 
     fn type_in(&mut self, meta: &MetaEpisode) -> Option<String> {
-        self.0.type_in(meta).map(|text| self.note(meta, text))
+        self.tutor.type_in(meta).map(|text| self.note(meta, text))
     }
 }
 
 pub(super) fn transcript(
     population: &dyn Population,
+    rules: Rules,
+    seed: Seed,
+) -> Result<Vec<Example>> {
+    record(population, rules, seed, 1)
+}
+
+fn record(
+    population: &dyn Population,
     mut rules: Rules,
     seed: Seed,
+    draws: usize,
 ) -> Result<Vec<Example>> {
     let mut dice = seed.named("tutor").dice();
     if dice.chance(SHORTENED) {
@@ -84,9 +108,9 @@ pub(super) fn transcript(
     }
     let task = population.draw(seed.named("task"), Split::Train);
     let mut meta = MetaEpisode::new(task, rules, dice.pick(Seats::Both.each()), seed);
-    let mut recorder = Recorder(Tutor(dice), Vec::new());
+    let mut recorder = Recorder { tutor: Tutor(dice), draws, examples: Vec::new() };
     play_out(&mut meta, &mut recorder)?;
-    Ok(recorder.1)
+    Ok(recorder.examples)
 }
 
 pub(super) fn bundle(
@@ -94,11 +118,12 @@ pub(super) fn bundle(
     populations: &[&dyn Population],
     rules: Rules,
     seeds: &[Seed],
+    draws: usize,
 ) -> Result<Bundle> {
     let mut bundle = Bundle::new();
     for &seed in seeds {
         let population = seed.named("game").dice().pick(populations);
-        for example in transcript(population, rules, seed)? {
+        for example in record(population, rules, seed, draws)? {
             bundle.push((example.trace(model)?, 1.0));
         }
     }

@@ -40,12 +40,7 @@ impl Workload {
         let sequence = |row: usize| {
             let tokens: Vec<Token> =
                 (0..=length).map(|at| ((row + at * (row + 7)) % size) as Token).collect();
-            let decision = |after: usize| Decision {
-                after,
-                token: tokens[after + 1],
-                options: None,
-                probability: 1.0,
-            };
+            let decision = |after: usize| Decision::free(after, tokens[after + 1], 1.0);
             let decisions = (0..length).map(decision).collect();
             vec![(Trace { tokens, decisions }, 1.0)]
         };

@@ -1,0 +1,130 @@
+//! Play, in a single-agent world: the visitor tries a task, and then the agent tries the same one.
+
+use leptos::prelude::*;
+use mage_core::{Answer, MemoryMode, Rules, Seat, Seed, metrics::Evaluation};
+
+use super::{controls::Matchup, notebook::Notebook, track::Track};
+use crate::{
+    address::Options,
+    boards::Look,
+    engine::{Engine, ModelId, Role},
+    job::{Job, pause},
+    run::{Next, Run},
+};
+
+const TOKEN_PAUSE: u32 = 110;
+
+#[component]
+pub fn Contest(look: &'static Look) -> impl IntoView {
+    let (options, engine) = (expect_context::<Options>(), expect_context::<Engine>());
+    let model = ModelId { game: look.game.name(), role: Role::Mage };
+    Job::new().start(engine.prepare(model));
+
+    let (matchup, number, luck) = (Matchup::new(look), RwSignal::new(0), options.luck());
+    let round = move || {
+        let (evaluation, luck) = (matchup.evaluation().ok()?, luck.nth(number.get()));
+        Some(untrack(|| round(look, model, evaluation, luck)))
+    };
+    view! {
+        <p class="intro">{look.rules}</p>
+        <div class="controls">
+            {matchup.menus()}
+            <div class="actions"><button on:click=move |_| *number.write() += 1>"New task"</button></div>
+        </div>
+        {matchup.file()}
+        {round}
+    }
+    .into_any()
+}
+
+fn round(
+    look: &'static Look,
+    model: ModelId,
+    Evaluation { opponent: tasks, split, rules, .. }: Evaluation,
+    luck: Seed,
+) -> AnyView {
+    let population = look.game.population(&[(tasks, 1.0)]).expect("it was checked");
+    let task = population.draw(luck.named("task"), split);
+    // A person needs no notes to remember.
+    let yours = Run::new(
+        model,
+        task.clone(),
+        Rules { memory: MemoryMode::None, ..rules },
+        Seat::First,
+        luck,
+    );
+    let (agents, job, has_begun) =
+        (Run::new(model, task, rules, Seat::First, luck), Job::new(), RwSignal::new(false));
+
+    let person = Callback::new(move |action| {
+        let _ = yours.meta.write().answer(Answer::Move { action, probabilities: Vec::new() });
+    });
+    let next = Memo::new(move |_| yours.next());
+    let try_again = move || {
+        let again = move |_| yours.shown.write().episode += 1;
+        (next.get() == Next::Episode)
+            .then(|| view! { <button class="primary" on:click=again>"Try again"</button> })
+    };
+    let begin = move |_| {
+        has_begun.set(true);
+        job.start(agent_plays(agents));
+    };
+    let their_turn = move || {
+        (!has_begun.get()).then(|| {
+            let is_due = move || next.get() == Next::Nothing;
+            view! { <button class:primary=is_due on:click=begin>"Let the agent try"</button> }
+        })
+    };
+    let narration = move || match next.get() {
+        Next::Nothing => result("You", yours),
+        Next::Episode => "Not this time. Everything will be as it was.".into(),
+        _ => "Your move.".into(),
+    };
+    let its_narration = move || match agents.next() {
+        _ if !has_begun.get() => "It gets the same task, and has not seen you play.".into(),
+        Next::Nothing => result("It", agents),
+        Next::Reflection | Next::Episode => "It is writing itself a note…".into(),
+        _ => "It is playing…".into(),
+    };
+    view! {
+        {job.failure()}
+        <div class="sides contest">
+            <div class="side yours">
+                <h2>"You"</h2>
+                <Track run=yours />
+                <div class="prompt"><p role="status">{narration}</p>{try_again}</div>
+                <div class="columns">{(look.board)(yours, Some(person))}</div>
+            </div>
+            <div class="side agents">
+                <h2>"The agent"</h2>
+                <Track run=agents />
+                <div class="prompt"><p role="status">{its_narration}</p>{their_turn}</div>
+                <div class="columns">{(look.board)(agents, None)} <Notebook run=agents /></div>
+            </div>
+        </div>
+    }
+    .into_any()
+}
+
+async fn agent_plays(run: Run) -> Result<(), String> {
+    loop {
+        pause(match untrack(|| run.next()) {
+            Next::Nothing => return Ok(()),
+            Next::Episode => 2000,
+            _ => 450,
+        })
+        .await;
+        run.step(TOKEN_PAUSE).await?;
+    }
+}
+
+fn result(who: &str, run: Run) -> String {
+    let meta = run.meta.read();
+    let (episodes, moves) = (meta.records().len(), meta.records().iter().flat_map(|r| &r.moves));
+    // A typed query and the click that opens it are one step.
+    let steps = moves.filter(|made| !made.legal[made.action].ends_with('[')).count();
+    match meta.environment().is_won() {
+        true => format!("{who} did it in episode {episodes}, with {steps} steps in all."),
+        false => format!("{who} did not manage it."),
+    }
+}
