@@ -17,7 +17,7 @@ pub const STEPS: usize = 3;
 /// How many of the 27 chests a task has: usually, and in the `ood` split.
 const CHESTS: [usize; 2] = [18, 24];
 
-const OPENING: &str = "\nThe treasure is in one of these:";
+const OPENING: &str = "\nThe treasure is in one of these chests:";
 const GO: &str = " go to the";
 const OPEN: &str = " open the";
 const CLUE: [&str; 2] = [" a clue says that it is", " no doubt."];
@@ -35,6 +35,12 @@ impl Chest {
     pub fn name(self) -> String {
         let [shape, colour, stuff] = self.looks();
         [LOOKS[0][shape], " ", LOOKS[1][colour], " ", LOOKS[2][stuff], " chest"].concat()
+    }
+
+    /// As the opening has it. It is not the phrase of a command, so that a small model can tell a
+    /// chest that is there from one that it has tried.
+    fn listed(self) -> String {
+        format!(" {},", self.name().trim_end_matches(" chest"))
     }
 }
 
@@ -104,7 +110,11 @@ impl World for Treasure {
     fn phrases() -> Vec<String> {
         let verbs = [GO, OPEN].map(|verb| [PROMPT, verb].concat());
         let fixed = [OPENING, CLUE[0]].into_iter().chain(REPLIES).map(str::to_owned);
-        Self::items().chain(verbs).chain(fixed).collect()
+        Self::items()
+            .chain((0..27).map(|index| Chest(index).listed()))
+            .chain(verbs)
+            .chain(fixed)
+            .collect()
     }
 
     fn is_item(text: &str) -> bool {
@@ -144,7 +154,7 @@ impl World for Treasure {
 
     fn open(&self, text: &mut Vec<String>) {
         say(text, &[OPENING]);
-        text.extend(self.chests.iter().map(|&chest| Step::Open(chest).item()));
+        text.extend(self.chests.iter().map(|chest| chest.listed()));
     }
 
     fn actions(&self) -> Vec<Step> {
