@@ -10,7 +10,7 @@ use toml::de::{DeTable, DeValue};
 
 use crate::{files, games, refuse};
 
-const PRESETS: [(&str, &str); 8] = [
+const PRESETS: [(&str, &str); 9] = [
     ("quick", include_str!("../presets/quick.toml")),
     ("kuhn", include_str!("../presets/kuhn.toml")),
     ("tictactoe", include_str!("../presets/tictactoe.toml")),
@@ -19,6 +19,7 @@ const PRESETS: [(&str, &str); 8] = [
     ("shop", include_str!("../presets/shop.toml")),
     ("treasure", include_str!("../presets/treasure.toml")),
     ("tools", include_str!("../presets/tools.toml")),
+    ("kuhn-polish", include_str!("../presets/kuhn-polish.toml")),
 ];
 
 /// The keys of this table may be paths, so they keep their letter case and their dots.

@@ -23,7 +23,7 @@ const CHECKPOINT_SECONDS: u64 = 20;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A TOML file, or a preset: quick, or the name of a game
+    /// A TOML file, or a preset: quick, the name of a game, or kuhn-polish
     #[arg(value_name = "CONFIG.toml|PRESET")]
     recipe: String,
     /// The folder for the metrics, the checkpoint and the models

@@ -105,7 +105,7 @@ fn a_recipe_reads_the_same_however_it_was_saved() {
 #[test]
 fn every_preset_starts() {
     let desk = Desk::new();
-    for preset in mage_games::GAMES.iter().map(|game| game.name()).chain(["quick"]) {
+    for preset in mage_games::GAMES.iter().map(|game| game.name()).chain(["quick", "kuhn-polish"]) {
         desk.run(&format!("train {preset} --out {preset} --stop-after 1"));
         assert_eq!(desk.lines(&format!("{preset}/metrics.jsonl"))[0]["stage"], "warm_start");
     }

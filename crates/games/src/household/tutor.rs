@@ -9,6 +9,9 @@ use crate::solo::Facts;
 /// The share of its commands that are random.
 const SLIPS: f64 = 0.05;
 
+/// Whether a place, with its index, is one to go to.
+type Wish<'a> = &'a dyn Fn(usize, &Place) -> bool;
+
 pub(super) fn command(world: &Household, noted: &Facts, dice: &mut Dice) -> Command {
     if dice.chance(SLIPS) {
         // Half the time, one that is not a walk.
@@ -17,7 +20,7 @@ pub(super) fn command(world: &Household, noted: &Facts, dice: &mut Dice) -> Comm
         return dice.pick(&commands);
     }
     let here = world.at.map(|at| &world.places[at]);
-    let among = |wanted: &dyn Fn(usize, &Place) -> bool| -> Vec<Command> {
+    let among = |wanted: Wish| -> Vec<Command> {
         let places = world.places.iter().enumerate();
         places.filter(|&(at, place)| wanted(at, place)).map(|(at, _)| Command::GoTo(at)).collect()
     };
@@ -56,7 +59,7 @@ pub(super) fn command(world: &Household, noted: &Facts, dice: &mut Dice) -> Comm
         }
     }
     let is_new = |_, place: &Place| !place.is_visited && !place.is_among(&noted.tried);
-    let wishes: [&dyn Fn(usize, &Place) -> bool; 3] = [&is_promising, &is_new, &|_, _| true];
+    let wishes: [Wish; 3] = [&is_promising, &is_new, &|_, _| true];
     let choice = wishes.into_iter().map(among).find(|choice| !choice.is_empty());
     dice.pick(&choice.expect("a room has places"))
 }

@@ -1,5 +1,4 @@
 //! Attention, with a thread for each head of each query. No matrix of scores is ever stored.
-#![expect(clippy::too_many_arguments, reason = "a kernel takes plain values")]
 
 use burn_cubecl::tensor::CubeTensor;
 use cubecl::prelude::*;

@@ -3,6 +3,7 @@
 //!
 //! A token tree is tall and narrow: tens of thousands of rows, of a hundred columns. burn's own
 //! kernels sum a weight's gradient, and that of a row look-up, over all those rows in one thread.
+#![expect(clippy::needless_range_loop, reason = "a kernel has no iterators")]
 
 mod attention;
 mod lists;
