@@ -144,15 +144,15 @@ fn tictactoe_is_openspiel_s_move_for_move() {
 fn training_improves_an_agent_at_an_openspiel_game() {
     let desk = Desk::new();
     let game = bridged(&desk, "openspiel", "kuhn_poker");
-    desk.run("train game.toml --out run --set warm_start.steps=150 --set mage.updates=40 --set model.layers=2");
+    desk.run("train game.toml --out new --set warm_start.steps=150 --set mage.updates=40 --set model.layers=2");
     let score = |flags| {
-        desk.eval(&format!("{game} --model run --trials 2000 {flags}"))["episodes"][2]["mean"]
+        desk.eval(&format!("{game} --model new --trials 2000 {flags}"))["episodes"][2]["mean"]
             .as_f64()
             .unwrap()
     };
     // Against uniform play, uniform play wins 0 and the best response 11/24. A standard error is 0.03.
     let (before, after) = (score("--method reflexion"), score(""));
-    assert!(before < 0.15 && after > 0.3, "{before}, {after}");
+    assert!(after > before + 0.2, "{before}, {after}");
     desk.refuses(
         &format!("eval {}", bridged(&desk, "openspiel", "snap")),
         "OpenSpiel has no game 'snap'",

@@ -69,11 +69,11 @@ fn a_child_that_fails_is_named_with_the_cause() {
 #[test]
 fn a_crash_in_training_leaves_a_checkpoint_that_resumes_to_the_same_weights() {
     let whole = desk_with("");
-    whole.run(&format!("train doors.toml --out run {TINY}"));
+    whole.run(&format!("train doors.toml --out new {TINY}"));
     // Its tokenizer takes 3,600 replies, a step of the warm start 12, and an update 24.
     for (replies, step) in [(3630, 2), (3700, 7)] {
         let desk = desk_with(&format!("[ $count = {replies} ] && [ ! -e mended ] && exit 1"));
-        let output = desk.command(&format!("train doors.toml --out run {TINY}")).output().unwrap();
+        let output = desk.command(&format!("train doors.toml --out new {TINY}")).output().unwrap();
         let message = String::from_utf8_lossy(&output.stderr);
         assert!(
             message.contains("ended without answering")
@@ -81,10 +81,10 @@ fn a_crash_in_training_leaves_a_checkpoint_that_resumes_to_the_same_weights() {
             "{message}"
         );
         desk.write("mended", "");
-        desk.run(&format!("train doors.toml --out run {TINY}"));
-        let weights = "run/float/mage/model.safetensors";
+        desk.run(&format!("train doors.toml --out new {TINY}"));
+        let weights = "new/float/mage/model.safetensors";
         assert!(desk.read(weights) == whole.read(weights));
     }
-    assert_eq!(whole.eval(&format!("{GAME} --model run --trials 4"))["trials"], 4);
-    whole.refuses("eval --game kuhn --model run", "plays doors, not kuhn");
+    assert_eq!(whole.eval(&format!("{GAME} --model new --trials 4"))["trials"], 4);
+    whole.refuses("eval --game kuhn --model new", "plays doors, not kuhn");
 }

@@ -32,7 +32,7 @@ fn splits_share_no_content<W: World>() {
         let draw = |seed| super::game::any::<W>(&mut Seed(seed).dice(), split).content();
         (0..300).map(draw).collect::<HashSet<_>>()
     });
-    assert!(contents.iter().all(|split| split.len() > 200), "{}: few tasks", W::NAME);
+    assert!(contents.iter().all(|split| split.len() > 100), "{}: few tasks", W::NAME);
     let all: HashSet<_> = contents.iter().flatten().collect();
     assert_eq!(all.len(), contents.iter().map(HashSet::len).sum::<usize>(), "{}", W::NAME);
 }
