@@ -45,7 +45,7 @@ for (const world of ["sokoban", "household", "shop", "treasure", "tools"]) {
 
 test("a pasted level is checked, and can be solved with the arrow keys", async () => {
   const page = await site.visit("#sokoban/play");
-  await page.panel.getByLabel("Tasks").selectOption("your own…");
+  await page.panel.getByLabel("Tasks").first().selectOption("your own…");
   await page.panel.locator("textarea").fill("#####\n#$@.#\n#####");
   assert.match(await page.panel.getByRole("alert").innerText(), /line 1, level 1: it is unsolvable/);
   await page.panel.locator("textarea").fill("; mine\n#######\n#@ $ .#\n#######");
@@ -58,7 +58,7 @@ test("a pasted level is checked, and can be solved with the arrow keys", async (
 
 test("the floor plan marks what each episode searched, and the text holds the note", async () => {
   const page = await site.visit("?seed=1#household/watch");
-  await page.panel.getByLabel("Tasks").selectOption("hard");
+  await page.panel.getByLabel("Tasks").first().selectOption("hard");
   await page.panel.getByLabel("Speed").selectOption("fast");
   await button(page.panel, "Play").click();
   await page.panel.getByRole("img", { name: /^episode 2 found/ }).first().waitFor();
