@@ -8,6 +8,11 @@ from protocol import Episode, Play, Reset, serve
 from textworld_adapter import episode
 
 # ALFWorld's own figures are for valid_seen and valid_unseen. Every tenth training game validates.
+RULES = (
+    "You do a chore in a house. Go to places to see what is there, and open those that are closed. "
+    "You carry one thing at a time. Clean with a sink basin, heat with a microwave and cool with a "
+    "fridge. If you fail, the same task starts again, and you keep only your notes."
+)
 FOLDERS = {"train": "train", "validation": "train", "test": "valid_seen", "ood": "valid_unseen"}
 
 
@@ -50,4 +55,4 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=10, help="an episode; the paper has 10")
     args = parser.parse_args()
-    serve(lambda: load(max(args.steps, 1)), solo=True)
+    serve(lambda: load(max(args.steps, 1)), solo=True, rules=RULES)

@@ -34,7 +34,7 @@ Episode = Generator[State, str, None]
 Play = Callable[[Reset], Episode]
 
 
-def serve(load: Callable[[], tuple[str, Play]], *, solo: bool) -> None:
+def serve(load: Callable[[], tuple[str, Play]], *, solo: bool, rules: str | None = None) -> None:
     """Answers until the input ends. `load` gives the game's name and the way to play it."""
     # Whatever a library prints, from Python or from C, goes to standard error.
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding="utf-8")
@@ -46,7 +46,7 @@ def serve(load: Callable[[], tuple[str, Play]], *, solo: bool) -> None:
         if request["op"] == "hello":
             name, play = load()
             games.append(play)
-            return {"protocol": PROTOCOL, "name": name, "solo": solo}
+            return {"protocol": PROTOCOL, "name": name, "solo": solo, "rules": rules}
         if request["op"] == "reset":
             reset = Reset(**{key: request[key] for key in Reset.__annotations__})
             episodes[request["id"]] = games[0](reset)

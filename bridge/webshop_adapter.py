@@ -8,6 +8,11 @@ from pathlib import Path
 
 from protocol import Episode, Play, Reset, State, serve
 
+RULES = (
+    "You buy what the instruction asks for in an online shop. Search, open a product, choose its "
+    "options, then buy it. If you fail, the same task starts again, and you keep only your notes."
+)
+
 
 def load(checkout: Path, products: int | None, human: bool, steps: int) -> tuple[str, Play]:
     sys.path.insert(0, str(checkout.resolve()))
@@ -54,4 +59,8 @@ if __name__ == "__main__":
     parser.add_argument("--human", action="store_true", help="goals that people wrote")
     parser.add_argument("--steps", type=int, default=12, help="an episode; the paper has 12")
     args = parser.parse_args()
-    serve(lambda: load(args.checkout, args.products, args.human, max(args.steps, 1)), solo=True)
+    serve(
+        lambda: load(args.checkout, args.products, args.human, max(args.steps, 1)),
+        solo=True,
+        rules=RULES,
+    )

@@ -5,25 +5,23 @@ use std::{ffi::OsString, io::Write, path::PathBuf};
 use anyhow::Result;
 use clap::Parser;
 use mage_core::{
-    Game, MemoryMode, MetaEpisode, Method, Opponent, Protocol, Rules, Seats, Split, Tutor, Uniform,
-    choice,
+    Game, MemoryMode, Method, Opponent, Protocol, Rules, Seats, Split, Tutor, Uniform, choice,
     metrics::{Estimate, Evaluation, Intervention, Report, Tally},
 };
 use mage_learn::Evaluator;
-use mage_model::Model;
 use serde::Serialize;
 
 use crate::{
+    agent::Agent,
+    endpoint::{self, Counts},
     files::{self, Draft},
     games,
     models::{ModelArgs, Role},
-    progress_bar, refuse,
+    progress_bar, refuse, transcripts,
 };
 
-/// Trials between two updates of the progress bar. Exploitability is measured on the first batch.
+/// A script's trials between two updates of the progress bar.
 const BATCH: usize = 512;
-/// The version of a line of `--transcripts`.
-const TRANSCRIPT_FORMAT: u32 = 1;
 
 choice! {
     enum Script as "script" { Random = "random", Tutor = "tutor" }
@@ -71,6 +69,8 @@ pub struct Args {
     memory: Option<MemoryMode>,
     #[command(flatten)]
     model: ModelArgs,
+    #[command(flatten)]
+    endpoint: endpoint::Args,
     /// Score a script in place of a model: random, or the tutor that the warm start imitates
     #[arg(long, value_name = "random|tutor", conflicts_with_all = ["model", "method"])]
     scripted: Option<Script>,
@@ -101,6 +101,8 @@ pub struct Output {
     intervene: Option<Intervention>,
     seed: u64,
     temperature: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    endpoint: Option<Counts>,
     #[serde(flatten)]
     pub report: Report,
 }
@@ -157,7 +159,7 @@ pub async fn run(args: Args) -> Result<()> {
 }
 
 enum Player {
-    Model(Box<Model>, Method),
+    Model(Agent, Method),
     Script(Script),
 }
 
@@ -173,9 +175,15 @@ async fn player(args: &Args, game: &dyn Game) -> Result<(Player, MemoryMode)> {
         return Ok((Player::Script(script), args.memory.unwrap_or(own)));
     }
     let role = if args.method.is_none_or(Method::is_trained) { Role::Mage } else { Role::Base };
-    let model = args.model.load(game, role).await?;
-    let own = model.settings.method.unwrap_or(Method::Reflexion);
+    let agent = Agent::open(&args.model, &args.endpoint, game, role).await?;
+    let settings = agent.settings();
+    let own = settings.method.unwrap_or(Method::Reflexion);
     let method = args.method.unwrap_or(own);
+    if method.is_trained() && matches!(agent, Agent::Remote(_)) {
+        return Err(refuse(
+            "an endpoint is not trained here, so its --method is react, reflexion or a-mem",
+        ));
+    }
     if method.is_trained() && method != own {
         return Err(refuse(format!(
             "--method {method} needs a model that was trained with it: run `mage train {} --set \
@@ -184,9 +192,8 @@ async fn player(args: &Args, game: &dyn Game) -> Result<(Player, MemoryMode)> {
         )));
     }
     let prescribed = args.method.and_then(Method::memory);
-    let memory =
-        args.memory.or(prescribed).or(model.settings.memory).unwrap_or(MemoryMode::Reflection);
-    Ok((Player::Model(Box::new(model), method), memory))
+    let memory = args.memory.or(prescribed).or(settings.memory).unwrap_or(MemoryMode::Reflection);
+    Ok((Player::Model(agent, method), memory))
 }
 
 pub async fn measure(args: &Args) -> Result<Output> {
@@ -198,10 +205,11 @@ pub async fn measure(args: &Args) -> Result<Output> {
 
     let trials = args.trials as usize;
     let (bar, mut tally) = (progress_bar(trials), Tally::default());
-    for first in (0..trials).step_by(BATCH) {
-        let batch = first..trials.min(first + BATCH);
+    let size = if let Player::Model(agent, _) = &player { agent.batch() } else { BATCH };
+    for first in (0..trials).step_by(size) {
+        let batch = first..trials.min(first + size);
         let played = match &player {
-            Player::Model(model, _) => evaluator.play(model, batch).await?,
+            Player::Model(agent, _) => agent.play(&evaluator, batch).await?,
             Player::Script(Script::Random) => evaluator.play_scripted(Uniform, batch)?,
             Player::Script(Script::Tutor) => evaluator.play_scripted(Tutor, batch)?,
         };
@@ -209,10 +217,10 @@ pub async fn measure(args: &Args) -> Result<Output> {
             tally.add_played(meta);
             tally.add_best_pass(meta);
             if let Some(draft) = &mut transcripts {
-                draft.file.write_all(format!("{}\n", transcript(trial, meta)).as_bytes())?;
+                draft.file.write_all(transcripts::line(trial, meta).as_bytes())?;
             }
         }
-        if let (0, Player::Model(model, _)) = (first, &player) {
+        if let (0, Player::Model(Agent::Local(model), _)) = (first, &player) {
             evaluator
                 .exploitability(model, &played)
                 .await?
@@ -225,9 +233,11 @@ pub async fn measure(args: &Args) -> Result<Output> {
     transcripts.map(Draft::finish).transpose()?;
 
     let (Opponent::Named(opponent) | Opponent::File { name: opponent, .. }) = evaluation.opponent;
-    let (method, temperature) = match player {
-        Player::Model(model, method) => (method.to_string(), Some(model.settings.temperature)),
-        Player::Script(script) => (format!("scripted {script}"), None),
+    let (method, temperature, endpoint) = match player {
+        Player::Model(agent, method) => {
+            (method.to_string(), Some(agent.settings().temperature), agent.counts())
+        }
+        Player::Script(script) => (format!("scripted {script}"), None, None),
     };
     Ok(Output {
         game: game.name(),
@@ -240,18 +250,8 @@ pub async fn measure(args: &Args) -> Result<Output> {
         intervene: args.intervene,
         seed: args.seed,
         temperature,
+        endpoint,
         report: tally.report(evaluator.bounds()),
-    })
-}
-
-fn transcript(trial: usize, meta: &MetaEpisode) -> serde_json::Value {
-    serde_json::json!({
-        "format": TRANSCRIPT_FORMAT,
-        "trial": trial,
-        "opponent": meta.task().describe(),
-        "seat": meta.seat(),
-        "rewards": meta.records().iter().map(|record| record.reward()).collect::<Vec<_>>(),
-        "episodes": meta.records(),
     })
 }
 
@@ -291,5 +291,6 @@ fn table(game: &dyn Game, output: &Output) -> String {
         let shares = [report.reflections.well_formed, report.reflections.truthful].map(percent);
         lines.push(format!("reflections: {} well formed, {} true", shares[0], shares[1]));
     }
+    lines.extend(output.endpoint.as_ref().map(Counts::to_string));
     lines.join("\n")
 }

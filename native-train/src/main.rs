@@ -1,12 +1,19 @@
 //! The `mage` command: files, devices and progress around the `mage-learn` crate.
 
+mod agent;
 mod bench;
 mod bridge;
 mod device;
+mod distill;
+mod endpoint;
+mod estimate;
 mod eval;
 mod export;
 mod files;
 mod games;
+mod http;
+mod logits;
+mod memory;
 mod models;
 mod play;
 mod recipe;
@@ -14,6 +21,7 @@ mod run_folder;
 mod study;
 mod tensorboard;
 mod train;
+mod transcripts;
 
 use std::{io::Write, process::ExitCode};
 
@@ -31,12 +39,16 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 enum Command {
     /// Warm-start a model and train it with MAGE. The same command resumes a run that was stopped
     Train(train::Args),
+    /// Train a pocket model on a teacher's meta-episodes. The same command resumes
+    Distill(distill::Args),
     /// Score a model over many meta-episodes
     Eval(eval::Args),
     /// In the terminal: take the opponent's seat, or try a world's task before the agent does
     Play(play::Args),
-    /// Write a model in int8
+    /// Write a model in int8, or merge an adapter
     Export(export::Args),
+    /// Print the tokens and logits of the text, or the chat, that is given as JSON on standard input
+    Logits(logits::Args),
     /// Train and score a grid of settings × seeds, and tabulate it. The same command resumes
     Study(study::Args),
     /// Time a training step and batched rollouts, or the worlds, and print the figures as JSON
@@ -46,6 +58,8 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Train(args) => block_on(train::run(args)),
+        Command::Distill(args) => block_on(distill::run(args)),
+        Command::Logits(args) => block_on(logits::run(args)),
         Command::Eval(args) => block_on(eval::run(args)),
         Command::Play(args) => block_on(play::run(args)),
         Command::Export(args) => block_on(export::run(args)),

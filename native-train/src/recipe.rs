@@ -8,29 +8,41 @@ use mage_learn::train::Recipe;
 use serde::de::DeserializeOwned;
 use toml::de::{DeTable, DeValue};
 
-use crate::{files, games, refuse};
+use crate::{files, games, models, refuse};
 
-const PRESETS: [(&str, &str); 9] = [
-    ("quick", include_str!("../presets/quick.toml")),
-    ("kuhn", include_str!("../presets/kuhn.toml")),
-    ("tictactoe", include_str!("../presets/tictactoe.toml")),
-    ("sokoban", include_str!("../presets/sokoban.toml")),
-    ("household", include_str!("../presets/household.toml")),
-    ("shop", include_str!("../presets/shop.toml")),
-    ("treasure", include_str!("../presets/treasure.toml")),
-    ("tools", include_str!("../presets/tools.toml")),
-    ("kuhn-polish", include_str!("../presets/kuhn-polish.toml")),
-];
+macro_rules! presets {
+    ($($name:literal),*) => { &[$(($name, include_str!(concat!("../presets/", $name, ".toml")))),*] };
+}
+
+const PRESETS: &[(&str, &str)] = presets!(
+    "quick",
+    "kuhn",
+    "tictactoe",
+    "sokoban",
+    "household",
+    "shop",
+    "treasure",
+    "tools",
+    "kuhn-polish",
+    "kuhn-student",
+    "kuhn-lora",
+    "paper-kuhn",
+    "paper-tictactoe",
+    "paper-sokoban",
+    "paper-alfworld",
+    "paper-webshop"
+);
 
 /// The keys of this table may be paths, so they keep their letter case and their dots.
 const OPPONENTS: &str = "opponents";
 
-pub fn load(source: &str, changes: &[String]) -> Result<Recipe> {
+/// `base` takes the place of the recipe's own.
+pub fn load(source: &str, changes: &[String], base: Option<&str>) -> Result<Recipe> {
     let mut recipe = match PRESETS.iter().find(|(name, _)| name.eq_ignore_ascii_case(source)) {
         Some((name, text)) => parse_recipe(name, text)?,
         None if files::is_path(source) || Path::new(source).is_file() => read(source.as_ref())?,
         None => {
-            let names = PRESETS.map(|(name, _)| name).join(", ");
+            let names = PRESETS.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
             return Err(refuse(format!(
                 "unknown preset {source:?}; choose one of: {names}, or a TOML file"
             )));
@@ -40,6 +52,7 @@ pub fn load(source: &str, changes: &[String]) -> Result<Recipe> {
         recipe =
             apply(&recipe, change).map_err(|cause| refuse(format!("--set {change}: {cause}")))?;
     }
+    recipe.base = base.map(str::to_owned).or(recipe.base);
     anchor_paths(&mut recipe, "".as_ref())?;
     let blame = |error: &dyn std::fmt::Display| {
         refuse(format!("{source}{}: {error}", if changes.is_empty() { "" } else { ", with --set" }))
@@ -131,7 +144,10 @@ fn anchor_paths(recipe: &mut Recipe, folder: &Path) -> Result<()> {
             .display()
             .to_string())
     };
-    recipe.base = recipe.base.as_deref().map(anchor).transpose()?;
+    let is_on_the_hub = |base: &&String| models::is_name(base) && !folder.join(base).exists();
+    if recipe.base.as_ref().filter(is_on_the_hub).is_none() {
+        recipe.base = recipe.base.as_deref().map(anchor).transpose()?;
+    }
     for (name, weight) in std::mem::take(&mut recipe.opponents) {
         let name = if files::is_path(&name) { anchor(&name)? } else { name.to_ascii_lowercase() };
         recipe.opponents.insert(name, weight);

@@ -20,9 +20,13 @@ pub const METRICS: &str = "metrics.jsonl";
 const CHECKPOINT: &str = "checkpoint.safetensors";
 pub const FLOAT: &str = "float";
 pub const INT8: &str = "int8";
+pub const ADAPTER: &str = "adapter";
+/// Who taught a distilled model, and what that teacher played.
+pub const TEACHER: &str = "teacher.json";
+pub const LESSONS: &str = "teacher.jsonl";
 
 pub struct RunFolder {
-    path: PathBuf,
+    pub path: PathBuf,
     /// Locked for as long as the run goes on.
     metrics: File,
     /// The same numbers, for TensorBoard.
@@ -42,7 +46,7 @@ impl RunFolder {
                 )));
             }
         } else if let Some(name) =
-            [METRICS, CHECKPOINT, FLOAT, INT8].iter().find(|name| path.join(name).exists())
+            [METRICS, CHECKPOINT, FLOAT, INT8, ADAPTER].iter().find(|name| path.join(name).exists())
         {
             return Err(refuse(format!(
                 "{shown} has a {name} but no {RECIPE}; choose another --out"

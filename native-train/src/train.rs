@@ -1,45 +1,78 @@
 //! `mage train`.
 
 use std::{
+    io::Write,
     path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
 use anyhow::Result;
 use burn::tensor::Device;
-use mage_learn::train::{Progress, Recipe, Stage, Trainer};
+use mage_learn::train::{Fleet, Origin, Progress, Recipe, Stage, Trainer};
+use mage_model::Config;
 use serde::Serialize;
 
 use crate::{
-    device::DeviceName,
+    device::{self, DeviceName, PrecisionArg},
+    estimate::Estimate,
     files::{self, cannot},
     games,
-    models::{self, Role},
+    memory::Budget,
+    models::{self, Role, Source},
     progress_bar, recipe, refuse,
-    run_folder::{FLOAT, INT8, RunFolder},
+    run_folder::{ADAPTER, FLOAT, INT8, RECIPE, RunFolder, TEACHER},
 };
 
 const CHECKPOINT_SECONDS: u64 = 20;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A TOML file, or a preset: quick, the name of a game, or kuhn-polish
+    /// A TOML file, or a preset: quick, the name of a game, kuhn-lora, paper-kuhn…
     #[arg(value_name = "CONFIG.toml|PRESET")]
     recipe: String,
     /// The folder for the metrics, the checkpoint and the models
-    #[arg(long, value_name = "DIR")]
-    out: PathBuf,
+    #[arg(long, value_name = "DIR", required_unless_present = "estimate")]
+    out: Option<PathBuf>,
+    /// The model to start MAGE from, in place of a warm start: a folder, or a name on Hugging Face
+    #[arg(long, value_name = "DIR|NAME")]
+    model: Option<String>,
+    /// Train nothing, but print the bytes of memory that the run would need, as JSON
+    #[arg(long, conflicts_with = "out")]
+    estimate: bool,
     /// Decides the first weights and all the data [default: the config's, else 0]
     #[arg(long, value_parser = clap::value_parser!(i64).range(0..))]
     seed: Option<i64>,
-    /// cpu, wgpu or cuda
-    #[arg(long, default_value = "cpu")]
-    device: DeviceName,
+    #[command(flatten)]
+    machine: Machine,
     /// Change one setting, like mage.updates=100. May be repeated
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
     #[command(flatten)]
     pace: Pace,
+}
+
+#[derive(clap::Args)]
+pub struct Machine {
+    /// cpu, wgpu or cuda; or several, which share each update's groups, like cuda:0,cuda:1
+    #[arg(long, default_value = "cpu", value_delimiter = ',')]
+    device: Vec<DeviceName>,
+    #[command(flatten)]
+    precision: PrecisionArg,
+    #[command(flatten)]
+    budget: Budget,
+}
+
+impl From<DeviceName> for Machine {
+    fn from(device: DeviceName) -> Self {
+        Self { device: vec![device], precision: PrecisionArg::default(), budget: Budget::default() }
+    }
+}
+
+impl Machine {
+    fn estimate(&self, config: &Config, recipe: &Recipe) -> Estimate {
+        let first = self.device[0];
+        Estimate::new(config, recipe, first, self.precision.on(first, Some(config)))
+    }
 }
 
 #[derive(Default, clap::Args)]
@@ -60,37 +93,86 @@ struct Line<'a> {
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    let mut recipe = recipe::load(&args.recipe, &args.set)?;
+    let mut recipe = recipe::load(&args.recipe, &args.set, args.model.as_deref())?;
     recipe.seed = args.seed.map_or(recipe.seed, i64::cast_unsigned);
-    train(recipe, &args.out, args.device, args.pace).await
+    if let Some(out) = &args.out {
+        return train(recipe, out, &args.machine, args.pace).await;
+    }
+    let none = || refuse("--estimate is for a pretrained model; pass --model");
+    let config = base_of(&recipe)?.ok_or_else(none)?.config;
+    let estimate = serde_json::to_string(&args.machine.estimate(&config, &recipe))?;
+    Ok(writeln!(std::io::stdout(), "{estimate}")?)
 }
 
-pub async fn train(recipe: Recipe, out: &Path, device_name: DeviceName, pace: Pace) -> Result<()> {
-    let (opponents, device) = (recipe::opponents(&recipe)?, device_name.open()?);
-    let game = games::find(&recipe.game)?;
-    let read_base = |path: &String| {
-        let base = models::read(path.as_ref())?;
-        models::require_game(&base, path.as_ref(), game.name()).map(|()| base)
-    };
-    let base = recipe.base.as_ref().map(read_base).transpose()?;
+fn base_of(recipe: &Recipe) -> Result<Option<Source>> {
+    recipe.base.as_ref().map(|base| Source::in_run(base.as_ref(), FLOAT, Role::Mage)).transpose()
+}
 
-    let mut folder = RunFolder::open(out, &recipe)?;
-    let checkpoint = folder.checkpoint_path();
+pub async fn train(recipe: Recipe, out: &Path, machine: &Machine, pace: Pace) -> Result<()> {
+    if out.join(TEACHER).exists() {
+        let shown = out.display();
+        return Err(refuse(format!("{shown} holds a run of `mage distill`; choose another --out")));
+    }
+    let (source, game) = (base_of(&recipe)?, games::find(&recipe.game)?);
+    let config = source.as_ref().map(|source| &source.config);
+    let fleet = device::fleet(&machine.device, machine.precision.on(machine.device[0], config))?;
+    if recipe.model.lora().is_some() {
+        let whole = source.as_ref().filter(|source| !source.is_adapter());
+        if whole.is_none()
+            || recipe.base.as_ref().is_some_and(|it| Path::new(it).join(RECIPE).exists())
+        {
+            return Err(refuse(
+                "model.lora_rank needs a whole model to adapt: pass --model with its name or its own \
+                 folder. `mage export --float` makes one of an adapter or a run",
+            ));
+        }
+    }
+    if let Some(config) = config.filter(|config| config.is_large()) {
+        machine.estimate(config, &recipe).check(machine.budget)?;
+        if recipe.model.lora().is_none() && recipe.mage.learning_rate > 1e-4 {
+            eprintln!(
+                "warning: mage.learning_rate would wreck a pretrained model; the paper's is 1e-6"
+            );
+        }
+    }
+    let read = |source: Source| {
+        let base = source.read(Role::Mage)?;
+        models::require_game(&base, source.path(), game.name()).map(|()| base)
+    };
+    let base = source.map(read).transpose()?;
+    let mut origin = Origin::default();
+    origin.base = base;
+    carry_on(recipe.clone(), origin, fleet, RunFolder::open(out, &recipe)?, pace).await
+}
+
+/// From the folder's checkpoint, if it has one.
+pub async fn carry_on(
+    recipe: Recipe,
+    origin: Origin<'_>,
+    fleet: Fleet,
+    mut folder: RunFolder,
+    pace: Pace,
+) -> Result<()> {
+    let (game, opponents) = (games::find(&recipe.game)?, recipe::opponents(&recipe)?);
+    let (checkpoint, lora) = (folder.checkpoint_path(), recipe.model.lora());
+    let checks_facts = origin.base.as_ref().is_none_or(|base| base.tokenizer.manner().is_none());
     let mut trainer = if checkpoint.exists() {
         let bytes =
             std::fs::read(&checkpoint).map_err(|error| cannot("read", &checkpoint, error))?;
-        let trainer = Trainer::resume_for_game(game, recipe, &opponents, &bytes, &device);
+        let mut origin = origin;
+        origin.checkpoint = Some(&bytes);
+        let trainer = Trainer::open(game, recipe, &opponents, origin, fleet);
         trainer.map_err(|error| cannot("resume from", &checkpoint, error))?
     } else {
-        Trainer::for_game(game, recipe, &opponents, base, &device)?
+        Trainer::open(game, recipe, &opponents, origin, fleet)?
     };
     folder.rewind(trainer.steps_done())?;
-    let (parameters, done, steps) =
-        (trainer.config().parameters(), trainer.steps_done(), trainer.steps());
-    eprintln!("Training {parameters} parameters on {device_name}: {done} of {steps} steps done");
+    let (config, done, steps) = (trainer.config(), trainer.steps_done(), trainer.steps());
+    let parameters = lora.map_or(config.parameters(), |lora| lora.parameters(config));
+    eprintln!("Training {parameters} parameters: {done} of {steps} steps done");
 
     let bar = progress_bar(steps).with_position(done as u64);
-    let (mut saved, mut watch) = (Instant::now(), Watch::default());
+    let (mut saved, mut watch) = (Instant::now(), Watch { checks_facts, streaks: [0; 3] });
     for _ in 0..pace.stop_after.unwrap_or(usize::MAX) {
         let (started, stage) = (Instant::now(), trainer.stage());
         let progress = match trainer.step().await {
@@ -126,9 +208,15 @@ pub async fn train(recipe: Recipe, out: &Path, device_name: DeviceName, pace: Pa
     }
     drop(bar);
     files::write(&checkpoint, &trainer.checkpoint().await?)?;
-    write_models(&trainer, out).await?;
+    let out = &folder.path;
     let state =
         if trainer.stage().is_some() { "Stopped; the same command resumes" } else { "Done" };
+    if let Some(adapter) = trainer.adapter().await? {
+        models::write_adapter(&out.join(ADAPTER), &adapter)?;
+        eprintln!("{state}. The adapter is in {}", out.join(ADAPTER).display());
+        return Ok(());
+    }
+    write_models(&trainer, out).await?;
     let [float, int8] = [FLOAT, INT8].map(|kind| out.join(kind));
     eprintln!("{state}. The models are in {} and {}", float.display(), int8.display());
     Ok(())
@@ -154,8 +242,9 @@ fn summary(progress: &Progress) -> String {
 }
 
 /// A collapse does not show in the loss. This warns once for each of its signs that lasts.
-#[derive(Default)]
 struct Watch {
+    /// A pretrained model writes in its own words, which the fact checker cannot read.
+    checks_facts: bool,
     streaks: [usize; 3],
 }
 
@@ -175,7 +264,7 @@ impl Watch {
                 "play has stopped exploring; raise mage.entropy",
             ),
             (
-                notes.count > 0 && notes.truthful < 0.8,
+                self.checks_facts && notes.count > 0 && notes.truthful < 0.8,
                 "under 80% of reflections are true; raise warm_start.steps or mage.stray_penalty",
             ),
         ];

@@ -92,6 +92,14 @@ pub trait Game: Sync {
     fn title(&self) -> &'static str;
     /// What a reward measures.
     fn unit(&self) -> &'static str;
+    /// The rules, for a pretrained model, which has not learned them from a warm start.
+    fn rules(&self) -> String {
+        format!(
+            "You are playing {} for several episodes. Get the highest {} in the last one.",
+            self.title(),
+            self.unit()
+        )
+    }
     /// Whether the agent is alone. Its "opponents" are then families of tasks, and a file holds tasks.
     fn is_solo(&self) -> bool {
         false

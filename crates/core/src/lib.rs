@@ -5,6 +5,7 @@ mod archive;
 pub mod bonus;
 mod choice;
 pub mod credit;
+mod dialogue;
 mod game;
 mod memory;
 mod meta_episode;
@@ -16,6 +17,7 @@ mod seed;
 
 pub use archive::Archive;
 pub use choice::UnknownChoice;
+pub use dialogue::{Dialogue, Reply};
 pub use game::{
     Bounds, Environment, Game, InputError, Opponent, OpponentInfo, PolicyTable, Population,
     Protocol, Seat, Seats, Setup, Split, Tabular, Task, Turn, Verdict,

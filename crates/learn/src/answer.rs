@@ -1,16 +1,18 @@
 //! How the model answers one question. The trainer, the evaluator and the page all go through here.
 
-use mage_core::{Answer, Dice, Question};
+use mage_core::{Answer, Dialogue, Dice, Question, Reply};
 use mage_model::{
-    Model, Node, Session, Token,
-    sampling::{Fork, softmax},
+    Manner, Model, Node, Session, Token,
+    sampling::{Fork, softmax, truncate},
 };
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
 
-/// A reflection that has not ended by then is cut off.
+/// A pocket model's reflection that has not ended by then is cut off.
 pub(crate) const LONGEST_REFLECTION: usize = 48;
+/// The same for a chat model's typed move.
+const LONGEST_QUERY: usize = 32;
 
 /// A token that was sampled.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -40,9 +42,86 @@ pub(crate) struct Trace {
     pub decisions: Vec<Decision>,
 }
 
+/// The legal moves' tokens.
+struct Moves {
+    each: Vec<Vec<Token>>,
+    forks: Vec<Fork>,
+}
+
+impl Moves {
+    fn new(each: Vec<Vec<Token>>) -> Self {
+        Self { forks: Fork::among(&each), each }
+    }
+
+    fn longest(&self) -> usize {
+        self.each.iter().map(Vec::len).max().unwrap_or(0)
+    }
+}
+
+/// Free text: a reflection, a typed move, or the thought before a move.
+struct Text {
+    /// The index of its first token.
+    start: usize,
+    most_tokens: usize,
+    /// A token that holds one of these ends it.
+    stops: &'static [char],
+    /// After a thought: the tokens that lead on to the move, and the moves.
+    then: Option<(Vec<Token>, Moves)>,
+}
+
 enum Kind {
-    Move { moves: Vec<Vec<Token>>, forks: Vec<Fork> },
-    Reflection { prompt_length: usize },
+    Move(Moves),
+    Text(Text),
+}
+
+impl Kind {
+    /// With the tokens of the prompt.
+    fn of_pocket_model(model: &Model, question: &Question) -> Result<(Self, Vec<Token>)> {
+        let Some(legal) = &question.legal else {
+            let (most_tokens, tokens) =
+                (LONGEST_REFLECTION, model.encode(&question.prompt, LONGEST_REFLECTION)?);
+            let text = Text { start: tokens.len(), most_tokens, stops: &[], then: None };
+            return Ok((Self::Text(text), tokens));
+        };
+        let each = legal.iter().map(|text| model.tokenizer.encode([text]));
+        let moves = Moves::new(each.collect::<mage_model::Result<_>>()?);
+        let tokens = model.encode(&question.prompt, moves.longest())?;
+        Ok((Self::Move(moves), tokens))
+    }
+
+    fn of_chat_model(
+        model: &Model,
+        manner: &Manner,
+        question: &Question,
+    ) -> Result<(Self, Vec<Token>)> {
+        let encode = |text: &str| model.tokenizer.encode([text]);
+        let text = |opening: Vec<Token>, most_tokens, stops, then: Option<(Vec<Token>, Moves)>| {
+            let after = then.as_ref().map_or(0, |(lead, moves)| lead.len() + moves.longest());
+            let mut tokens = model.encode_chat(question, opening.len() + most_tokens + after)?;
+            tokens.extend(opening);
+            Ok((Self::Text(Text { start: tokens.len(), most_tokens, stops, then }), tokens))
+        };
+        // The end of the turn parts a move from a longer one that begins like it.
+        let moves = |lead: &str, texts: Vec<String>| {
+            let end = [model.decoder.config().eos_token_id];
+            let each =
+                texts.iter().map(|it| Ok([&encode(&format!("{lead}{it}"))?[..], &end].concat()));
+            each.collect::<Result<_>>().map(Moves::new)
+        };
+        match Dialogue::new(question, 0, false).reply {
+            Reply::Move(texts) if manner.thought_tokens > 0 => {
+                let then = (encode(&format!("\n{}", Dialogue::MOVE))?, moves(" ", texts)?);
+                text(encode(Dialogue::THOUGHT)?, manner.thought_tokens, &['\n'], Some(then))
+            }
+            Reply::Move(texts) => {
+                let moves = moves("", texts)?;
+                let tokens = model.encode_chat(question, moves.longest())?;
+                Ok((Self::Move(moves), tokens))
+            }
+            Reply::Typed => text(Vec::new(), LONGEST_QUERY, &['\n', ']'], None),
+            _ => text(Vec::new(), manner.reflection_tokens, &[], None),
+        }
+    }
 }
 
 /// A question on its way to an answer. Many can share a session and a forward pass.
@@ -56,29 +135,28 @@ pub struct Asking {
 
 impl Asking {
     pub fn new(model: &Model, session: &mut Session, question: &Question) -> Result<Self> {
-        let tree = session.tree();
-        let (kind, tokens, wanted);
-        if let Some(legal) = &question.legal {
-            let moves = legal.iter().map(|text| model.tokenizer.encode([text]));
-            let moves = moves.collect::<mage_model::Result<Vec<_>>>()?;
-            tokens =
-                model.encode(&question.prompt, moves.iter().map(Vec::len).max().unwrap_or(0))?;
-            let forks = Fork::among(&moves);
-            let end = tree.insert(&tokens)[tokens.len() - 1];
-            let reach =
-                |fork: &Fork| fork.prefix.iter().fold(end, |at, &t| tree.child(Some(at), t));
-            wanted = forks.iter().map(reach).collect();
-            kind = Kind::Move { moves, forks };
-        } else {
-            tokens = model.encode(&question.prompt, LONGEST_REFLECTION)?;
-            wanted = vec![tree.insert(&tokens)[tokens.len() - 1]];
-            kind = Kind::Reflection { prompt_length: tokens.len() };
-        }
+        let (kind, tokens) = match model.tokenizer.manner() {
+            Some(manner) => Kind::of_chat_model(model, manner, question)?,
+            None => Kind::of_pocket_model(model, question)?,
+        };
         let trace = Trace { tokens, decisions: Vec::new() };
-        Ok(Self { kind, dice: question.seed.dice(), wanted, trace })
+        let mut asking = Self { kind, dice: question.seed.dice(), wanted: Vec::new(), trace };
+        asking.join(session);
+        Ok(asking)
     }
 
-    /// One forward pass, which gives a move or one more token of a reflection.
+    /// Puts its tokens so far into `session`, in which it then goes on.
+    pub(crate) fn join(&mut self, session: &mut Session) {
+        let (tree, tokens) = (session.tree(), &self.trace.tokens);
+        let end = tree.insert(tokens)[tokens.len() - 1];
+        let reach = |fork: &Fork| fork.prefix.iter().fold(end, |at, &t| tree.child(Some(at), t));
+        self.wanted = match &self.kind {
+            Kind::Move(moves) => moves.forks.iter().map(reach).collect(),
+            Kind::Text(_) => vec![end],
+        };
+    }
+
+    /// One forward pass, which gives a move or one more token of free text.
     pub async fn advance(
         &mut self,
         model: &Model,
@@ -106,13 +184,11 @@ impl Asking {
         askings.into_iter().map(feed).collect()
     }
 
-    /// The reflection so far.
+    /// The reflection, or the thought, so far.
     pub fn written(&self, model: &Model) -> Result<String> {
-        match self.kind {
-            Kind::Move { .. } => Ok(String::new()),
-            Kind::Reflection { prompt_length } => {
-                Ok(model.tokenizer.decode(&self.trace.tokens[prompt_length..])?)
-            }
+        match &self.kind {
+            Kind::Move(_) => Ok(String::new()),
+            Kind::Text(text) => Ok(model.tokenizer.decode(&self.trace.tokens[text.start..])?),
         }
     }
 
@@ -125,11 +201,17 @@ impl Asking {
     ) -> Result<Option<Answer>> {
         let (config, temperature) = (model.decoder.config(), model.settings.temperature);
         let end = self.trace.tokens.len() - 1;
-        match &self.kind {
-            Kind::Move { moves, forks } => {
+        let manner = model.tokenizer.manner();
+        let truncated = |mut odds: Vec<f64>| {
+            manner.iter().for_each(|manner| truncate(&mut odds, manner.top_k, manner.top_p));
+            odds
+        };
+        match &mut self.kind {
+            Kind::Move(Moves { each: moves, forks }) => {
                 let rows = forks.iter().zip(logits.chunks_exact(config.vocab_size));
-                let odds: Vec<_> =
-                    rows.map(|(fork, row)| (fork, fork.odds(row, temperature))).collect();
+                let odds: Vec<_> = rows
+                    .map(|(fork, row)| (fork, truncated(fork.odds(row, temperature))))
+                    .collect();
                 let path = |tokens| {
                     odds.iter().filter_map(move |(fork, odds)| {
                         fork.taken_by(tokens).map(|option| (fork, option, odds[option]))
@@ -149,19 +231,29 @@ impl Asking {
                 self.trace.tokens.extend(&moves[action]);
                 Ok(Some(Answer::Move { action, probabilities }))
             }
-            Kind::Reflection { .. } => {
-                let odds = softmax(&logits[..model.tokenizer.size()], temperature);
+            Kind::Text(text) => {
+                let odds = truncated(softmax(&logits[..model.tokenizer.size()], temperature));
                 let index = self.dice.weighted(&odds);
                 let (token, probability) = (index as Token, odds[index]);
                 self.trace.decisions.push(Decision::free(end, token, probability));
-                if token != config.eos_token_id {
+                let is_end = token == config.eos_token_id
+                    || manner.is_some()
+                        && (model.tokenizer.is_special(token)
+                            || model.tokenizer.decode(&[token])?.contains(text.stops));
+                if !is_end {
                     self.trace.tokens.push(token);
-                    if self.trace.decisions.len() < LONGEST_REFLECTION {
+                    if self.trace.decisions.len() < text.most_tokens {
                         self.wanted = vec![session.tree().child(Some(self.wanted[0]), token)];
                         return Ok(None);
                     }
                 }
-                Ok(Some(Answer::Reflection(self.written(model)?)))
+                let Some((lead, moves)) = text.then.take() else {
+                    return Ok(Some(Answer::Reflection(self.written(model)?)));
+                };
+                self.trace.tokens.extend(lead);
+                self.kind = Kind::Move(moves);
+                self.join(session);
+                Ok(None)
             }
         }
     }

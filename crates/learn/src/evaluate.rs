@@ -6,15 +6,17 @@ use std::{
 };
 
 use mage_core::{
-    Archive, Bounds, Dice, Game, MemoryMode, MetaEpisode, Policy, Population, Protocol, Seed, Task,
+    Archive, Bounds, Dice, Game, MemoryMode, MetaEpisode, Opponent, Policy, Population, Protocol,
+    Seed, Task,
     metrics::{Evaluation, Intervention},
     play_out,
 };
 use mage_model::Model;
 
 use crate::{
-    Error, Result,
-    rollout::{Rollout, play_all, session_size},
+    Error, Respondent, Result,
+    respondent::Player,
+    rollout::{Rollout, session_size},
     spread::spread,
     tabulate::tabulate,
 };
@@ -35,8 +37,18 @@ pub struct Evaluator {
 
 impl Evaluator {
     pub fn new(game: &'static dyn Game, settings: Evaluation) -> Result<Self> {
+        let opponents = [(settings.opponent.clone(), 1.0)];
+        Self::among(game, settings, &opponents)
+    }
+
+    /// Against these, in place of the settings' one opponent.
+    pub(crate) fn among(
+        game: &'static dyn Game,
+        settings: Evaluation,
+        opponents: &[(Opponent, f64)],
+    ) -> Result<Self> {
         settings.rules.validate()?;
-        let population = game.population(&[(settings.opponent.clone(), 1.0)])?;
+        let population = game.population(opponents)?;
         let others = game.default_population();
         Ok(Self { game, settings, population, others, archive: OnceLock::new() })
     }
@@ -49,14 +61,27 @@ impl Evaluator {
 
     /// Plays these trials. Each is the same however they are batched.
     pub async fn play(&self, model: &Model, trials: Range<usize>) -> Result<Vec<MetaEpisode>> {
+        self.play_as(Player::Model(model), trials).await
+    }
+
+    /// The same trials, with a model that runs elsewhere.
+    pub async fn play_with(
+        &self,
+        respondent: &dyn Respondent,
+        trials: Range<usize>,
+    ) -> Result<Vec<MetaEpisode>> {
+        self.play_as(Player::Other(respondent), trials).await
+    }
+
+    async fn play_as(&self, player: Player<'_>, trials: Range<usize>) -> Result<Vec<MetaEpisode>> {
         if self.settings.rules.memory == MemoryMode::Archive && self.archive.get().is_none() {
-            let archive = self.fill_archive(model).await?;
+            let archive = self.fill_archive(player).await?;
             self.archive.get_or_init(|| archive);
         }
-        let trials: Vec<usize> = trials.collect();
-        let batches: Vec<_> = trials.chunks(session_size(model)).collect();
-        let play = async |batch: &&[usize]| self.play_batch(model, batch).await;
-        let played = spread(&batches, model.decoder.is_on_cpu(), play).await;
+        let (trials, (size, parallel)) = (Vec::from_iter(trials), player.batching());
+        let batches: Vec<_> = trials.chunks(size).collect();
+        let play = async |batch: &&[usize]| self.play_batch(player, batch).await;
+        let played = spread(&batches, parallel, play).await;
         Error::check(self.game)?;
         Ok(played?.into_iter().flatten().collect())
     }
@@ -68,7 +93,7 @@ impl Evaluator {
         trials: Range<usize>,
     ) -> Result<Vec<MetaEpisode>> {
         let play = |trial: usize| {
-            let mut meta = self.start(self.task(trial), trial, self.seed(trial)).meta;
+            let mut meta = self.begin(trial).meta;
             if self.settings.intervention.is_some() {
                 meta = meta.with_memory(Vec::new());
             }
@@ -87,7 +112,7 @@ impl Evaluator {
         Ok(tables.iter().flatten().map(|policy| game.exploitability(policy)).collect())
     }
 
-    async fn fill_archive(&self, model: &Model) -> Result<Arc<Archive>> {
+    async fn fill_archive(&self, player: Player<'_>) -> Result<Arc<Archive>> {
         let ([waves, size], mut archive) = (ARCHIVE_WAVES, Arc::<Archive>::default());
         for wave in 0..waves {
             let start = |index: usize| {
@@ -98,7 +123,7 @@ impl Evaluator {
                 rollout
             };
             let mut rollouts: Vec<_> = (0..size).map(start).collect();
-            play_all(model, &mut rollouts).await?;
+            player.play_all(&mut rollouts).await?;
             for note in rollouts
                 .iter()
                 .flat_map(|rollout| rollout.meta.records())
@@ -110,18 +135,18 @@ impl Evaluator {
         Ok(archive)
     }
 
-    async fn play_batch(&self, model: &Model, trials: &[usize]) -> Result<Vec<MetaEpisode>> {
+    async fn play_batch(&self, player: Player<'_>, trials: &[usize]) -> Result<Vec<MetaEpisode>> {
         let memories = match self.settings.intervention {
             None => vec![None; trials.len()],
             Some(Intervention::Blank) => vec![Some(Vec::new()); trials.len()],
             Some(Intervention::Swap) => {
                 let mut donors: Vec<_> = trials.iter().map(|&trial| self.donor(trial)).collect();
-                play_all(model, &mut donors).await?;
+                player.play_all(&mut donors).await?;
                 donors.iter().map(|donor| Some(donor.meta.memory().to_vec())).collect()
             }
         };
         let start = |(&trial, memory): (&usize, Option<_>)| {
-            let mut rollout = self.start(self.task(trial), trial, self.seed(trial));
+            let mut rollout = self.begin(trial);
             if let Some(entries) = memory {
                 rollout.meta = rollout.meta.with_memory(entries);
             } else if let Some(archive) = self.archive.get() {
@@ -130,7 +155,7 @@ impl Evaluator {
             rollout
         };
         let mut rollouts: Vec<_> = trials.iter().zip(memories).map(start).collect();
-        play_all(model, &mut rollouts).await?;
+        player.play_all(&mut rollouts).await?;
         Ok(rollouts.into_iter().map(|rollout| rollout.meta).collect())
     }
 
@@ -140,6 +165,10 @@ impl Evaluator {
 
     fn task(&self, trial: usize) -> Arc<dyn Task> {
         self.population.draw(self.seed(trial).named("task"), self.settings.split)
+    }
+
+    pub(crate) fn begin(&self, trial: usize) -> Rollout {
+        self.start(self.task(trial), trial, self.seed(trial))
     }
 
     fn start(&self, task: Arc<dyn Task>, trial: usize, seed: Seed) -> Rollout {

@@ -2,6 +2,7 @@
 
 mod answer;
 mod evaluate;
+mod respondent;
 mod rollout;
 mod spread;
 mod tabulate;
@@ -11,6 +12,7 @@ pub mod train;
 pub use answer::Asking;
 pub use evaluate::Evaluator;
 use mage_core::{Game, InputError, OutOfTurn};
+pub use respondent::Respondent;
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 pub enum Error {

@@ -1,6 +1,6 @@
 //! Plays many meta-episodes at once, with one forward pass for all that are waiting.
 
-use mage_core::{MetaEpisode, Seed};
+use mage_core::{MetaEpisode, Question, Seed};
 use mage_model::{Model, Session};
 
 use crate::{Asking, Result, answer::Trace};
@@ -17,10 +17,14 @@ impl Rollout {
         Self { meta, traces: Vec::new(), sampling }
     }
 
-    fn ask(&mut self, model: &Model, session: &mut Session) -> Result<Option<Asking>> {
+    /// Lets the opponent move, and gives what is then wanted of the agent.
+    pub fn question(&mut self) -> Option<Question> {
         self.meta.run_opponent();
-        let question = self.meta.question(self.sampling);
-        question.map(|question| Asking::new(model, session, &question)).transpose()
+        self.meta.question(self.sampling)
+    }
+
+    fn ask(&mut self, model: &Model, session: &mut Session) -> Result<Option<Asking>> {
+        self.question().map(|question| Asking::new(model, session, &question)).transpose()
     }
 }
 
@@ -30,7 +34,16 @@ pub(crate) async fn play_all(model: &Model, rollouts: &mut [Rollout]) -> Result<
     for rollout in rollouts {
         waiting.extend(rollout.ask(model, &mut session)?.map(|asking| (rollout, asking)));
     }
+    // A chat model's questions and thoughts are dead branches once they are answered, and each token
+    // costs it many kilobytes. A cache that is three quarters full starts again from those that live.
+    let full = cache_room(model.decoder.is_on_cpu()) / 4 * 3;
+    let mut limit = model.tokenizer.manner().map_or(usize::MAX, |_| full);
     while !waiting.is_empty() {
+        if session.tree().size() > limit {
+            session = Session::new(&model.decoder);
+            waiting.iter_mut().for_each(|(_, asking)| asking.join(&mut session));
+            limit = full.max(2 * session.tree().size());
+        }
         let askings = waiting.iter_mut().map(|(_, asking)| asking);
         let answers = Asking::advance_all(model, &mut session, askings).await?;
         for ((rollout, asking), answer) in std::mem::take(&mut waiting).into_iter().zip(answers) {
@@ -51,5 +64,11 @@ pub(crate) async fn play_all(model: &Model, rollouts: &mut [Rollout]) -> Result<
 /// How many meta-episodes share a session. A CPU wants their keys to stay in its cache; a GPU wants
 /// few, large passes.
 pub(crate) fn session_size(model: &Model) -> usize {
-    if model.decoder.is_on_cpu() { 32 } else { 1024 }
+    let sizes = if model.tokenizer.manner().is_some() { [32, 8] } else { [1024, 32] };
+    sizes[usize::from(model.decoder.is_on_cpu())]
+}
+
+/// The tokens of a chat model's session. It takes more only if its prompts alone need more.
+pub(crate) fn cache_room(on_cpu: bool) -> usize {
+    if on_cpu { 1 << 13 } else { 1 << 16 }
 }

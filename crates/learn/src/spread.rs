@@ -25,3 +25,31 @@ pub(crate) async fn spread<T: Sync, R: Send>(
     }
     Ok(results)
 }
+
+/// Runs `work` for each of so many devices at once, where there are threads.
+#[cfg(feature = "train")]
+pub(crate) async fn side_by_side<R: Send>(
+    devices: usize,
+    work: impl AsyncFn(usize) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    #[cfg(feature = "threads")]
+    if devices > 1 {
+        let work = &work;
+        return std::thread::scope(|scope| {
+            let start = |index| scope.spawn(move || futures::executor::block_on(work(index)));
+            let threads: Vec<_> = (0..devices).map(start).collect();
+            let ended = threads.into_iter().map(|thread| thread.join());
+            ended.map(|end| end.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+        });
+    }
+    spread(&Vec::from_iter(0..devices), false, async |&index| work(index).await).await
+}
+
+/// How many pieces of work [`spread`] runs at once.
+#[cfg(feature = "train")]
+pub(crate) fn width() -> usize {
+    #[cfg(feature = "threads")]
+    return rayon::current_num_threads();
+    #[cfg(not(feature = "threads"))]
+    1
+}

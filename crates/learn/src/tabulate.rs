@@ -25,12 +25,19 @@ pub(crate) async fn tabulate(
             )?);
         }
     }
-    let answers = Asking::advance_all(model, &mut session, askings.iter_mut()).await?;
-    let odds: Vec<_> = (answers.into_iter())
-        .map(|answer| match answer {
-            Some(Answer::Move { probabilities, .. }) => probabilities,
-            _ => unreachable!("a move takes one pass"),
-        })
-        .collect();
+    // A move takes one pass, unless a thought comes before it.
+    let mut odds = vec![Vec::new(); askings.len()];
+    let mut waiting: Vec<_> = askings.into_iter().enumerate().collect();
+    while !waiting.is_empty() {
+        let askings = waiting.iter_mut().map(|(_, asking)| asking);
+        let mut answers = Asking::advance_all(model, &mut session, askings).await?.into_iter();
+        waiting.retain(|(index, _)| match answers.next().flatten() {
+            Some(Answer::Move { probabilities, .. }) => {
+                odds[*index] = probabilities;
+                false
+            }
+            _ => true,
+        });
+    }
     Ok(odds.chunks(situations.len()).map(|rows| PolicyTable(rows.to_vec())).collect())
 }

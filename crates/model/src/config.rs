@@ -1,8 +1,12 @@
 //! The shape of a decoder: Hugging Face's `config.json`.
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
-use crate::Token;
+use crate::{Error, Files, Token, manifest::parse};
+
+const FAMILIES: &str = "choose a Qwen3 or Llama-family model, such as Qwen/Qwen3-4B or \
+                        HuggingFaceTB/SmolLM2-135M-Instruct";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Config {
@@ -20,7 +24,7 @@ pub struct Config {
     pub rms_norm_eps: f64,
     pub rope_theta: f64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub rope_scaling: Option<serde_json::Value>,
+    pub rope_scaling: Option<Value>,
     pub tie_word_embeddings: bool,
     pub bos_token_id: Token,
     pub eos_token_id: Token,
@@ -34,11 +38,126 @@ pub(crate) struct Slot {
 
 impl Slot {
     pub fn is_gain(&self) -> bool {
-        self.shape[0] == 1
+        self.name.ends_with("norm.weight")
+    }
+
+    /// Whether LoRA changes it.
+    pub fn is_adapted(&self) -> bool {
+        self.name.ends_with("_proj.weight")
+    }
+
+    pub fn shape_in_file(&self) -> Vec<usize> {
+        self.shape[usize::from(self.is_gain())..].to_vec()
     }
 }
 
+/// Llama 3's way to a longer context: the slow pairs of a head turn slower still.
+#[derive(Deserialize)]
+struct Stretch {
+    factor: f64,
+    low_freq_factor: f64,
+    high_freq_factor: f64,
+    original_max_position_embeddings: f64,
+}
+
+impl Stretch {
+    fn apply(&self, speed: f64) -> f64 {
+        let turns = self.original_max_position_embeddings * speed / std::f64::consts::TAU;
+        let kept = (turns - self.low_freq_factor) / (self.high_freq_factor - self.low_freq_factor);
+        let kept = kept.clamp(0.0, 1.0);
+        speed * (kept + (1.0 - kept) / self.factor)
+    }
+}
+
+/// Fills in what `transformers` would, and takes each setting from wherever its versions put it.
+fn normalise(json: &mut Map<String, Value>) {
+    json.retain(|_, value| !value.is_null());
+    if let Some(rope) = json.remove("rope_parameters").or(json.remove("rope_scaling")) {
+        json.extend(rope.get("rope_theta").map(|theta| ("rope_theta".into(), theta.clone())));
+        if rope.get("rope_type").or(rope.get("type")).is_some_and(|kind| kind != "default") {
+            json.insert("rope_scaling".into(), rope);
+        }
+    }
+    // Of several, the last is the one that ends a turn of a chat.
+    if let Some(last) = json.get("eos_token_id").and_then(|ids| ids.as_array()?.last().cloned()) {
+        json.insert("eos_token_id".into(), last);
+    }
+    let or_zero = |key: &str| json.get(key).cloned().unwrap_or(0.into());
+    let defaults = [
+        ("num_key_value_heads", or_zero("num_attention_heads")),
+        ("bos_token_id", or_zero("eos_token_id")),
+        ("eos_token_id", or_zero("bos_token_id")),
+        ("rope_theta", 10_000.into()),
+        ("rms_norm_eps", 1e-6.into()),
+        ("tie_word_embeddings", false.into()),
+    ];
+    for (key, value) in defaults {
+        json.entry(key).or_insert(value);
+    }
+}
+
+/// What in the file would make it another decoder than ours.
+fn unsupported(json: &Map<String, Value>) -> Option<String> {
+    let kind = json.get("model_type").unwrap_or(&Value::Null);
+    if kind != "llama" && kind != "qwen3" {
+        return Some(format!(
+            "the architecture is not supported: model_type is {kind}; {FAMILIES}"
+        ));
+    }
+    if json.contains_key("quantization_config") {
+        return Some(
+            "it was quantized by another tool; use the model that it was made from".into(),
+        );
+    }
+    let off = Value::Bool(false);
+    let needed = [
+        ("hidden_act", &"silu".into()),
+        ("attention_bias", &off),
+        ("mlp_bias", &off),
+        ("use_sliding_window", &off),
+    ];
+    needed.into_iter().find_map(|(key, needed)| {
+        let found = json.get(key).filter(|found| *found != needed)?;
+        Some(format!("the architecture is not supported: {key} is {found}; {FAMILIES}"))
+    })
+}
+
 impl Config {
+    /// From `config.json`, if that is a decoder which can be run.
+    pub fn from_json(bytes: &[u8]) -> crate::Result<Self> {
+        let fail = |cause| Error::file(Files::CONFIG, cause);
+        let mut json = parse(Files::CONFIG, bytes)?;
+        normalise(&mut json);
+        unsupported(&json).map_or(Ok(()), |cause| Err(fail(cause)))?;
+        let config: Self =
+            serde_json::from_value(json.into()).map_err(|error| fail(error.to_string()))?;
+        config.validate().map_err(fail).map(|()| config)
+    }
+
+    /// Whether it is far beyond a pocket model, so that its memory matters.
+    pub fn is_large(&self) -> bool {
+        let layers = 3 * self.num_hidden_layers * self.intermediate_size;
+        (self.vocab_size + layers) as u64 * self.hidden_size as u64 > 1 << 24
+    }
+
+    /// The bytes of keys and values that one token leaves in the cache.
+    pub fn cache_bytes(&self) -> u64 {
+        (8 * self.num_hidden_layers * self.num_key_value_heads * self.head_size()) as u64
+    }
+
+    fn stretch(&self) -> Option<Stretch> {
+        let scaling = self.rope_scaling.as_ref().filter(|it| it["rope_type"] == "llama3")?;
+        let stretch = Stretch::deserialize(scaling).ok()?;
+        (stretch.factor > 0.0 && stretch.high_freq_factor > stretch.low_freq_factor)
+            .then_some(stretch)
+    }
+
+    pub(crate) fn rope_speeds(&self) -> Vec<f64> {
+        let (half, stretch) = (self.head_size() / 2, self.stretch());
+        let speeds = (0..half).map(|pair| self.rope_theta.powf(-(pair as f64) / half as f64));
+        speeds.map(|speed| stretch.as_ref().map_or(speed, |it| it.apply(speed))).collect()
+    }
+
     pub fn head_size(&self) -> usize {
         self.head_dim.unwrap_or(self.hidden_size / self.num_attention_heads.max(1))
     }
@@ -48,7 +167,10 @@ impl Config {
     }
 
     pub fn parameters(&self) -> usize {
-        self.slots().iter().map(|slot| slot.shape[0] * slot.shape[1]).sum()
+        // The largest models have more than wasm32 can count.
+        let sizes =
+            self.slots().into_iter().map(|slot| slot.shape[0].saturating_mul(slot.shape[1]));
+        sizes.fold(0, usize::saturating_add)
     }
 
     /// Says why this decoder cannot be run, if it cannot.
@@ -73,8 +195,10 @@ impl Config {
         }
         let rules = [
             (matches!(&*self.model_type, "llama" | "qwen3"), "model_type must be llama or qwen3"),
-            (self.tie_word_embeddings, "tie_word_embeddings must be true"),
-            (self.rope_scaling.is_none(), "rope_scaling must be null"),
+            (
+                self.rope_scaling.is_none() || self.stretch().is_some(),
+                "rope_scaling must be null or Llama 3's; a game's prompts are short, so remove it",
+            ),
             (self.rope_theta >= 1.0, "rope_theta must be at least 1"),
             (self.rms_norm_eps > 0.0, "rms_norm_eps must be above 0"),
             (
@@ -115,6 +239,8 @@ impl Config {
             );
         }
         slots.push(slot("norm", [1, width]));
+        let head = Slot { name: "lm_head.weight".into(), shape: [self.vocab_size, width] };
+        slots.extend((!self.tie_word_embeddings).then_some(head));
         slots
     }
 }

@@ -1,76 +1,17 @@
-//! The transformer: RMSNorm, rotary grouped-query attention, SwiGLU and tied embeddings.
+//! The transformer: RMSNorm, rotary grouped-query attention and SwiGLU.
 
-use std::sync::Arc;
-
-use burn::tensor::{Device, Tensor, TensorData, quantization::QuantScheme};
+use burn::tensor::{DType, Device, Tensor};
 
 use crate::{
-    Config, Error, Matrix, Node, Result, TokenTree, Weights,
-    ops::{Attention, Op, RmsNorm, Rotary, SwiGlu, is_cpu, product, select_rows},
-    weights::Values,
+    Config, Error, Node, Precision, Result, TokenTree, Weights,
+    linear::Linear,
+    ops::{Attention, Op, RmsNorm, Rotary, SwiGlu, is_cpu, select_rows},
 };
 
 /// Copies a tensor to the host. It is async because a browser cannot wait for its GPU.
 pub async fn read<const D: usize>(tensor: Tensor<D>) -> Result<Vec<f32>> {
     let data = tensor.into_data_async().await.map_err(|error| Error::Device(error.to_string()))?;
     data.try_into_vec().map_err(|error| Error::Device(error.to_string()))
-}
-
-#[derive(Clone)]
-enum Linear {
-    /// Outputs × inputs.
-    Float(Tensor<2>),
-    /// The steps are inputs × outputs, turned on the host because burn cannot transpose packed
-    /// integers. The host's copy serves embedding look-ups.
-    Int8 { steps: Tensor<2>, scales: Box<Tensor<2>>, host: Arc<Matrix> },
-}
-
-impl Linear {
-    /// burn's CPU back end has no int8 product, so there the weights become floats once, at load.
-    fn load(matrix: &Matrix, device: &Device) -> Self {
-        let [outputs, inputs] = matrix.shape;
-        match &matrix.values {
-            Values::Int8 { steps, scales } if !is_cpu(device) => {
-                let turned = (0..steps.len()).map(|at| steps[at % outputs * inputs + at / outputs]);
-                let (turned, scheme) = (turned.collect::<Vec<i8>>(), QuantScheme::default());
-                let steps = TensorData::quantized(turned, [inputs, outputs], scheme, &[1.0], None);
-                Self::Int8 {
-                    steps: Tensor::from_data(steps, device),
-                    scales: Box::new(Tensor::from_data(
-                        TensorData::new(scales.clone(), [1, outputs]),
-                        device,
-                    )),
-                    host: Arc::new(matrix.clone()),
-                }
-            }
-            _ => Self::Float(matrix.to_tensor(device)),
-        }
-    }
-
-    fn apply(&self, x: Tensor<2>) -> Tensor<2> {
-        match self {
-            Self::Float(weight) => product(x, weight.clone()),
-            Self::Int8 { steps, scales, .. } => x.matmul(steps.clone()) * Tensor::clone(scales),
-        }
-    }
-
-    fn rows(&self, rows: impl ExactSizeIterator<Item = usize>) -> Tensor<2> {
-        match self {
-            Self::Float(weight) => select_rows(weight.clone(), rows),
-            Self::Int8 { scales, host, .. } => {
-                let shape = [rows.len(), host.shape[1]];
-                let values: Vec<f32> = rows.flat_map(|row| host.row(row)).collect();
-                Tensor::from_data(TensorData::new(values, shape), &scales.device())
-            }
-        }
-    }
-
-    fn into_gain(self) -> Tensor<2> {
-        match self {
-            Self::Float(gain) => gain,
-            Self::Int8 { .. } => unreachable!("a gain is never quantized"),
-        }
-    }
 }
 
 #[derive(Clone)]
@@ -94,11 +35,14 @@ pub struct Decoder {
     embedding: Linear,
     layers: Vec<Layer>,
     final_gain: Tensor<2>,
+    /// None if it is the embedding.
+    head: Option<Linear>,
 }
 
 impl Decoder {
     pub fn load(config: &Config, weights: &Weights, device: &Device) -> Self {
-        Self::assemble(config, weights.0.iter().map(|matrix| Linear::load(matrix, device)))
+        let is_large = config.is_large();
+        Self::assemble(config, weights.0.iter().map(|it| Linear::load(it, device, is_large)))
     }
 
     /// From tensors in the order of [`Weights`]. Gradients flow to those that ask for them.
@@ -106,7 +50,15 @@ impl Decoder {
         Self::assemble(config, tensors.iter().cloned().map(Linear::Float))
     }
 
-    fn assemble(config: &Config, mut parts: impl Iterator<Item = Linear>) -> Self {
+    /// The same with its products in `precision`. The tensors and their gradients stay float32.
+    pub fn from_tensors_in(config: &Config, tensors: &[Tensor<2>], precision: Precision) -> Self {
+        if precision == Precision::F32 && !config.is_large() {
+            return Self::from_tensors(config, tensors);
+        }
+        Self::assemble(config, tensors.iter().map(|tensor| Linear::wide(tensor.clone(), precision)))
+    }
+
+    pub(crate) fn assemble(config: &Config, mut parts: impl Iterator<Item = Linear>) -> Self {
         let mut next = || parts.next().expect("the weights fit the config");
         let embedding = next();
         let layer = |_| Layer {
@@ -123,7 +75,8 @@ impl Decoder {
             key_gain: config.has_qk_norm().then(|| next().into_gain()),
         };
         let layers = (0..config.num_hidden_layers).map(layer).collect();
-        Self { config: config.clone(), embedding, layers, final_gain: next().into_gain() }
+        let (final_gain, head) = (next().into_gain(), (!config.tie_word_embeddings).then(next));
+        Self { config: config.clone(), embedding, layers, final_gain, head }
     }
 
     pub fn config(&self) -> &Config {
@@ -147,9 +100,12 @@ impl Decoder {
                 &layer.down,
             ]
         });
-        matrices.chain([&self.embedding]).all(|matrix| {
-            matches!(matrix, Linear::Int8 { steps, .. } if matches!(steps.dtype(), burn::tensor::DType::QFloat(_)))
-        })
+        let mut matrices = matrices.chain([&self.embedding]).chain(&self.head);
+        matrices.all(|matrix| matches!(matrix.dtype(), DType::QFloat(_) | DType::I8))
+    }
+
+    pub(crate) fn is_bf16(&self) -> bool {
+        self.embedding.dtype() == DType::BF16
     }
 
     /// One pass over a whole tree, with no cache: a row of next-token logits for each of `nodes`.
@@ -168,7 +124,7 @@ impl Decoder {
     ) -> Tensor<2> {
         let (config, nodes) = (&self.config, first..tree.size());
         let positions: Vec<usize> = nodes.clone().map(|node| tree.position(node)).collect();
-        let rotary = Rotary::new(&positions, config.head_size(), config.rope_theta);
+        let rotary = Rotary::new(&positions, &config.rope_speeds());
         let lineage = |node| {
             let mut rows = Vec::with_capacity(tree.position(node) + 1);
             rows.extend(tree.lineage(node));
@@ -196,7 +152,10 @@ impl Decoder {
     }
 
     pub(crate) fn head(&self, states: Tensor<2>) -> Tensor<2> {
-        self.embedding.apply(self.normalise(states, &self.final_gain))
+        self.head
+            .as_ref()
+            .unwrap_or(&self.embedding)
+            .apply(self.normalise(states, &self.final_gain))
     }
 
     /// Normalises each stretch of `x` that is as long as `gain`: a whole row, or one head.

@@ -1,14 +1,17 @@
 //! A model as it is stored: a Hugging Face folder, with a manifest of our own beside it.
 
+use std::borrow::Cow;
+
 use burn::tensor::Device;
-use mage_core::{MemoryMode, Method};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use sha2::{Digest, Sha256};
+use serde_json::{Value, json};
 
-use crate::{Config, Decoder, Error, Model, Probe, Result, Tokenizer, Weights};
-
-/// The version of `mage.json`, and of the way in which int8 weights are stored.
-const FORMAT: u32 = 1;
+use crate::{
+    Backbone, Chat, Config, Decoder, Error, Manner, Model, Precision, Probe, Result, Settings,
+    Tokenizer, Weights,
+    chat::Source,
+    manifest::{Manifest, json_bytes, parse, without_bom},
+    stored::{self, Index},
+};
 
 /// The bytes of a folder's files. A model from elsewhere has no manifest.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -24,38 +27,21 @@ impl Files {
     pub const CONFIG: &str = "config.json";
     pub const TOKENIZER: &str = "tokenizer.json";
     pub const WEIGHTS: &str = "model.safetensors";
-}
+    /// It lists the shards, in a folder that has several in place of the one file of weights.
+    pub const INDEX: &str = "model.safetensors.index.json";
+    pub const TOKENIZER_CONFIG: &str = "tokenizer_config.json";
+    pub const CHAT_TEMPLATE: &str = "chat_template.jinja";
 
-/// How a model is played. They are stored with it, so that the page and `mage eval` sample alike.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Settings {
-    /// The game that it was trained on; none if there were several.
-    pub game: Option<String>,
-    pub temperature: f64,
-    /// The most entries of memory that it reads: as many as it saw in training.
-    pub memory_entries: usize,
-    /// The memory that it was trained with.
-    pub memory: Option<MemoryMode>,
-    /// What trained it; none for a base model.
-    pub method: Option<Method>,
-}
-
-/// Those of a model from elsewhere.
-impl Default for Settings {
-    fn default() -> Self {
-        Self { game: None, temperature: 1.0, memory_entries: 100, memory: None, method: None }
+    /// The names of the shards that `index` lists for this model.
+    pub fn shards(config: &Config, index: &[u8]) -> Result<Vec<String>> {
+        let index: Index = parse(Self::INDEX, index)?;
+        let shards = index.shards(&config.slots()).map_err(|cause| Error::file(Self::INDEX, cause));
+        Ok(shards?.into_keys().map(str::to_owned).collect())
     }
 }
 
-#[derive(Serialize, Deserialize)]
-struct Manifest {
-    format: u32,
-    #[serde(flatten)]
-    settings: Settings,
-    weights_bytes: usize,
-    weights_sha256: String,
-    probe: Option<Probe>,
-}
+/// Gives the file of this name; none if the folder has none.
+type Reader<'a, 'b, E> = dyn FnMut(&str) -> std::result::Result<Option<Cow<'a, [u8]>>, E> + 'b;
 
 #[derive(Clone)]
 pub struct Folder {
@@ -66,81 +52,100 @@ pub struct Folder {
     pub probe: Option<Probe>,
 }
 
-/// In hexadecimal.
-pub fn sha256(bytes: &[u8]) -> String {
-    format!("{:x}", Sha256::digest(bytes))
+fn missing(file: &'static str) -> Error {
+    Error::file(
+        file,
+        "it is missing; a model needs config.json, tokenizer.json and safetensors weights",
+    )
 }
 
-fn without_bom(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
-}
-
-fn parse<T: DeserializeOwned>(file: &'static str, bytes: &[u8]) -> Result<T> {
-    serde_json::from_slice(without_bom(bytes)).map_err(|error| Error::file(file, error))
-}
-
-impl Manifest {
-    fn parse(bytes: &[u8], weights: &[u8]) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Version {
-            format: u32,
+/// One shard is in memory at a time.
+fn read_shards<E: From<Error>>(
+    config: &Config,
+    get: &mut Reader<E>,
+) -> std::result::Result<Weights, E> {
+    let fail = |cause| Error::file(Files::INDEX, cause);
+    let index: Index = parse(Files::INDEX, &get(Files::INDEX)?.ok_or(missing(Files::WEIGHTS))?)?;
+    let (slots, mut matrices) = (config.slots(), std::collections::BTreeMap::new());
+    for (shard, held) in index.shards(&slots).map_err(fail)? {
+        let absent = format!("the shard {shard} is missing; download it into the same folder");
+        let bytes = get(shard)?.ok_or(fail(absent))?;
+        let fail = |cause| fail(format!("the shard {shard}: {cause}"));
+        let file = stored::open(&bytes).map_err(fail)?;
+        for index in held {
+            matrices.insert(index, stored::read(&file, &slots[index]).map_err(fail)?);
         }
-
-        let Version { format } = parse(Files::MANIFEST, bytes)?;
-        if format != FORMAT {
-            let cause = format!("its format is {format}, but this version reads format {FORMAT}");
-            return Err(Error::file(Files::MANIFEST, cause));
-        }
-        let manifest: Self = parse(Files::MANIFEST, bytes)?;
-        if manifest.settings.temperature < 0.0 {
-            return Err(Error::file(Files::MANIFEST, "the temperature must be 0 or more"));
-        }
-        let (found, expected) = (weights.len(), manifest.weights_bytes);
-        if found != expected {
-            let cause = format!("it is damaged: it has {found} bytes, and should have {expected}");
-            return Err(Error::file(Files::WEIGHTS, cause));
-        }
-        if !sha256(weights).eq_ignore_ascii_case(&manifest.weights_sha256) {
-            let cause = "it is damaged: its SHA-256 is not the one in mage.json";
-            return Err(Error::file(Files::WEIGHTS, cause));
-        }
-        Ok(manifest)
     }
+    Ok(Weights(matrices.into_values().collect()))
+}
+
+/// That of a model from elsewhere, if it has a chat template.
+fn read_chat<E: From<Error>>(get: &mut Reader<E>) -> std::result::Result<Option<Chat>, E> {
+    let config = get(Files::TOKENIZER_CONFIG)?.map(|bytes| parse(Files::TOKENIZER_CONFIG, &bytes));
+    let config: Value = config.transpose()?.unwrap_or_default();
+    let jinja = get(Files::CHAT_TEMPLATE)?;
+    let jinja = jinja.as_ref().map(|bytes| String::from_utf8_lossy(without_bom(bytes)));
+    let source = Source::find(&config, jinja.as_deref());
+    Ok(source.map(|source| Chat { source, manner: Manner::default() }))
 }
 
 impl Folder {
     pub fn from_files(files: &Files) -> Result<Self> {
-        let manifest = files.manifest.as_ref().map(|bytes| Manifest::parse(bytes, &files.weights));
-        let (settings, probe) = match manifest.transpose()? {
-            Some(manifest) => (manifest.settings, manifest.probe),
-            None => (Settings::default(), None),
+        Self::read(|name| {
+            let bytes = match name {
+                Files::MANIFEST => files.manifest.as_ref(),
+                Files::CONFIG => Some(&files.config),
+                Files::TOKENIZER => Some(&files.tokenizer),
+                Files::WEIGHTS => Some(&files.weights),
+                _ => None,
+            };
+            Ok(bytes.map(Cow::from))
+        })
+    }
+
+    /// From any folder of ours or of Hugging Face's. `get` gives the file of a name, or none if the
+    /// folder has none. The weights are asked for last.
+    pub fn read<'a, E: From<Error>>(
+        mut get: impl FnMut(&str) -> std::result::Result<Option<Cow<'a, [u8]>>, E>,
+    ) -> std::result::Result<Self, E> {
+        let config = Config::from_json(&get(Files::CONFIG)?.ok_or(missing(Files::CONFIG))?)?;
+        let manifest = get(Files::MANIFEST)?.map(|bytes| Manifest::parse(&bytes)).transpose()?;
+        let chat = match &manifest {
+            Some(manifest) => manifest.chat.clone(),
+            None => read_chat(&mut get)?,
         };
-        let config: Config = parse(Files::CONFIG, &files.config)?;
-        config.validate().map_err(|cause| Error::file(Files::CONFIG, cause))?;
-        let tokenizer = Tokenizer::from_bytes(without_bom(&files.tokenizer))?;
+        let tokenizer = get(Files::TOKENIZER)?.ok_or(missing(Files::TOKENIZER))?;
+        let tokenizer = Tokenizer::from_bytes(without_bom(&tokenizer))?.with_chat(chat)?;
         if !(1..=config.vocab_size).contains(&tokenizer.size()) {
             let (found, most) = (tokenizer.size(), config.vocab_size);
             let cause = format!("it has {found} tokens, but config.json allows 1 to {most}");
-            return Err(Error::file(Files::TOKENIZER, cause));
+            return Err(Error::file(Files::TOKENIZER, cause).into());
         }
-        let weights = Weights::from_bytes(&config, &files.weights)?;
+        let weights = match (get(Files::WEIGHTS)?, &manifest) {
+            (None, None) => read_shards(&config, &mut get)?,
+            (None, Some(_)) => return Err(missing(Files::WEIGHTS).into()),
+            (Some(bytes), _) => {
+                manifest.iter().try_for_each(|manifest| manifest.verify(Files::WEIGHTS, &bytes))?;
+                Weights::from_bytes(&config, &bytes)?
+            }
+        };
+        let (settings, probe) = manifest.map(|it| (it.settings, it.probe)).unwrap_or_default();
         Ok(Self { config, tokenizer, weights, settings, probe })
     }
 
     pub fn to_files(&self) -> Files {
-        fn json(value: &impl Serialize) -> Vec<u8> {
-            (serde_json::to_string_pretty(value).expect("it is plain data") + "\n").into_bytes()
-        }
         let weights = self.weights.to_bytes(&self.config);
-        let manifest = Manifest {
-            format: FORMAT,
-            settings: self.settings.clone(),
-            weights_bytes: weights.len(),
-            weights_sha256: sha256(&weights),
-            probe: self.probe.clone(),
-        };
-        let (config, tokenizer) = (json(&self.config), self.tokenizer.to_bytes());
-        Files { manifest: Some(json(&manifest)), config, tokenizer, weights }
+        let manifest = Manifest::new(&self.settings, &self.tokenizer, &weights, self.probe.clone());
+        let (config, tokenizer) = (json_bytes(&self.config), self.tokenizer.to_bytes());
+        Files { manifest: Some(json_bytes(&manifest)), config, tokenizer, weights }
+    }
+
+    /// [`Files::TOKENIZER_CONFIG`], which only `transformers` needs. Without it, it would guess the
+    /// tokenizer from the architecture.
+    pub fn tokenizer_config(&self) -> Vec<u8> {
+        let mut config = self.tokenizer.chat().map_or(json!({}), |chat| json!(chat.source));
+        config["tokenizer_class"] = "PreTrainedTokenizerFast".into();
+        json_bytes(&config)
     }
 
     /// The same model in int8, with its probe recorded anew on `device`.
@@ -153,19 +158,29 @@ impl Folder {
 
     /// Puts the model on `device`, without checking the device.
     pub fn load(&self, device: &Device) -> Model {
-        Model {
-            decoder: Decoder::load(&self.config, &self.weights, device),
-            tokenizer: self.tokenizer.clone(),
-            settings: self.settings.clone(),
-        }
+        self.with(Decoder::load(&self.config, &self.weights, device))
     }
 
     /// Puts the model on `device`, which has to reproduce the probe if there is one.
     pub async fn load_checked(&self, device: &Device) -> Result<Model> {
-        let model = self.load(device);
+        self.load_checked_in(device, Precision::F32).await
+    }
+
+    /// The same with float weights in `precision`. Int8 weights stay int8.
+    pub async fn load_checked_in(&self, device: &Device, precision: Precision) -> Result<Model> {
+        let model = match precision == Precision::F32 || self.weights.is_int8() {
+            true => self.load(device),
+            false => {
+                self.with(Backbone::load(&self.config, &self.weights, device, precision).decoder())
+            }
+        };
         if let Some(probe) = &self.probe {
             probe.check(&model).await?;
         }
         Ok(model)
+    }
+
+    fn with(&self, decoder: Decoder) -> Model {
+        Model { decoder, tokenizer: self.tokenizer.clone(), settings: self.settings.clone() }
     }
 }

@@ -1,23 +1,32 @@
 //! A Llama-family decoder in burn, with its tokenizer, sampling and files. It knows no game.
 
+mod adapter;
+mod chat;
 mod config;
 mod decoder;
 mod folder;
+mod linear;
+mod manifest;
 mod math;
 mod model;
 mod ops;
 mod probe;
 pub mod sampling;
 mod session;
+mod stored;
 #[cfg(all(test, feature = "cpu"))]
 mod tests;
 mod tokenizer;
 mod tree;
 mod weights;
 
+pub use adapter::{Adapter, Backbone, Lora};
+pub use chat::{Chat, Manner, Message};
 pub use config::Config;
 pub use decoder::{Decoder, read};
-pub use folder::{Files, Folder, Settings, sha256};
+pub use folder::{Files, Folder};
+pub use linear::Precision;
+pub use manifest::{Settings, sha256};
 pub use model::Model;
 pub use ops::product;
 pub use probe::Probe;

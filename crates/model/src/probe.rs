@@ -9,6 +9,11 @@ use crate::{Error, Files, Model, Result, Session, Token};
 const TOLERANCE: f32 = 5e-3;
 /// The probe fills the context, up to this many tokens.
 const LONGEST: usize = 512;
+/// A chat model is far slower and has a large vocabulary: its probe has this many tokens, and keeps
+/// this many of the last logits.
+const IN_A_CHAT_MODEL: [usize; 2] = [24, 256];
+/// bf16 has eight bits, and a pretrained model's logits reach 30.
+const BF16_TOLERANCE: f32 = 1.0;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Probe {
@@ -26,7 +31,9 @@ impl Probe {
             return Err(Error::file(Files::MANIFEST, "the probe has no text"));
         }
         let config = model.decoder.config();
-        let length = config.max_position_embeddings.min(LONGEST);
+        let [longest, kept] =
+            model.tokenizer.manner().map_or([LONGEST, usize::MAX], |_| IN_A_CHAT_MODEL);
+        let length = config.max_position_embeddings.min(longest);
         let sequence: Vec<Token> = tokens.iter().copied().cycle().take(length).collect();
 
         // The last token goes through the cache alone, as in decoding.
@@ -36,7 +43,7 @@ impl Probe {
         let pairs = rows.chunks_exact(config.vocab_size).zip(&sequence[1..]);
         let mut logits: Vec<f32> = pairs.map(|(row, &next)| row[next as usize]).collect();
         let last = session.tree().child(nodes.last().copied(), sequence[length - 1]);
-        logits.extend(session.logits(&[last]).await?);
+        logits.extend(session.logits(&[last]).await?.into_iter().take(kept));
         Ok(Self { text: text.to_owned(), tokens, logits })
     }
 
@@ -54,6 +61,7 @@ impl Probe {
         }
         let errors = found.logits.iter().zip(&self.logits).map(|(a, b)| (a - b).abs());
         let error = errors.fold(0.0, f32::max);
-        if error <= TOLERANCE { Ok(error) } else { Err(Error::SelfCheck(error)) }
+        let tolerance = if model.decoder.is_bf16() { BF16_TOLERANCE } else { TOLERANCE };
+        if error <= tolerance { Ok(error) } else { Err(Error::SelfCheck(error)) }
     }
 }

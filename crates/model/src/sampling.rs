@@ -15,6 +15,27 @@ pub fn softmax(logits: &[f32], temperature: f64) -> Vec<f64> {
     weights.into_iter().map(|weight| f64::from(weight) * share).collect()
 }
 
+/// Keeps the `top_k` likeliest (all, at 0), and of those the fewest that together have `top_p` of
+/// their weight. That is the order in which `transformers` applies the two.
+pub fn truncate(odds: &mut [f64], top_k: usize, top_p: f64) {
+    if top_k == 0 && top_p >= 1.0 {
+        return;
+    }
+    let mut order: Vec<(usize, f64)> = odds.iter().copied().enumerate().collect();
+    order.sort_by(|a, b| b.1.total_cmp(&a.1));
+    order.truncate(if top_k == 0 { odds.len() } else { top_k });
+    let (wanted, mut kept) = (top_p * order.iter().map(|(_, odds)| odds).sum::<f64>(), 0.0);
+    odds.fill(0.0);
+    for (index, chance) in order {
+        odds[index] = chance;
+        kept += chance;
+        if kept >= wanted {
+            break;
+        }
+    }
+    odds.iter_mut().for_each(|chance| *chance /= kept);
+}
+
 /// A place in the trie of the legal moves' tokens at which they part ways.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Fork {
@@ -68,6 +89,18 @@ mod tests {
         assert!((softmax(&logits, 0.5)[1] - 0.9).abs() < 1e-6);
         assert_eq!(softmax(&logits, 1e-300)[1], 1.0);
         assert_eq!(softmax(&[2.0, 2.0, 1.0], 0.0), [1.0, 0.0, 0.0]);
+    }
+
+    #[test]
+    fn truncation_keeps_the_likeliest() {
+        let truncated = |top_k, top_p| {
+            let mut odds = [0.125, 0.5, 0.25, 0.125];
+            truncate(&mut odds, top_k, top_p);
+            odds.map(|chance| (chance * 42.0).round())
+        };
+        assert_eq!(truncated(3, 1.0), [6.0, 24.0, 12.0, 0.0]);
+        assert_eq!(truncated(0, 0.7), [0.0, 28.0, 14.0, 0.0]);
+        assert_eq!(truncated(2, 0.6), [0.0, 42.0, 0.0, 0.0]);
     }
 
     #[test]

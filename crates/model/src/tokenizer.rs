@@ -1,7 +1,7 @@
 //! Text to tokens and back: Hugging Face's `tokenizer.json`.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     sync::{Arc, Mutex, PoisonError},
 };
 
@@ -19,7 +19,7 @@ use tokenizers::{
     },
 };
 
-use crate::{Error, Files, Result};
+use crate::{Chat, Error, Files, Manner, Message, Result, chat::Template};
 
 pub type Token = u32;
 
@@ -32,10 +32,17 @@ pub struct Tokenizer {
     inner: Arc<tokenizers::Tokenizer>,
     size: usize,
     cache: Arc<Mutex<HashMap<String, Vec<Token>>>>,
+    /// A pretrained model's.
+    chat: Option<(Template, Manner)>,
+    specials: Arc<BTreeMap<Token, String>>,
 }
 
 fn fail(cause: impl ToString) -> Error {
     Error::file(Files::TOKENIZER, cause)
+}
+
+fn bad_template(cause: impl std::fmt::Display) -> Error {
+    Error::file(Files::TOKENIZER_CONFIG, format!("the chat template cannot be used: {cause}"))
 }
 
 fn byte_level(model: BPE, phrase_pattern: &str) -> Result<tokenizers::Tokenizer> {
@@ -102,7 +109,76 @@ impl Tokenizer {
         // Text that spells a special token stays text.
         inner.set_encode_special_tokens(true);
         let size = inner.get_vocab(true).into_values().max().map_or(0, |last| last as usize + 1);
-        Self { inner: Arc::new(inner), size, cache: Arc::default() }
+        let added = inner.get_added_tokens_decoder().into_iter();
+        let specials = added.filter(|(_, it)| it.special).map(|(id, it)| (id, it.content));
+        let specials = Arc::new(specials.collect());
+        Self { inner: Arc::new(inner), size, cache: Arc::default(), chat: None, specials }
+    }
+
+    /// With this chat template and manner, if there is one.
+    pub fn with_chat(mut self, chat: Option<Chat>) -> Result<Self> {
+        let Some(Chat { source, manner }) = chat else { return Ok(self) };
+        let inner = Arc::make_mut(&mut self.inner);
+        // The template writes special tokens as text. All other text is defused first.
+        inner.set_encode_special_tokens(false);
+        inner.with_padding(None).with_truncation(None).map_err(fail)?;
+        self.cache = Arc::default();
+        self.chat = Some((Template::new(source).map_err(bad_template)?, manner));
+        self.render_chat(&[Message::new("user", "Hello.")])?;
+        Ok(self)
+    }
+
+    pub fn chat(&self) -> Option<Chat> {
+        let (template, manner) = self.chat.as_ref()?;
+        Some(Chat { source: template.source.clone(), manner: manner.clone() })
+    }
+
+    /// None unless it has a chat template.
+    pub fn manner(&self) -> Option<&Manner> {
+        self.chat.as_ref().map(|(_, manner)| manner)
+    }
+
+    pub fn manner_mut(&mut self) -> Option<&mut Manner> {
+        self.chat.as_mut().map(|(_, manner)| manner)
+    }
+
+    pub fn is_special(&self, token: Token) -> bool {
+        self.specials.contains_key(&token)
+    }
+
+    /// Text that spells a special token stays text: a space of no width parts its letters.
+    fn defuse(&self, text: &str) -> String {
+        let mut text = text.to_owned();
+        for special in self.specials.values().filter(|_| self.chat.is_some()) {
+            if let Some((second, _)) = special.char_indices().nth(1) {
+                let (start, rest) = special.split_at(second);
+                text = text.replace(special, &format!("{start}\u{200b}{rest}"));
+            }
+        }
+        text
+    }
+
+    /// The text of a conversation, up to where the assistant's reply begins.
+    pub fn render_chat(&self, messages: &[Message]) -> Result<String> {
+        let (template, _) = self.chat.as_ref().ok_or_else(|| bad_template("there is none"))?;
+        let defused = |it: &Message| Message::new(&it.role, &self.defuse(&it.content));
+        let mut messages: Vec<_> = messages.iter().map(defused).collect();
+        template.render(&messages).or_else(|error| match &mut messages[..] {
+            // Some templates refuse a system's message.
+            [system, user, ..] if system.role == "system" => {
+                user.content = format!("{}\n\n{}", system.content, user.content);
+                template.render(&messages[1..]).map_err(bad_template)
+            }
+            _ => Err(bad_template(error)),
+        })
+    }
+
+    pub fn encode_chat(&self, messages: &[Message]) -> Result<Vec<Token>> {
+        self.ids(&self.render_chat(messages)?)
+    }
+
+    fn ids(&self, text: &str) -> Result<Vec<Token>> {
+        Ok(self.inner.encode_fast(text, false).map_err(fail)?.get_ids().to_vec())
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
@@ -125,7 +201,7 @@ impl Tokenizer {
                 continue;
             }
             drop(known);
-            let encoded = self.inner.encode_fast(piece, false).map_err(fail)?.get_ids().to_vec();
+            let encoded = self.ids(&self.defuse(piece))?;
             tokens.extend(&encoded);
             known = cache();
             if known.len() >= CACHE_SIZE {

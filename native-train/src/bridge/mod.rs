@@ -23,12 +23,14 @@ struct Hello {
     name: String,
     #[serde(default)]
     solo: bool,
+    rules: Option<String>,
 }
 
 pub struct Bridge {
     command: String,
     name: &'static str,
     is_solo: bool,
+    rules: Option<String>,
     /// The child, or what went wrong with it.
     child: Mutex<Result<Child, String>>,
 }
@@ -45,7 +47,13 @@ impl Bridge {
         };
         let (child, hello) = greet().map_err(|cause| InputError(blame(command, &cause)))?;
         let (command, child) = (command.to_owned(), Mutex::new(Ok(child)));
-        Ok(Self { command, name: hello.name.leak(), is_solo: hello.solo, child })
+        Ok(Self {
+            command,
+            name: hello.name.leak(),
+            is_solo: hello.solo,
+            rules: hello.rules,
+            child,
+        })
     }
 
     fn child(&self) -> MutexGuard<'_, Result<Child, String>> {
@@ -87,6 +95,11 @@ impl Game for Bridged {
 
     fn unit(&self) -> &'static str {
         "reward"
+    }
+
+    fn rules(&self) -> String {
+        let bare = || format!("You are playing {}. Get the highest reward.", self.0.name);
+        self.0.rules.clone().unwrap_or_else(bare)
     }
 
     fn is_solo(&self) -> bool {

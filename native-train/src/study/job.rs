@@ -60,8 +60,8 @@ pub fn all(study: &Study, out: &Path) -> Result<Vec<Job>> {
             study.tests.iter().filter(|test| columns.contains(&&test.name)).collect();
         for (name, set) in variant.rows() {
             let set = [&study.set[..], &set].concat();
-            let recipe =
-                recipe::load(&study.recipe, &set).with_context(|| format!("variant {name:?}"))?;
+            let recipe = recipe::load(&study.recipe, &set, None)
+                .with_context(|| format!("variant {name:?}"))?;
             let base = recipe.base.as_deref().filter(|_| variant.after.is_none());
             let base = base.map(|path| crate::models::read(path.as_ref())).transpose()?;
             let base_hash =
@@ -110,7 +110,7 @@ pub fn all(study: &Study, out: &Path) -> Result<Vec<Job>> {
                 };
                 for test in &tests {
                     let checked = job
-                        .eval_args(&test.flags, DeviceName::Cpu)
+                        .eval_args(&test.flags, DeviceName::CPU)
                         .and_then(|args| args.evaluation());
                     checked.with_context(|| format!("test {:?}", test.name))?;
                 }
@@ -136,8 +136,13 @@ impl Job {
         let mut outcome = match self.saved() {
             Some(outcome) => outcome,
             None => {
-                train::train(self.recipe.clone(), &self.folder, device, train::Pace::default())
-                    .await?;
+                train::train(
+                    self.recipe.clone(),
+                    &self.folder,
+                    &device.into(),
+                    train::Pace::default(),
+                )
+                .await?;
                 Outcome { key: self.key.clone(), learning: self.learning()?, ..Outcome::default() }
             }
         };

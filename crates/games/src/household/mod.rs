@@ -196,6 +196,11 @@ impl World for Household {
 
     const NAME: &'static str = "household";
     const TITLE: &'static str = "Household";
+    const RULES: &'static str = "\
+        You do a chore in a room, within 15 actions. Go to places to see what is there, and open \
+        those that are closed. You carry one thing at a time. Clean with a sink, heat with a \
+        microwave and cool with a fridge. To look at a thing in the light, hold it and use a \
+        lamp.";
     const WORDING: Wording = Wording {
         outcomes: &[" I did it.", " I ran out of actions."],
         tried: [" It was not at", " and I never saw it."],

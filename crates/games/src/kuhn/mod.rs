@@ -32,6 +32,13 @@ impl Game for Kuhn {
         "chips per hand"
     }
 
+    fn rules(&self) -> String {
+        "You play Kuhn poker against an opponent with fixed habits. The cards are J < Q < K. Each \
+         player puts in one chip, gets one card, and may bet one more. The other then calls or \
+         folds. If nobody folds, the higher card wins. Win as many chips as you can."
+            .into()
+    }
+
     fn opponents(&self) -> &'static [OpponentInfo] {
         opponents::INFO
     }

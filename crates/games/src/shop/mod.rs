@@ -143,6 +143,11 @@ impl World for Shop {
 
     const NAME: &'static str = "shop";
     const TITLE: &'static str = "Shop";
+    const RULES: &'static str = "\
+        You buy what is asked for in an online shop, within 12 turns. Search by the kind of \
+        product, its style and its material. Open a result to see its colours and its pages of \
+        details, which say whether it is washable, foldable or handmade. Choose the colour, then \
+        buy.";
     const WORDING: Wording = Wording {
         outcomes: &[" I bought the right thing.", " I ran out of turns.", " I bought amiss."],
         tried: [" I ruled out", " and found no better."],

@@ -73,6 +73,11 @@ impl World for Sokoban {
 
     const NAME: &'static str = "sokoban";
     const TITLE: &'static str = "Sokoban";
+    const RULES: &'static str = "\
+        You play Sokoban. Push every box onto a goal within 21 moves. Columns are lettered from \
+        the left and rows numbered from the top, so \"up\" lowers the number and \"left\" goes \
+        toward a. \"me\" is where you stand. Walking into a box pushes it one cell, if that cell \
+        is free. You cannot pull, so a box in a corner is lost.";
     const WORDING: Wording = Wording {
         outcomes: &[" I solved it.", " I ran out of moves.", " I got stuck."],
         tried: [" I tried", " in vain."],

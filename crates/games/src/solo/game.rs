@@ -59,6 +59,13 @@ impl<W: World> Game for Solo<W> {
         "score"
     }
 
+    fn rules(&self) -> String {
+        format!(
+            "{} If you fail, the same task starts again, and you keep only your notes.",
+            W::RULES
+        )
+    }
+
     fn is_solo(&self) -> bool {
         true
     }

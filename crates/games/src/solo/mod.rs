@@ -24,6 +24,8 @@ pub(crate) trait World: Clone + Send + Sync + 'static {
 
     const NAME: &'static str;
     const TITLE: &'static str;
+    /// See [`Game::rules`](mage_core::Game::rules).
+    const RULES: &'static str;
     const WORDING: Wording;
 
     /// Every phrase of its episodes and of the items of its notes.

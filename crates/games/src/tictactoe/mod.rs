@@ -31,6 +31,13 @@ impl Game for TicTacToe {
         "points per game"
     }
 
+    fn rules(&self) -> String {
+        "You play tic-tac-toe against an opponent with fixed habits. The cells are 1 2 3 in the top \
+         row, 4 5 6 in the middle and 7 8 9 at the bottom. You take turns to take a free cell. The \
+         first with three in a row, column or diagonal wins."
+            .into()
+    }
+
     fn opponents(&self) -> &'static [OpponentInfo] {
         opponents::INFO
     }

@@ -82,6 +82,9 @@ impl World for Tools {
 
     const NAME: &'static str = "tools";
     const TITLE: &'static str = "Tools";
+    const RULES: &'static str = "\
+        Turn the input into the goal within five steps. Some of the tools, used in a hidden \
+        order, do it. Each works on one material only, and has no effect on any other.";
     const WORDING: Wording = Wording {
         outcomes: &[" I made it.", " I ran out of steps."],
         tried: [" Nothing came of", " and nothing worked."],

@@ -98,6 +98,10 @@ impl World for Treasure {
 
     const NAME: &'static str = "treasure";
     const TITLE: &'static str = "Treasure";
+    const RULES: &'static str = "\
+        One chest holds a treasure. Three of the rooms each hold a clue to its shape, its colour \
+        or its material. You have three steps, and going to a room or opening a chest takes one. \
+        Open the right chest.";
     const WORDING: Wording = Wording {
         outcomes: &[" I found the treasure.", " I ran out of steps."],
         tried: [" I tried the", " and read no clue."],

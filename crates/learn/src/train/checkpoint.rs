@@ -7,7 +7,7 @@ use burn::{
     tensor::{Device, Tensor},
 };
 use mage_core::InputError;
-use mage_model::{Config, Tokenizer, Weights, sha256};
+use mage_model::{Chat, Config, Lora, Tokenizer, Weights, sha256};
 use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +22,8 @@ pub(super) struct State {
     pub step: usize,
     pub config: Config,
     pub tokenizer: Tokenizer,
+    /// With the fingerprint of the backbone, which is not stored. The parameters are then its factors.
+    pub lora: Option<(Lora, String)>,
     pub optimizer: Optimizer,
     /// The weights that MAGE started from, once it has.
     pub base: Option<Vec<Tensor<2>>>,
@@ -34,6 +36,10 @@ struct Header {
     step: usize,
     optimizer_steps: usize,
     config: Config,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    chat: Option<Chat>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    lora: Option<(Lora, String)>,
 }
 
 fn damaged(cause: impl std::fmt::Display) -> Error {
@@ -54,6 +60,8 @@ impl State {
             step: self.step,
             optimizer_steps: moments().next().map_or(0, |moments| moments.time),
             config: self.config.clone(),
+            chat: self.tokenizer.chat(),
+            lora: self.lora.clone(),
         };
         let mut entries = vec![
             ("header", serde_json::to_vec(&header).expect("it is plain data")),
@@ -67,7 +75,12 @@ impl State {
             ("moment_2", moments().map(|moments| moments.moment_2.clone()).collect()),
         ];
         for (name, tensors) in sets.into_iter().filter(|(_, tensors)| !tensors.is_empty()) {
-            entries.push((name, Weights::from_tensors(&tensors).await?.to_bytes(&self.config)));
+            let weights = Weights::from_tensors(&tensors).await?;
+            let bytes = match &self.lora {
+                Some((lora, _)) => lora.to_bytes(&self.config, &weights),
+                None => weights.to_bytes(&self.config),
+            };
+            entries.push((name, bytes));
         }
         let views = entries.iter().map(|(name, bytes)| {
             (
@@ -95,11 +108,15 @@ impl State {
         if stored != Some(&digest(file.iter().map(|(name, view)| (name, view.data())))) {
             return Err(damaged("its SHA-256 is not the one that was saved with it"));
         }
-        let Header { step, optimizer_steps: time, config, .. } =
+        let Header { step, optimizer_steps: time, config, chat, lora, .. } =
             serde_json::from_value(header).map_err(damaged)?;
         config.validate().map_err(damaged)?;
         let tensors = |name: &str| -> Result<Vec<Tensor<2>>> {
-            Ok(Weights::from_bytes(&config, entry(name)?).map_err(damaged)?.to_tensors(device))
+            let weights = match &lora {
+                Some((lora, _)) => lora.from_bytes(&config, entry(name)?),
+                None => Weights::from_bytes(&config, entry(name)?),
+            };
+            Ok(weights.map_err(damaged)?.to_tensors(device))
         };
 
         let mut optimizer = Optimizer::new(tensors("weights")?);
@@ -111,9 +128,10 @@ impl State {
                 tensors("moment_1")?.into_iter().zip(tensors("moment_2")?).map(state).collect();
         }
         let base = entry("base").is_ok().then(|| tensors("base")).transpose()?;
-        let tokenizer = Tokenizer::from_bytes(entry("tokenizer")?).map_err(damaged)?;
+        let tokenizer = Tokenizer::from_bytes(entry("tokenizer")?);
+        let tokenizer = tokenizer.and_then(|it| it.with_chat(chat)).map_err(damaged)?;
         let past =
             entry("past").map_or(Ok(Past::default()), serde_json::from_slice).map_err(damaged)?;
-        Ok(Self { step, config, tokenizer, optimizer, base, past })
+        Ok(Self { step, config, tokenizer, lora, optimizer, base, past })
     }
 }

@@ -3,11 +3,11 @@
 
 use burn::tensor::Tensor;
 use mage_core::{MetaEpisode, Population, Rules, Seats, Seed, Split};
-use mage_model::{Model, read};
+use mage_model::{Model, Precision, read};
 
 use super::{
+    body::Body,
     gradient::{Bundle, Learner},
-    objective::Objective,
 };
 use crate::{
     Result,
@@ -31,8 +31,8 @@ impl Springs {
         (rules, seed): (Rules, Seed),
         weight: f64,
     ) -> Result<Self> {
-        let learner =
-            Learner { model: base, parameters: anchors, base: None, objective: Objective::Imitate };
+        let body = Body::Whole(base.decoder.config().clone(), Precision::F32);
+        let learner = Learner::imitating(&base.tokenizer, &body, anchors);
         let mut fisher: Vec<_> = anchors.iter().map(Tensor::zeros_like).collect();
         for (game, sample) in
             games.iter().flat_map(|game| (0..SAMPLES).map(move |sample| (game, sample)))

@@ -9,13 +9,14 @@ use mage_core::{
 use mage_model::Model;
 
 use super::{
+    fleet::share,
     gradient::Bundle,
     matchmaker::{Matchmaker, Standings},
 };
 use crate::{
     Error, Result,
     rollout::{Rollout, play_all, session_size},
-    spread::spread,
+    spread::{side_by_side, spread},
     tabulate::tabulate,
 };
 
@@ -38,7 +39,8 @@ fn paid(meta: &MetaEpisode, wins_only: bool) -> Cow<'_, [EpisodeRecord]> {
     records
 }
 
-pub(super) async fn gather(model: &Model, matchmaker: Matchmaker<'_>) -> Result<Experience> {
+/// There is a copy of the model for each device.
+pub(super) async fn gather(models: &[Model], matchmaker: Matchmaker<'_>) -> Result<Experience> {
     let (recipe, settings, update) = (matchmaker.recipe, matchmaker.recipe.mage, matchmaker.update);
     // A group shares its opponent and its luck. Only the agent's own sampling differs.
     let start_group = |&group: &usize| {
@@ -49,15 +51,20 @@ pub(super) async fn gather(model: &Model, matchmaker: Matchmaker<'_>) -> Result<
             Rollout::new(meta, seed.named("sampling").nth(member))
         })
     };
-    let play = async |groups: &&[usize]| {
-        let mut rollouts: Vec<_> = groups.iter().flat_map(start_group).collect();
-        play_all(model, &mut rollouts).await?;
-        Ok(rollouts)
-    };
     let groups: Vec<usize> = (0..settings.groups).collect();
-    let batches: Vec<_> =
-        groups.chunks(session_size(model).div_ceil(settings.group_size)).collect();
-    let mut played = spread(&batches, model.decoder.is_on_cpu(), play).await?;
+    let play_on = async |device: usize| {
+        let (model, groups) = (&models[device], share(&groups, device, models.len()));
+        let play = async |groups: &&[usize]| {
+            let mut rollouts: Vec<_> = groups.iter().flat_map(start_group).collect();
+            play_all(model, &mut rollouts).await?;
+            Ok(rollouts)
+        };
+        let batches: Vec<_> =
+            groups.chunks(session_size(model).div_ceil(settings.group_size)).collect();
+        spread(&batches, model.decoder.is_on_cpu(), play).await
+    };
+    let mut played: Vec<_> =
+        side_by_side(models.len(), play_on).await?.into_iter().flatten().collect();
     Error::check(matchmaker.game)?;
 
     let mut standings = matchmaker.standings.clone();
@@ -65,7 +72,7 @@ pub(super) async fn gather(model: &Model, matchmaker: Matchmaker<'_>) -> Result<
     if let Some(game) = matchmaker.game.tabular().filter(|_| is_due) {
         standings
             .league
-            .extend(tabulate(model, game, std::slice::from_ref(&played[0][0].meta)).await?);
+            .extend(tabulate(&models[0], game, std::slice::from_ref(&played[0][0].meta)).await?);
     }
 
     let (mut bundles, mut tally, mut spreads) = (Vec::new(), Tally::default(), Moments::default());

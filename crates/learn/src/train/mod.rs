@@ -1,19 +1,28 @@
 //! Training: a supervised warm start, then MAGE.
 
+mod body;
 mod cast;
 mod checkpoint;
 mod consolidation;
+mod fleet;
+mod footprint;
 mod gradient;
+mod lessons;
 mod mage;
 mod matchmaker;
 mod objective;
 mod optimizer;
 mod past;
 mod recipe;
+mod start;
 mod trainer;
 mod warm_start;
 mod workload;
 
+pub use fleet::Fleet;
+pub use footprint::Footprint;
+pub use lessons::Lessons;
 pub use recipe::Recipe;
+pub use start::Origin;
 pub use trainer::{Progress, Stage, Trainer};
 pub use workload::Workload;

@@ -8,13 +8,13 @@ use mage_model::{product, read};
 
 use crate::Result;
 
-const WARM_UP_STEPS: usize = 30;
+pub(super) const WARM_UP_STEPS: usize = 30;
 /// A longer gradient is scaled down to this.
 const LONGEST_GRADIENT: f64 = 1.0;
 
 /// The share of the learning rate: it warms up, holds, and falls to a twentieth over the second half.
-pub(super) fn schedule(step: usize, steps: usize) -> f64 {
-    let rise = (step + 1) as f64 / WARM_UP_STEPS as f64;
+pub(super) fn schedule(step: usize, steps: usize, warm_up: usize) -> f64 {
+    let rise = (step + 1) as f64 / warm_up as f64;
     let fall = 0.05 + 1.9 * (1.0 - step as f64 / steps as f64);
     rise.min(fall).min(1.0)
 }

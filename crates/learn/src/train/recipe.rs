@@ -7,8 +7,11 @@ use mage_core::{
     bonus::Bonus,
     credit::{Credit, Reward},
 };
-use mage_model::{Config, Tokenizer};
+use mage_model::{Config, Lora, Manner, Tokenizer};
 use serde::{Deserialize, Serialize};
+
+/// Those of a pretrained model's pass, unless the recipe says otherwise.
+pub(super) const PASS_TOKENS: usize = 1024;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -24,7 +27,7 @@ pub struct Recipe {
     pub method: Method,
     #[serde(default)]
     pub seed: u64,
-    /// A model folder to start MAGE from, in place of a warm start.
+    /// A model folder, or a name on Hugging Face, to start MAGE from, in place of a warm start.
     pub base: Option<String>,
     /// Names or files, with their weights. If there are none, the game's default opponent.
     #[serde(default)]
@@ -69,6 +72,14 @@ pub struct Shape {
     pub vocabulary: usize,
     /// For play and evaluation. Training samples at 1.
     pub temperature: f64,
+    /// Trains LoRA's factors over the frozen base model. Without it, or at 0, every weight is trained.
+    pub lora_rank: Option<usize>,
+    pub lora_alpha: Option<f64>,
+    /// These four are a chat model's [`Manner`]. The last two are for play and evaluation.
+    pub thought_tokens: Option<usize>,
+    pub reflection_tokens: Option<usize>,
+    pub top_k: Option<usize>,
+    pub top_p: Option<f64>,
 }
 
 impl Default for Shape {
@@ -84,11 +95,45 @@ impl Default for Shape {
             rope_theta: None,
             vocabulary: 1024,
             temperature: 0.5,
+            lora_rank: None,
+            lora_alpha: None,
+            thought_tokens: None,
+            reflection_tokens: None,
+            top_k: None,
+            top_p: None,
         }
     }
 }
 
 impl Shape {
+    pub fn lora(&self) -> Option<Lora> {
+        let rank = self.lora_rank.filter(|&rank| rank > 0)?;
+        Some(Lora { rank, alpha: self.lora_alpha.unwrap_or(32.0) })
+    }
+
+    pub(super) fn set_manner(
+        &self,
+        manner: Option<&mut Manner>,
+        game: &dyn Game,
+    ) -> Result<(), InputError> {
+        let Self { thought_tokens, reflection_tokens, top_k, top_p, .. } = *self;
+        let Some(manner) = manner else {
+            let unmet = "model.thought_tokens, .reflection_tokens, .top_k and .top_p need a model with \
+                         a chat template: pass --model";
+            let is_set =
+                thought_tokens.or(reflection_tokens).or(top_k).is_some() || top_p.is_some();
+            return if is_set { Err(InputError(unmet.into())) } else { Ok(()) };
+        };
+        if manner.rules.is_empty() {
+            manner.rules = game.rules();
+        }
+        manner.thought_tokens = thought_tokens.unwrap_or(manner.thought_tokens);
+        manner.reflection_tokens = reflection_tokens.unwrap_or(manner.reflection_tokens);
+        (manner.top_k, manner.top_p) =
+            (top_k.unwrap_or(manner.top_k), top_p.unwrap_or(manner.top_p));
+        Ok(())
+    }
+
     pub(super) fn config(&self, tokens: usize) -> Config {
         Config {
             model_type: if self.qk_norm { "qwen3" } else { "llama" }.into(),
@@ -144,6 +189,10 @@ pub struct Mage {
     pub groups: usize,
     pub group_size: usize,
     pub minibatches: usize,
+    /// A minibatch's gradient is accumulated over passes of at most so many distinct tokens.
+    pub pass_tokens: Option<usize>,
+    /// The updates over which the learning rate rises.
+    pub warm_up: Option<usize>,
     pub seats: Seats,
     /// The ablation of the population: every group meets the game's fixed opponent.
     pub one_opponent: bool,
@@ -176,6 +225,8 @@ impl Default for Mage {
             groups: 16,
             group_size: 8,
             minibatches: 2,
+            pass_tokens: None,
+            warm_up: None,
             seats: Seats::Both,
             one_opponent: false,
             mixed_groups: false,
@@ -274,6 +325,14 @@ impl Recipe {
             ("model.rope_theta", model.rope_theta.unwrap_or(1.0), 1.0, 1e9),
             ("model.vocabulary", count(model.vocabulary), 257.0, 65_536.0),
             ("model.temperature", model.temperature, 0.0, 10.0),
+            ("model.lora_rank", count(model.lora_rank.unwrap_or(0)), 0.0, 1024.0),
+            ("model.lora_alpha", model.lora_alpha.unwrap_or(1.0), 0.01, 4096.0),
+            ("model.thought_tokens", count(model.thought_tokens.unwrap_or(0)), 0.0, 4096.0),
+            ("model.reflection_tokens", count(model.reflection_tokens.unwrap_or(1)), 1.0, 4096.0),
+            ("model.top_k", count(model.top_k.unwrap_or(0)), 0.0, 1e6),
+            ("model.top_p", model.top_p.unwrap_or(1.0), 0.0, 1.0),
+            ("mage.pass_tokens", count(mage.pass_tokens.unwrap_or(1)), 1.0, 1e6),
+            ("mage.warm_up", count(mage.warm_up.unwrap_or(1)), 1.0, 1e7),
             ("warm_start.steps", count(warm_start.steps), 0.0, 1e7),
             ("warm_start.meta_episodes", count(warm_start.meta_episodes), 1.0, 4096.0),
             ("warm_start.draws", count(warm_start.draws.unwrap_or(1)), 1.0, 256.0),
@@ -333,6 +392,10 @@ impl Recipe {
             (
                 aids.ewc > 0.0 && self.other_games.is_empty(),
                 "aids.ewc needs other_games to protect",
+            ),
+            (
+                model.lora().is_some() && (aids.ewc > 0.0 || mage.muon == Some(true)),
+                "aids.ewc and mage.muon work on whole weights, so they cannot go with model.lora_rank",
             ),
             (
                 self.rules.memory == MemoryMode::Archive,

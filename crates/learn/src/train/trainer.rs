@@ -2,12 +2,13 @@
 //! so a run that is resumed ends as it would have.
 
 use burn::tensor::{Device, Tensor};
-use mage_core::{Game, InputError, Opponent, Seed, choice, metrics::Report};
-use mage_model::{Config, Decoder, Folder, Model, Probe, Settings, Weights};
+use mage_core::{Seed, choice, metrics::Report};
+use mage_model::{Adapter, Config, Decoder, Folder, Model, Probe, Settings, Weights};
 use serde::Serialize;
 
 use super::{
-    Recipe,
+    Fleet, Recipe,
+    body::Body,
     cast::Cast,
     checkpoint::State,
     consolidation::Springs,
@@ -15,8 +16,8 @@ use super::{
     mage,
     matchmaker::Matchmaker,
     objective::{Objective, Terms},
-    optimizer::{Optimizer, Stride, schedule},
-    past::Past,
+    optimizer::{Optimizer, Stride, WARM_UP_STEPS, schedule},
+    recipe::PASS_TOKENS,
     warm_start::{self, Example},
 };
 use crate::{Error, Result, spread::spread};
@@ -52,71 +53,21 @@ pub struct MageProgress {
 }
 
 pub struct Trainer {
-    recipe: Recipe,
+    pub(super) recipe: Recipe,
     /// The recipe as its method changes it, for the second stage.
-    plan: Recipe,
-    cast: Cast,
-    state: State,
+    pub(super) plan: Recipe,
+    pub(super) cast: Cast,
+    pub(super) state: State,
     /// They follow from the base model, so a checkpoint need not hold them.
-    springs: Option<Springs>,
+    pub(super) springs: Option<Springs>,
+    pub(super) fleet: Fleet,
+    /// One for each device.
+    pub(super) bodies: Vec<Body>,
+    /// The model that LoRA adapts.
+    pub(super) frozen: Option<Folder>,
 }
 
 impl Trainer {
-    /// Starts from random weights or, to skip the warm start, from `base`.
-    pub fn new(
-        recipe: Recipe,
-        opponents: &[(Opponent, f64)],
-        base: Option<Folder>,
-        device: &Device,
-    ) -> Result<Self> {
-        let game = mage_games::game(&recipe.game).map_err(InputError::from)?;
-        Self::for_game(game, recipe, opponents, base, device)
-    }
-
-    /// The same for any game, whatever the recipe calls it.
-    pub fn for_game(
-        game: &'static dyn Game,
-        recipe: Recipe,
-        opponents: &[(Opponent, f64)],
-        base: Option<Folder>,
-        device: &Device,
-    ) -> Result<Self> {
-        let cast = Cast::new(game, &recipe, opponents)?;
-        let (step, config, tokenizer, weights) = match base {
-            Some(base) => (recipe.warm_start.steps, base.config, base.tokenizer, base.weights),
-            None => {
-                let (config, tokenizer) = cast.design(&recipe)?;
-                let weights = Weights::random(&config, Seed(recipe.seed).named("weights"));
-                (0, config, tokenizer, weights)
-            }
-        };
-        let optimizer = Optimizer::new(weights.to_tensors(device));
-        let state = State { step, config, tokenizer, optimizer, base: None, past: Past::default() };
-        Ok(Self { plan: recipe.for_method(), recipe, cast, state, springs: None })
-    }
-
-    pub fn resume(
-        recipe: Recipe,
-        opponents: &[(Opponent, f64)],
-        checkpoint: &[u8],
-        device: &Device,
-    ) -> Result<Self> {
-        let game = mage_games::game(&recipe.game).map_err(InputError::from)?;
-        Self::resume_for_game(game, recipe, opponents, checkpoint, device)
-    }
-
-    pub fn resume_for_game(
-        game: &'static dyn Game,
-        recipe: Recipe,
-        opponents: &[(Opponent, f64)],
-        checkpoint: &[u8],
-        device: &Device,
-    ) -> Result<Self> {
-        let (cast, state) =
-            (Cast::new(game, &recipe, opponents)?, State::from_bytes(checkpoint, device)?);
-        Ok(Self { plan: recipe.for_method(), recipe, cast, state, springs: None })
-    }
-
     pub async fn checkpoint(&self) -> Result<Vec<u8>> {
         self.state.to_bytes().await
     }
@@ -160,46 +111,66 @@ impl Trainer {
             (Stage::WarmStart, Some(base)) => base,
             _ => &self.state.optimizer.parameters,
         };
-        let Model { tokenizer, mut settings, .. } = self.model(self.recipe.model.temperature);
-        if stage == Stage::Mage && self.plan.method.is_trained() {
-            (settings.memory, settings.method) =
-                (Some(self.plan.rules.memory), Some(self.plan.method));
-        }
-        let (config, weights) = (self.state.config.clone(), Weights::from_tensors(tensors).await?);
-        let mut folder = Folder { config, tokenizer, weights, settings, probe: None };
+        let mut folder = match self.frozen.clone().zip(self.adapter().await?) {
+            Some((base, adapter)) if stage == Stage::Mage => adapter.merged(base)?,
+            Some((base, adapter)) => adapter.beneath(base)?,
+            None => Folder {
+                config: self.state.config.clone(),
+                tokenizer: self.state.tokenizer.clone(),
+                weights: Weights::from_tensors(tensors).await?,
+                settings: self.settings(stage),
+                probe: None,
+            },
+        };
         let examples = warm_start::transcript(&*self.cast.population, self.recipe.rules, Seed(0))?;
         let text: String = examples.last().into_iter().flat_map(Example::pieces).collect();
         folder.probe = Some(Probe::record(&folder.load(trusted), &text).await?);
         Ok(folder)
     }
 
-    fn model(&self, temperature: f64) -> Model {
-        let game = self.recipe.other_games.is_empty().then(|| self.cast.game.name().to_owned());
-        Model {
-            decoder: Decoder::from_tensors(&self.state.config, &self.state.optimizer.parameters),
-            tokenizer: self.state.tokenizer.clone(),
-            settings: Settings {
-                game,
-                temperature,
-                memory_entries: self.recipe.rules.episodes - 1,
-                memory: Some(self.recipe.rules.memory),
-                method: None,
-            },
+    /// LoRA's factors as they stand; none in a run that trains every weight.
+    pub async fn adapter(&self) -> Result<Option<Adapter>> {
+        let Some((lora, _)) = self.state.lora else { return Ok(None) };
+        let factors = Weights::from_tensors(&self.state.optimizer.parameters).await?;
+        let (tokenizer, settings) = (self.state.tokenizer.clone(), self.settings(Stage::Mage));
+        let model = Model { tokenizer, settings, ..self.model(0) };
+        Ok(Some(Adapter::new(self.recipe.base.as_deref().unwrap_or(""), &model, lora, &factors)))
+    }
+
+    /// For play and evaluation.
+    fn settings(&self, stage: Stage) -> Settings {
+        let is_trained = stage == Stage::Mage && self.plan.method.is_trained();
+        Settings {
+            game: self.recipe.other_games.is_empty().then(|| self.cast.game.name().to_owned()),
+            temperature: self.recipe.model.temperature,
+            memory_entries: self.recipe.rules.episodes - 1,
+            memory: Some(if is_trained { &self.plan } else { &self.recipe }.rules.memory),
+            method: is_trained.then_some(self.plan.method),
         }
+    }
+
+    /// On the device with this index, sampling from the very distribution that the update is of.
+    fn model(&self, device: usize) -> Model {
+        let parameters = self.fleet.copy(&self.state.optimizer.parameters, device);
+        let mut tokenizer = self.state.tokenizer.clone();
+        if let Some(manner) = tokenizer.manner_mut() {
+            (manner.top_k, manner.top_p) = (0, 1.0);
+        }
+        let settings = Settings { temperature: 1.0, ..self.settings(Stage::WarmStart) };
+        Model { decoder: self.bodies[device].decoder(&parameters), tokenizer, settings }
     }
 
     async fn imitate(&mut self) -> Result<Progress> {
         let (settings, rules) = (self.recipe.warm_start, self.recipe.rules);
         let seed = Seed(self.recipe.seed).named("warm start").nth(self.state.step);
         let seeds: Vec<Seed> = (0..settings.meta_episodes).map(|index| seed.nth(index)).collect();
-        let (model, populations) = (self.model(1.0), self.cast.for_warm_start());
-        let draws = settings.draws.unwrap_or(1);
-        let write =
-            async |seeds: &&[Seed]| warm_start::bundle(&model, &populations, rules, seeds, draws);
+        let (model, cast, draws) = (self.model(0), &self.cast, settings.draws.unwrap_or(1));
+        let write = async |seeds: &&[Seed]| cast.bundle(&model, rules, seeds, draws);
         let bundles = spread(&seeds.chunks(BUNDLE).collect::<Vec<_>>(), true, write).await?;
         Error::check(self.cast.game)?;
 
-        let rate = settings.learning_rate * schedule(self.state.step, settings.steps);
+        let rate =
+            settings.learning_rate * schedule(self.state.step, settings.steps, WARM_UP_STEPS);
         let mut progress = self.progress(Stage::WarmStart, rate);
         self.descend(&bundles, Objective::Imitate, &mut progress).await?;
         Ok(progress)
@@ -224,11 +195,14 @@ impl Trainer {
             standings: &self.state.past.standings,
             update,
         };
+        let models: Vec<_> = (0..self.bodies.len()).map(|device| self.model(device)).collect();
         let mage::Experience { bundles, report, reward_spread, standings } =
-            mage::gather(&self.model(1.0), matchmaker).await?;
+            mage::gather(&models, matchmaker).await?;
+        drop(models);
         self.state.past.standings = standings;
 
-        let rate = settings.learning_rate * schedule(update, settings.updates);
+        let warm_up = settings.warm_up.unwrap_or(WARM_UP_STEPS);
+        let rate = settings.learning_rate * schedule(update, settings.updates, warm_up);
         let (mut progress, mut terms) = (self.progress(Stage::Mage, rate), Terms::default());
         let size = bundles.len().div_ceil(settings.minibatches);
         for minibatch in bundles.chunks(size) {
@@ -252,7 +226,7 @@ impl Trainer {
         {
             let base = Model {
                 decoder: Decoder::from_tensors(&self.state.config, anchors),
-                ..self.model(1.0)
+                ..self.model(0)
             };
             let (games, play) = (&self.cast.others, (rules, Seed(seed).named("fisher")));
             self.springs = Some(Springs::measure((&base, anchors), games, play, aids.ewc).await?);
@@ -285,11 +259,27 @@ impl Trainer {
             _ => (0.0, self.recipe.mage.muon),
         };
         let stride = Stride { rate, decay, muon: muon == Some(true) };
-        let (model, state) = (self.model(1.0), &mut self.state);
-        let base = state.base.as_ref().map(|base| Decoder::from_tensors(&state.config, base));
+        let Self { state, fleet, bodies, .. } = self;
         let parameters = &state.optimizer.parameters;
-        let learner = Learner { model: &model, parameters, base: base.as_ref(), objective };
-        let mut gradient = learner.gradient(bundles).await?;
+        let copies: Vec<_> =
+            (0..bodies.len()).map(|device| fleet.copy(parameters, device)).collect();
+        let pass_tokens =
+            self.recipe.mage.pass_tokens.or(state.tokenizer.manner().map(|_| PASS_TOKENS));
+        let learner = |device: usize| {
+            let body = &bodies[device];
+            let base = match body {
+                Body::Adapted(backbone, _) => Some(backbone.decoder()),
+                Body::Whole(..) => {
+                    state.base.as_ref().map(|it| body.decoder(&fleet.copy(it, device)))
+                }
+            };
+            let (tokenizer, parameters) = (&state.tokenizer, &copies[device]);
+            Learner { tokenizer, body, parameters, base, objective, pass_tokens }
+        };
+        let learners: Vec<_> = (0..bodies.len()).map(learner).collect();
+        let mut gradient = fleet.gradient(&learners, bundles).await?;
+        drop(learners);
+        drop(copies);
         self.springs.iter().for_each(|springs| springs.pull(parameters, &mut gradient.tensors));
         let norm = state.optimizer.step(gradient.tensors, stride).await?;
         if !norm.is_finite() {

@@ -5,7 +5,6 @@ use mage_core::{
 };
 use mage_model::{Model, Token};
 
-use super::gradient::Bundle;
 use crate::{
     Result,
     answer::{Decision, LONGEST_REFLECTION, Trace},
@@ -18,7 +17,7 @@ const SHORTENED: f64 = 0.15;
 /// Under `retry`, the share that go on after a win, so that the model can also describe one.
 const PLAYED_ON: f64 = 0.05;
 
-/// What the tutor was shown, and what it said.
+/// What the tutor, or a teacher, was shown, and what it said.
 pub(super) struct Example {
     prompt: Prompt,
     answer: String,
@@ -29,13 +28,27 @@ pub(super) struct Example {
 }
 
 impl Example {
+    /// The first of `actions` is the move that was made.
+    pub fn of_move(prompt: Prompt, legal: &[String], actions: impl Iterator<Item = usize>) -> Self {
+        let mut redraws: Vec<_> = actions.map(|action| legal[action].clone()).collect();
+        Self { prompt, answer: redraws.swap_remove(0), redraws, is_free: false }
+    }
+
+    pub fn of_text(prompt: Prompt, text: &str) -> Self {
+        Self { prompt, answer: format!(" {text}"), redraws: Vec::new(), is_free: true }
+    }
+
     pub fn pieces(&self) -> impl Iterator<Item = &str> {
         self.prompt.pieces().chain([self.answer.as_str()])
     }
 
-    fn trace(&self, model: &Model) -> Result<Trace> {
+    pub fn trace(&self, model: &Model) -> Result<Trace> {
         let mut answer: Vec<Token> = model.tokenizer.encode([&self.answer])?;
-        answer.extend(self.is_free.then_some(model.decoder.config().eos_token_id));
+        if self.is_free {
+            answer.push(model.decoder.config().eos_token_id);
+            // A teacher may say more than the student is ever let to.
+            answer.truncate(LONGEST_REFLECTION);
+        }
         let room = answer.len().max(if self.is_free { LONGEST_REFLECTION } else { 0 });
         let mut tokens = model.encode(&self.prompt, room)?;
         let redraws = self.redraws.iter().map(|text| model.tokenizer.encode([text]));
@@ -60,8 +73,7 @@ struct Recorder {
 
 impl Recorder {
     fn note(&mut self, meta: &MetaEpisode, text: String) -> String {
-        let (prompt, answer) = (meta.prompt(), format!(" {text}"));
-        self.examples.push(Example { prompt, answer, redraws: Vec::new(), is_free: true });
+        self.examples.push(Example::of_text(meta.prompt(), &text));
         text
     }
 }
@@ -69,9 +81,7 @@ impl Recorder {
 impl Policy for Recorder {
     fn choose(&mut self, meta: &MetaEpisode, legal: &[String]) -> usize {
         let actions = self.tutor.choose_many(meta, self.draws);
-        let mut redraws: Vec<_> = actions.iter().map(|&action| legal[action].clone()).collect();
-        let answer = redraws.swap_remove(0);
-        self.examples.push(Example { prompt: meta.prompt(), answer, redraws, is_free: false });
+        self.examples.push(Example::of_move(meta.prompt(), legal, actions.iter().copied()));
         actions[0]
     }
 
@@ -93,7 +103,7 @@ pub(super) fn transcript(
     record(population, rules, seed, 1)
 }
 
-fn record(
+pub(super) fn record(
     population: &dyn Population,
     mut rules: Rules,
     seed: Seed,
@@ -111,21 +121,4 @@ fn record(
     let mut recorder = Recorder { tutor: Tutor(dice), draws, examples: Vec::new() };
     play_out(&mut meta, &mut recorder)?;
     Ok(recorder.examples)
-}
-
-pub(super) fn bundle(
-    model: &Model,
-    populations: &[&dyn Population],
-    rules: Rules,
-    seeds: &[Seed],
-    draws: usize,
-) -> Result<Bundle> {
-    let mut bundle = Bundle::new();
-    for &seed in seeds {
-        let population = seed.named("game").dice().pick(populations);
-        for example in record(population, rules, seed, draws)? {
-            bundle.push((example.trace(model)?, 1.0));
-        }
-    }
-    Ok(bundle)
 }

@@ -3,11 +3,11 @@
 
 use burn::tensor::Device;
 use mage_core::Seed;
-use mage_model::{Decoder, Folder, Model, Session, Token, sampling::softmax};
+use mage_model::{Folder, Model, Precision, Session, Token, sampling::softmax};
 
 use super::{
+    body::Body,
     gradient::{Bundle, Learner},
-    objective::Objective,
     optimizer::{Optimizer, Stride},
 };
 use crate::{
@@ -49,9 +49,9 @@ impl Workload {
             .map(|row| [sequence(row), sequence(row + 1)].concat())
             .collect();
         let parameters = &self.optimizer.parameters;
-        self.model.decoder = Decoder::from_tensors(self.model.decoder.config(), parameters);
-        let learner =
-            Learner { model: &self.model, parameters, base: None, objective: Objective::Imitate };
+        let body = Body::Whole(self.model.decoder.config().clone(), Precision::F32);
+        self.model.decoder = body.decoder(parameters);
+        let learner = Learner::imitating(&self.model.tokenizer, &body, parameters);
         let gradient = learner.gradient(&bundles).await?;
         self.optimizer
             .step(gradient.tensors, Stride { rate: 1e-3, decay: 0.0, muon: false })

@@ -9,6 +9,8 @@ mod attention;
 mod cpu;
 #[cfg(feature = "gpu")]
 pub(crate) mod gpu;
+#[cfg(feature = "cpu")]
+mod int8;
 mod norm;
 mod rotary;
 mod swiglu;
@@ -17,6 +19,8 @@ pub(crate) use attention::Attention;
 use burn::tensor::{Device, Int, Tensor, TensorData};
 #[cfg(feature = "gpu")]
 use gpu::Kernel;
+#[cfg(feature = "cpu")]
+pub(crate) use int8::int8_product;
 pub(crate) use norm::RmsNorm;
 pub(crate) use rotary::Rotary;
 pub(crate) use swiglu::SwiGlu;
@@ -77,8 +81,12 @@ pub(crate) fn select_rows(matrix: Tensor<2>, rows: impl Iterator<Item = usize>) 
     if matrix.is_autodiff() && !is_cpu(&matrix.device()) {
         return gpu::apply(&gpu::Select(rows.map(|row| [row]).collect()), [matrix]);
     }
+    let indices = indices(rows, &matrix.device());
+    matrix.select(0, indices)
+}
+
+pub(crate) fn indices(rows: impl Iterator<Item = usize>, device: &Device) -> Tensor<1, Int> {
     let rows: Vec<i32> = rows.map(|row| row as i32).collect();
     let shape = [rows.len()];
-    let indices = Tensor::<1, Int>::from_data(TensorData::new(rows, shape), &matrix.device());
-    matrix.select(0, indices)
+    Tensor::from_data(TensorData::new(rows, shape), device)
 }

@@ -17,9 +17,9 @@ pub(crate) struct Rotary {
 }
 
 impl Rotary {
-    pub fn new(positions: &[usize], head_size: usize, theta: f64) -> Self {
-        let half = head_size / 2;
-        let speeds: Vec<f64> = (0..half).map(|i| theta.powf(-(i as f64) / half as f64)).collect();
+    /// A speed is the angle by which one pair of a head turns from a position to the next.
+    pub fn new(positions: &[usize], speeds: &[f64]) -> Self {
+        let head_size = 2 * speeds.len();
         let row = |position: usize| -> Vec<f32> {
             let angles = speeds.iter().map(|speed| speed * position as f64);
             angles.clone().map(f64::cos).chain(angles.map(f64::sin)).map(|x| x as f32).collect()

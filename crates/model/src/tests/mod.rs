@@ -33,7 +33,7 @@ fn weights(config: &Config) -> Weights {
     for matrix in &mut weights.0 {
         let values =
             matrix.floats().into_iter().map(|value| value * (0.5 + 2.0 * dice.unit() as f32));
-        matrix.values = Values::Float(values.collect());
+        matrix.values = Values::Float(values.collect()).into();
     }
     weights
 }

@@ -43,7 +43,7 @@ fn swiglu() {
 
 #[test]
 fn rotary() {
-    check(Rotary::new(&[0, 7, 7, 3, 190], 8, 100.0), [[5, 24]]);
+    check(Rotary::new(&[0, 7, 7, 3, 190], &[1.0, 0.3, 0.1, 0.03]), [[5, 24]]);
 }
 
 #[test]

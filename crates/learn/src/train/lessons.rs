@@ -1,0 +1,108 @@
+//! Distillation: a teacher's meta-episodes, which take the tutor's place in the warm start.
+
+use mage_core::{
+    Answer, Dice, EpisodeRecord, Game, InputError, Opponent, Split, Verdict, metrics::Evaluation,
+};
+
+use super::{Recipe, warm_start::Example};
+use crate::{Evaluator, Result};
+
+pub struct Lessons {
+    evaluator: Evaluator,
+    /// For each of the evaluator's trials so far.
+    transcripts: Vec<Vec<EpisodeRecord>>,
+}
+
+impl Lessons {
+    pub fn new(
+        game: &'static dyn Game,
+        recipe: &Recipe,
+        opponents: &[(Opponent, f64)],
+    ) -> Result<Self> {
+        let settings = Evaluation {
+            opponent: Opponent::Named(game.opponents()[0].name.into()),
+            rules: recipe.rules,
+            seats: recipe.mage.seats,
+            split: Split::Train,
+            intervention: None,
+            seed: recipe.seed,
+        };
+        let evaluator = Evaluator::among(game, settings, opponents)?;
+        Ok(Self { evaluator, transcripts: Vec::new() })
+    }
+
+    /// The teacher is to play its trials, in their order.
+    pub fn evaluator(&self) -> &Evaluator {
+        &self.evaluator
+    }
+
+    pub fn count(&self) -> usize {
+        self.transcripts.len()
+    }
+
+    /// Adds the next trial, unless it is not what that trial's deals and opponent lead to.
+    pub fn add(&mut self, episodes: Vec<EpisodeRecord>) -> Result<()> {
+        self.replay(self.count(), &episodes, 1, &mut mage_core::Seed(0).dice())?;
+        self.transcripts.push(episodes);
+        Ok(())
+    }
+
+    /// Whether the teacher keeps to the game's grammar of notes, for which its tokenizer is made.
+    pub(super) fn keeps_to_the_grammar(&self) -> bool {
+        let notes = self.transcripts.iter().flatten().flat_map(|record| &record.reflection);
+        let (garbled, all) = notes.fold((0, 0), |(garbled, all), note| {
+            (garbled + usize::from(note.verdict == Verdict::Malformed), all + 1)
+        });
+        10 * garbled <= all
+    }
+
+    /// Each move is drawn `draws` times in all, from the teacher's probabilities.
+    pub(super) fn examples(
+        &self,
+        trial: usize,
+        draws: usize,
+        dice: &mut Dice,
+    ) -> Result<Vec<Example>> {
+        self.replay(trial, &self.transcripts[trial], draws, dice)
+    }
+
+    fn replay(
+        &self,
+        trial: usize,
+        episodes: &[EpisodeRecord],
+        draws: usize,
+        dice: &mut Dice,
+    ) -> Result<Vec<Example>> {
+        let astray = || InputError(format!("trial {trial} is not one that these settings lead to"));
+        let (mut rollout, mut examples) = (self.evaluator.begin(trial), Vec::new());
+        while let Some(question) = rollout.question() {
+            let played = rollout.meta.records();
+            let record = episodes.get(played.len() - 1).ok_or_else(astray)?;
+            let made = record.moves.get(played[played.len() - 1].moves.len());
+            let answer = match (question.legal, made) {
+                (Some(legal), Some(made)) if made.legal == legal && made.action < legal.len() => {
+                    if made.probabilities.len() == legal.len() {
+                        let redraws = (1..draws).map(|_| dice.weighted(&made.probabilities));
+                        let actions = [made.action].into_iter().chain(redraws);
+                        examples.push(Example::of_move(question.prompt, &legal, actions));
+                    }
+                    Answer::Move { action: made.action, probabilities: Vec::new() }
+                }
+                (Some(_), _) => return Err(astray().into()),
+                (None, made) => {
+                    let note = record.reflection.as_ref().map(|note| &note.text);
+                    let text = made.map_or(note, |made| made.legal.first()).ok_or_else(astray)?;
+                    examples.push(Example::of_text(question.prompt, text));
+                    Answer::Reflection(text.clone())
+                }
+            };
+            rollout.meta.answer(answer)?;
+        }
+        let texts = |records: &[EpisodeRecord]| -> Vec<String> {
+            records.iter().map(|record| record.text.clone()).collect()
+        };
+        (texts(rollout.meta.records()) == texts(episodes))
+            .then_some(examples)
+            .ok_or(astray().into())
+    }
+}

@@ -1,0 +1,130 @@
+//! The ways in which a run begins.
+
+use burn::tensor::Device;
+use mage_core::{Game, InputError, Opponent, Seed};
+use mage_model::{Backbone, Folder, Weights};
+
+use super::{
+    Fleet, Lessons, Recipe, Trainer, body::Body, cast::Cast, checkpoint::State,
+    optimizer::Optimizer, past::Past,
+};
+use crate::Result;
+
+/// What a run begins from. With none of these, it is random weights and the game's tutor.
+#[derive(Default)]
+#[non_exhaustive]
+pub struct Origin<'a> {
+    /// A model, in place of the warm start. A LoRA run needs it to resume, too.
+    pub base: Option<Folder>,
+    /// A teacher's, in place of the tutor's transcripts.
+    pub lessons: Option<Lessons>,
+    pub checkpoint: Option<&'a [u8]>,
+}
+
+impl Trainer {
+    /// Starts from random weights or, to skip the warm start, from `base`.
+    pub fn new(
+        recipe: Recipe,
+        opponents: &[(Opponent, f64)],
+        base: Option<Folder>,
+        device: &Device,
+    ) -> Result<Self> {
+        let game = mage_games::game(&recipe.game).map_err(InputError::from)?;
+        Self::for_game(game, recipe, opponents, base, device)
+    }
+
+    /// The same for any game, whatever the recipe calls it.
+    pub fn for_game(
+        game: &'static dyn Game,
+        recipe: Recipe,
+        opponents: &[(Opponent, f64)],
+        base: Option<Folder>,
+        device: &Device,
+    ) -> Result<Self> {
+        let origin = Origin { base, ..Origin::default() };
+        Self::open(game, recipe, opponents, origin, Fleet::new(device.clone(), []))
+    }
+
+    pub fn resume(
+        recipe: Recipe,
+        opponents: &[(Opponent, f64)],
+        checkpoint: &[u8],
+        device: &Device,
+    ) -> Result<Self> {
+        let game = mage_games::game(&recipe.game).map_err(InputError::from)?;
+        Self::resume_for_game(game, recipe, opponents, checkpoint, device)
+    }
+
+    pub fn resume_for_game(
+        game: &'static dyn Game,
+        recipe: Recipe,
+        opponents: &[(Opponent, f64)],
+        checkpoint: &[u8],
+        device: &Device,
+    ) -> Result<Self> {
+        let origin = Origin { checkpoint: Some(checkpoint), ..Origin::default() };
+        Self::open(game, recipe, opponents, origin, Fleet::new(device.clone(), []))
+    }
+
+    /// From any origin, on any devices.
+    pub fn open(
+        game: &'static dyn Game,
+        recipe: Recipe,
+        opponents: &[(Opponent, f64)],
+        Origin { base, lessons, checkpoint }: Origin,
+        fleet: Fleet,
+    ) -> Result<Self> {
+        let refuse = |cause: &str| Err(InputError(cause.into()).into());
+        if lessons.as_ref().is_some_and(|lessons| lessons.count() == 0) {
+            return refuse("the teacher has played nothing");
+        }
+        let (cast, device) = (Cast::new(game, &recipe, opponents, lessons)?, &fleet.devices()[0]);
+        let state = match checkpoint {
+            Some(bytes) => State::from_bytes(bytes, device)?,
+            None => first_state(&cast, &recipe, base.as_ref(), device)?,
+        };
+        let frozen = base.filter(|_| state.lora.is_some());
+        let body = |device| match state.lora.as_ref().zip(frozen.as_ref()) {
+            Some(((lora, _), base)) => {
+                let backbone = Backbone::load(&base.config, &base.weights, device, fleet.precision);
+                Body::Adapted(backbone, *lora)
+            }
+            None => Body::Whole(state.config.clone(), fleet.precision),
+        };
+        let backbone = frozen.as_ref().map(|base| base.weights.fingerprint());
+        if state.lora.as_ref().map(|(_, fingerprint)| fingerprint) != backbone.as_ref() {
+            return refuse("it adapts another model than the one that `base` is now");
+        }
+        let bodies = fleet.devices().iter().map(body).collect();
+        let plan = recipe.for_method();
+        Ok(Self { recipe, plan, cast, state, springs: None, fleet, bodies, frozen })
+    }
+}
+
+fn first_state(
+    cast: &Cast,
+    recipe: &Recipe,
+    base: Option<&Folder>,
+    device: &Device,
+) -> Result<State> {
+    let seed = Seed(recipe.seed).named("weights");
+    let (step, config, mut tokenizer) = match base {
+        Some(base) => (recipe.warm_start.steps, base.config.clone(), base.tokenizer.clone()),
+        None => cast.design(recipe).map(|(config, tokenizer)| (0, config, tokenizer))?,
+    };
+    recipe.model.set_manner(tokenizer.manner_mut(), cast.game)?;
+    let (weights, lora) = match (base, recipe.model.lora()) {
+        (Some(base), Some(lora)) => {
+            (lora.start(&config, seed), Some((lora, base.weights.fingerprint())))
+        }
+        (Some(base), None) => (base.weights.clone(), None),
+        (None, None) => (Weights::random(&config, seed), None),
+        (None, Some(_)) => {
+            return Err(
+                InputError("model.lora_rank needs a model to adapt: pass --model".into()).into()
+            );
+        }
+    };
+    let optimizer = Optimizer::new(weights.to_tensors(device));
+    Ok(State { step, config, tokenizer, lora, optimizer, base: None, past: Past::default() })
+}

@@ -1,0 +1,67 @@
+//! A model that plays trials: one that we run, or one behind an endpoint.
+
+use std::ops::Range;
+
+use anyhow::Result;
+use mage_core::{Game, MetaEpisode};
+use mage_learn::Evaluator;
+use mage_model::{Model, Settings};
+
+use crate::{
+    endpoint::{self, Counts, Endpoint},
+    models::{ModelArgs, Role},
+};
+
+pub enum Agent {
+    Local(Box<Model>),
+    Remote(Box<Endpoint>),
+}
+
+impl Agent {
+    pub async fn open(
+        model: &ModelArgs,
+        endpoint: &endpoint::Args,
+        game: &dyn Game,
+        role: Role,
+    ) -> Result<Self> {
+        Ok(match endpoint.open(model, game)? {
+            Some(endpoint) => Self::Remote(Box::new(endpoint)),
+            None => Self::Local(Box::new(model.load(game, role).await?)),
+        })
+    }
+
+    pub fn settings(&self) -> Settings {
+        match self {
+            Self::Local(model) => model.settings.clone(),
+            Self::Remote(endpoint) => {
+                Settings { temperature: endpoint.temperature, ..Settings::default() }
+            }
+        }
+    }
+
+    /// The trials that it plays at a time. A chat model takes seconds for each.
+    pub fn batch(&self) -> usize {
+        match self {
+            Self::Local(model) if model.tokenizer.manner().is_none() => 512,
+            _ => 32,
+        }
+    }
+
+    pub async fn play(
+        &self,
+        evaluator: &Evaluator,
+        trials: Range<usize>,
+    ) -> Result<Vec<MetaEpisode>> {
+        Ok(match self {
+            Self::Local(model) => evaluator.play(model, trials).await?,
+            Self::Remote(endpoint) => evaluator.play_with(&**endpoint, trials).await?,
+        })
+    }
+
+    pub fn counts(&self) -> Option<Counts> {
+        match self {
+            Self::Local(_) => None,
+            Self::Remote(endpoint) => Some(endpoint.counts()),
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! `mage distill`: a warm start in which a teacher takes the tutor's place.
+
+use std::{
+    fs::File,
+    io::{BufRead, BufReader, Write},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+use mage_core::Method;
+use mage_learn::train::{Lessons, Origin, Recipe};
+use serde_json::{Value, json};
+
+use crate::{
+    agent::Agent,
+    device, endpoint,
+    files::{self, cannot},
+    games,
+    models::{ModelArgs, Role},
+    progress_bar, recipe, refuse,
+    run_folder::{LESSONS, RunFolder, TEACHER},
+    train::{self, Pace},
+    transcripts,
+};
+
+/// The version of `teacher.json`.
+const FORMAT: u32 = 1;
+
+#[derive(clap::Args)]
+#[command(mut_arg("model", |arg| arg.long("teacher").alias("model")))]
+pub struct Args {
+    /// The student's: a TOML file, or a preset such as kuhn-student. Its warm start is the training
+    #[arg(value_name = "CONFIG.toml|PRESET")]
+    recipe: String,
+    /// The folder for the teacher's transcripts, the metrics, the checkpoint and the student
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// The meta-episodes that the teacher plays
+    #[arg(long, default_value_t = 2000, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    transcripts: u32,
+    #[command(flatten)]
+    teacher: ModelArgs,
+    #[command(flatten)]
+    endpoint: endpoint::Args,
+    /// Decides the teacher's games, and the student's first weights [default: the config's, else 0]
+    #[arg(long, value_parser = clap::value_parser!(i64).range(0..))]
+    seed: Option<i64>,
+    /// Change one setting, like warm_start.steps=500. May be repeated
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    #[command(flatten)]
+    pace: Pace,
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    let recipe = recipe::load(&args.recipe, &args.set, None)?;
+    if recipe.base.is_some() || recipe.model.lora().is_some() || !recipe.other_games.is_empty() {
+        return Err(refuse(format!(
+            "{}: a student is a new pocket model of one game, with no base, lora_rank or other_games",
+            args.recipe
+        )));
+    }
+    // That method ends with the warm start. `mage train --model` can take the student further.
+    let seed = args.seed.map_or(recipe.seed, i64::cast_unsigned);
+    let recipe = Recipe { seed, method: Method::Reflexion, ..recipe };
+    let game = games::find(&recipe.game)?;
+    let teacher = Agent::open(&args.teacher, &args.endpoint, game, Role::Mage).await?;
+    let fleet = device::fleet(&[args.teacher.device], mage_model::Precision::F32)?;
+
+    let folder = RunFolder::open(&args.out, &recipe)?;
+    let identity = json!({
+        "format": FORMAT,
+        "teacher": args.teacher.name(),
+        "temperature": teacher.settings().temperature,
+        "transcripts": args.transcripts,
+    });
+    claim(&args.out, &folder, &identity)?;
+    let mut lessons = Lessons::new(game, &recipe, &recipe::opponents(&recipe)?)?;
+    let taught =
+        gather(&teacher, &mut lessons, &args.out.join(LESSONS), args.transcripts as usize).await;
+    teacher.counts().inspect(|counts| eprintln!("{counts}"));
+    taught?;
+    drop(teacher);
+
+    let mut origin = Origin::default();
+    origin.lessons = Some(lessons);
+    train::carry_on(recipe, origin, fleet, folder, args.pace).await
+}
+
+/// A folder holds the lessons of one teacher.
+fn claim(out: &Path, folder: &RunFolder, identity: &Value) -> Result<()> {
+    let path = out.join(TEACHER);
+    if !path.exists() && !folder.checkpoint_path().exists() && !out.join(LESSONS).exists() {
+        return files::write(&path, format!("{identity:#}\n").as_bytes());
+    }
+    let found = files::read_text(&path).ok().and_then(|text| serde_json::from_str(&text).ok());
+    match found.as_ref() == Some(identity) {
+        true => Ok(()),
+        false => Err(refuse(format!(
+            "{} holds a run with another teacher, or none (see {TEACHER}); choose another --out",
+            out.display()
+        ))),
+    }
+}
+
+/// Reads what the teacher has played, and has it play the rest. Each batch is saved at once, since an
+/// endpoint's answers may have been paid for.
+async fn gather(teacher: &Agent, lessons: &mut Lessons, path: &Path, wanted: usize) -> Result<()> {
+    let file = File::options().create(true).read(true).append(true).open(path);
+    let mut file = file.map_err(|error| cannot("write", path, error))?;
+    let (mut reader, mut line, mut whole) = (BufReader::new(&file), Vec::new(), 0);
+    // A line without its end is one that a kill cut short.
+    while reader.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
+        let text = String::from_utf8_lossy(&line);
+        let text = text.trim_start_matches('\u{feff}').trim();
+        if !text.is_empty() {
+            let added = transcripts::episodes(text)
+                .and_then(|it| lessons.add(it).map_err(|e| e.to_string()));
+            let place = format!("transcript {}", lessons.count() + 1);
+            added.map_err(|cause| {
+                cannot("read", path, format!("{place}: {cause}; remove it and those after it"))
+            })?;
+        }
+        whole += std::mem::take(&mut line).len() as u64;
+    }
+    file.set_len(whole)?;
+
+    eprintln!("The teacher has played {} of {wanted} meta-episodes", lessons.count());
+    let bar = progress_bar(wanted).with_position(lessons.count() as u64);
+    while lessons.count() < wanted {
+        let trials = lessons.count()..wanted.min(lessons.count() + teacher.batch());
+        for meta in teacher.play(lessons.evaluator(), trials).await? {
+            let line = transcripts::line(lessons.count(), &meta);
+            file.write_all(line.as_bytes())
+                .with_context(|| format!("cannot write {}", path.display()))?;
+            lessons.add(meta.records().to_vec())?;
+            bar.inc(1);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,171 @@
+//! Models: reading and writing them, and the shipped ones, which are part of the binary.
+
+mod hub;
+mod source;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use mage_core::{Game, choice};
+use mage_model::{Adapter, Files, Folder, Model};
+
+pub use self::{hub::is_name, source::Source};
+use crate::{
+    device::{self, DeviceName, Kind, PrecisionArg},
+    files,
+    memory::Budget,
+    refuse,
+    run_folder::INT8,
+};
+
+choice! {
+    /// The two models that a run leaves, by the names of their folders.
+    pub enum Role as "model" { Base = "base", Mage = "mage" }
+}
+
+macro_rules! embed {
+    ($game:literal, $role:literal) => {
+        Files {
+            manifest: Some(embed!($game, $role, "mage.json")),
+            config: embed!($game, $role, "config.json"),
+            tokenizer: embed!($game, $role, "tokenizer.json"),
+            weights: embed!($game, $role, "model.safetensors"),
+        }
+    };
+    ($game:literal, $role:literal, $file:literal) => {
+        include_bytes!(concat!("../../../public/models/", $game, "/", $role, "/", $file)).to_vec()
+    };
+}
+
+fn shipped(game: &str, role: Role) -> Option<Files> {
+    macro_rules! one_of {
+        ($($game:literal),*) => {
+            match (game, role) {
+                $(($game, Role::Base) => embed!($game, "base"), ($game, Role::Mage) => embed!($game, "mage"),)*
+                _ => return None,
+            }
+        };
+    }
+    Some(one_of!("kuhn", "tictactoe", "sokoban", "household", "shop", "treasure", "tools"))
+}
+
+fn blame(folder: &Path, error: mage_model::Error) -> anyhow::Error {
+    match error {
+        mage_model::Error::File { file, cause } => {
+            refuse(format!("{}: {cause}", folder.join(file).display()))
+        }
+        mage_model::Error::Device(_) => error.into(),
+        _ => refuse(format!("{}: {error}", folder.display())),
+    }
+}
+
+pub fn read(path: &Path) -> Result<Folder> {
+    Source::find(path)?.read(Role::Mage)
+}
+
+pub fn write_adapter(folder: &Path, Adapter { config, weights, manifest }: &Adapter) -> Result<()> {
+    files::write(&folder.join(Adapter::WEIGHTS), weights)?;
+    files::write(&folder.join(Adapter::CONFIG), config)?;
+    manifest.iter().try_for_each(|manifest| files::write(&folder.join(Files::MANIFEST), manifest))
+}
+
+pub fn write(folder: &Path, model: &Folder) -> Result<()> {
+    let Files { manifest, config, tokenizer, weights } = model.to_files();
+    files::write(&folder.join(Files::WEIGHTS), &weights)?;
+    files::write(&folder.join(Files::TOKENIZER), &tokenizer)?;
+    if !model.weights.is_int8() {
+        files::write(&folder.join(Files::TOKENIZER_CONFIG), &model.tokenizer_config())?;
+    }
+    files::write(&folder.join(Files::CONFIG), &config)?;
+    manifest.map_or(Ok(()), |manifest| files::write(&folder.join(Files::MANIFEST), &manifest))
+}
+
+pub fn require_game(folder: &Folder, path: &Path, game: &str) -> Result<()> {
+    match &folder.settings.game {
+        Some(trained) if !trained.eq_ignore_ascii_case(game) => {
+            Err(refuse(format!("{} plays {trained}, not {game}", path.display())))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The flags that choose a model and say how it runs.
+#[derive(clap::Args)]
+pub struct ModelArgs {
+    /// A model's folder or its name on Hugging Face, an adapter, or the output folder of `mage train`
+    /// [default: the shipped int8 model]
+    #[arg(long, value_name = "DIR|NAME")]
+    model: Option<PathBuf>,
+    /// cpu, wgpu or cuda; or one GPU of several, like cuda:1
+    #[arg(long, default_value = "cpu")]
+    pub device: DeviceName,
+    #[command(flatten)]
+    precision: PrecisionArg,
+    #[command(flatten)]
+    budget: Budget,
+    /// 0 always takes the likeliest token [default: the model's own, which the page uses]
+    #[arg(long, allow_negative_numbers = true)]
+    temperature: Option<f64>,
+    /// Lets a chat model think for up to so many tokens before each move [default: the model's own]
+    #[arg(long, value_name = "TOKENS", value_parser = clap::value_parser!(u16).range(..=4096))]
+    pub thought_tokens: Option<u16>,
+}
+
+impl ModelArgs {
+    pub fn name(&self) -> String {
+        self.model.as_ref().map_or("the shipped model".into(), |path| path.display().to_string())
+    }
+
+    pub fn temperature(&self) -> Result<Option<f64>> {
+        match self.temperature.filter(|value| !(0.0..=10.0).contains(value)) {
+            Some(value) => {
+                Err(refuse(format!("--temperature is {value}; it must be from 0 to 10")))
+            }
+            None => Ok(self.temperature),
+        }
+    }
+
+    pub async fn load(&self, game: &dyn Game, role: Role) -> Result<Model> {
+        self.load_for(Some(game), role).await
+    }
+
+    pub async fn load_for(&self, game: Option<&dyn Game>, role: Role) -> Result<Model> {
+        let (temperature, name) = (self.temperature()?, game.map_or("", Game::name));
+        let (path, folder) = match &self.model {
+            Some(path) => {
+                let source = Source::in_run(path, INT8, role)?;
+                self.check_memory(&source)?;
+                (source.path().to_owned(), source.read(role)?)
+            }
+            None => {
+                let none = || refuse(format!("no {name} model is shipped; pass --model"));
+                (self.name().into(), Folder::from_files(&shipped(name, role).ok_or_else(none)?)?)
+            }
+        };
+        game.map_or(Ok(()), |_| require_game(&folder, &path, name))?;
+        let precision = self.precision.on(self.device, Some(&folder.config));
+        let device = device::open_in(self.device, precision)?;
+        let model = folder.load_checked_in(&device, precision).await;
+        let mut model = model.map_err(|error| blame(&path, error))?;
+        model.settings.temperature = temperature.unwrap_or(model.settings.temperature);
+        game.inspect(|game| model.brief(*game));
+        if let Some(tokens) = self.thought_tokens {
+            let unmet = || refuse("--thought-tokens needs a model with a chat template");
+            model.tokenizer.manner_mut().ok_or_else(unmet)?.thought_tokens = tokens.into();
+        }
+        Ok(model)
+    }
+
+    /// Of the weights alone.
+    fn check_memory(&self, source: &Source) -> Result<()> {
+        let (parameters, stored) = (source.config.parameters() as u64, source.stored_bytes());
+        let (on_cpu, precision) =
+            (self.device.kind == Kind::Cpu, self.precision.on(self.device, Some(&source.config)));
+        let on_device =
+            if stored < 2 * parameters { stored } else { parameters * precision.bytes() };
+        let on_host = if source.is_adapter() { 4 * parameters } else { stored };
+        let needed = on_device + if on_cpu { on_host } else { 0 };
+        let advice = "Choose a smaller model, or one that `mage export` has made int8";
+        self.budget.check(&self.name(), needed, on_cpu, advice)
+    }
+}
