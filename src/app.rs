@@ -5,8 +5,8 @@ use leptos::{ev, prelude::*};
 use crate::{
     address::{Options, Place, Tab},
     boards::{LOOKS, Look},
-    engine::Engine,
-    views::{Badge, Contest, Evaluate, Messages, Play, Results, Watch},
+    engine::{Engine, Role},
+    views::{Badge, Contest, Evaluate, Messages, OwnBanner, OwnModel, Play, Results, Watch},
 };
 
 #[component]
@@ -49,7 +49,7 @@ pub fn App() -> impl IntoView {
             <nav class="segments" aria-label="Game">{games.collect_view()}</nav>
         </div>
         <Messages />
-        <main>{panels.collect_view()}</main>
+        <main><OwnBanner /> {panels.collect_view()} <OwnModel /></main>
         <footer>
             "The model runs on your device and nothing leaves it. It makes every one of the agent’s "
             "moves and writes every note; the named opponents and the fact checker are scripts. "
@@ -63,6 +63,10 @@ fn panel(here: Place, place: RwSignal<Place>) -> impl IntoView {
     let visible = Memo::new(move |_| place.get() == here);
     let visited = Memo::new(move |before| visible.get() || before == Some(&true));
     let look: &'static Look = here.look;
+    let engine = expect_context::<Engine>();
+    // Another model in the agent's seat starts the panel afresh.
+    let seated =
+        Memo::new(move |_| engine.own.get().filter(|_| engine.agent(look.game).role == Role::Own));
     let content = move || match here.tab {
         Tab::Play if look.game.is_solo() => view! { <Contest look /> }.into_any(),
         Tab::Play => view! { <Play look /> }.into_any(),
@@ -72,7 +76,7 @@ fn panel(here: Place, place: RwSignal<Place>) -> impl IntoView {
     };
     view! {
         <section class="panel" hidden=move || !visible.get()>
-            {move || visited.get().then(|| untrack(content))}
+            {move || { seated.track(); visited.get().then(|| untrack(content)) }}
         </section>
     }
 }

@@ -1,11 +1,13 @@
-//! Fetches the site's own files. The worker checks a model's.
+//! Fetches files. The worker checks a model's.
+
+use std::fmt;
 
 use gloo_net::http::Request;
-use js_sys::{Reflect, Uint8Array};
+use js_sys::{Array, Reflect, Uint8Array};
 use mage_worker::ModelFiles;
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
-use web_sys::{ReadableStreamDefaultReader, RequestCache};
+use web_sys::{Blob, ReadableStreamDefaultReader, RequestCache};
 
 /// `progress` is told the share of the weights that has come.
 pub async fn download(
@@ -22,8 +24,7 @@ pub async fn download(
 
     // Content-Length counts compressed bytes, so the size comes from the manifest.
     let parsed: serde_json::Value = serde_json::from_slice(&manifest).unwrap_or_default();
-    let share =
-        |bytes: usize| progress(parsed["weights_bytes"].as_f64().map(|all| bytes as f64 / all));
+    let share = |bytes: f64| progress(parsed["weights_bytes"].as_f64().map(|all| bytes / all));
     let weights = fetch(&format!("{folder}/model.safetensors"), cache, share).await?;
     let [manifest, config, tokenizer, weights] =
         [manifest, config, tokenizer, weights].map(Into::into);
@@ -34,27 +35,75 @@ pub async fn fetch_small(url: &str) -> Result<Vec<u8>, String> {
     fetch(url, RequestCache::NoCache, |_| {}).await
 }
 
-async fn fetch(
+async fn fetch(url: &str, cache: RequestCache, progress: impl Fn(f64)) -> Result<Vec<u8>, String> {
+    let blob = fetch_blob(url, cache, f64::INFINITY, |bytes, _| progress(bytes)).await;
+    bytes_of(&blob.map_err(|miss| format!("{url}: {miss}"))?).await
+}
+
+pub async fn bytes_of(blob: &Blob) -> Result<Vec<u8>, String> {
+    let buffer = JsFuture::from(blob.array_buffer()).await;
+    Ok(Uint8Array::new(&buffer.map_err(|_| "the file cannot be read")?).to_vec())
+}
+
+pub enum Miss {
+    Unreachable,
+    Status(u16),
+    CutOff,
+    TooLarge(f64),
+}
+
+impl fmt::Display for Miss {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unreachable => {
+                write!(f, "the server could not be reached, or does not share it (CORS)")
+            }
+            Self::Status(status) => write!(f, "the server answered {status}"),
+            Self::CutOff => write!(f, "the download was cut off; try again"),
+            Self::TooLarge(most) => write!(f, "it will not fit, being over {:.0} MB", most / 1e6),
+        }
+    }
+}
+
+/// Stops the download when it is dropped.
+struct Reading(ReadableStreamDefaultReader);
+
+impl Drop for Reading {
+    fn drop(&mut self) {
+        let cancelled = JsFuture::from(self.0.cancel());
+        leptos::task::spawn_local(async { drop(cancelled.await) });
+    }
+}
+
+/// `progress` is told the bytes that have come, and the Content-Length.
+pub async fn fetch_blob(
     url: &str,
     cache: RequestCache,
-    progress: impl Fn(usize),
-) -> Result<Vec<u8>, String> {
-    let fail = |cause: &str| format!("{url}: {cause}");
-    let response = Request::get(url).cache(cache).send().await;
-    let response = response.map_err(|_| fail("the server could not be reached"))?;
+    most_bytes: f64,
+    progress: impl Fn(f64, Option<f64>),
+) -> Result<Blob, Miss> {
+    let response = Request::get(url).cache(cache).send().await.map_err(|_| Miss::Unreachable)?;
     if !response.ok() {
-        return Err(fail(&format!("the server answered {}", response.status())));
+        return Err(Miss::Status(response.status()));
     }
-    let mut bytes = Vec::new();
-    let Some(body) = response.body() else { return Ok(bytes) };
-    let reader: ReadableStreamDefaultReader = body.get_reader().unchecked_into();
-    loop {
+    let length = response.headers().get("content-length").and_then(|text| text.parse().ok());
+    let reading = response.body().map(|body| Reading(body.get_reader().unchecked_into()));
+    let (chunks, mut bytes) = (Array::new(), 0f64);
+    while let Some(Reading(reader)) = &reading {
+        if bytes.max(length.unwrap_or(0.0)) > most_bytes {
+            return Err(Miss::TooLarge(most_bytes));
+        }
         let read = JsFuture::from(reader.read()).await;
         let chunk = read.and_then(|read: JsValue| Reflect::get(&read, &"value".into()));
-        match chunk.map_err(|_| fail("the download was cut off"))?.dyn_into::<Uint8Array>() {
-            Ok(chunk) => bytes.extend(chunk.to_vec()),
-            Err(_) => return Ok(bytes),
-        }
-        progress(bytes.len());
+        let Ok(chunk) = chunk.map_err(|_| Miss::CutOff)?.dyn_into::<Uint8Array>() else { break };
+        bytes += f64::from(chunk.length());
+        // A blob at a time, since joining all the bytes at once would hold up the page.
+        chunks.push(
+            &Blob::new_with_u8_array_sequence(&Array::of1(&chunk))
+                .map_err(|_| Miss::CutOff)?
+                .into(),
+        );
+        progress(bytes, length);
     }
+    Blob::new_with_blob_sequence(&chunks).map_err(|_| Miss::CutOff)
 }

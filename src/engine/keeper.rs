@@ -11,13 +11,14 @@ use leptos::{prelude::*, task::spawn_local};
 use mage_worker::{Fault, ModelFiles, Reply, Request};
 
 use super::{
-    Activity, Device, ModelId, Status,
+    Activity, Device, ModelId, Role, Status,
     download::download,
     link::{Link, require_hardware_gpu},
 };
 
 pub struct Order {
-    pub model: ModelId,
+    /// The one that has to be loaded first.
+    pub model: Option<ModelId>,
     /// None if the model is only to be loaded.
     pub request: Option<Request>,
     pub drafts: mpsc::UnboundedSender<String>,
@@ -28,6 +29,8 @@ pub enum Command {
     Order(Order),
     /// Go on with this worker, which has passed the self-check on the GPU.
     Adopt(Link),
+    /// The files of the visitor's model from now on.
+    Keep(js_sys::Map),
 }
 
 pub struct Keeper {
@@ -37,6 +40,7 @@ pub struct Keeper {
     upgrade: bool,
     link: Option<Link>,
     files: HashMap<ModelId, ModelFiles>,
+    own: js_sys::Map,
     /// Whether a download has come damaged, so that the browser's cache is not to be trusted.
     bypass_cache: bool,
     status: Status,
@@ -56,6 +60,7 @@ impl Keeper {
             upgrade: forced.is_none(),
             link: None,
             files: HashMap::new(),
+            own: js_sys::Map::new(),
             bypass_cache: false,
             status,
             commands,
@@ -70,6 +75,7 @@ impl Keeper {
         while let Some(command) = commands.next().await {
             match command {
                 Command::Order(order) => self.carry_out(order, &mut retries).await,
+                Command::Keep(files) => self.own = files,
                 Command::Adopt(link) => {
                     (self.link, self.device) = (Some(link), Device::WebGpu);
                     self.status.device.set(Some(Device::WebGpu));
@@ -80,7 +86,7 @@ impl Keeper {
     }
 
     async fn carry_out(&mut self, mut order: Order, retries: &mut mpsc::UnboundedReceiver<()>) {
-        let mut has_failed = false;
+        let (mut has_failed, shipped) = (false, order.model.filter(|it| it.role != Role::Own));
         let outcome = loop {
             if order.done.is_canceled() {
                 break Err(String::new());
@@ -94,10 +100,15 @@ impl Keeper {
                 }
                 Err(Fault::Device(cause)) => {
                     self.link = None;
+                    // Trying again would only crash another worker.
+                    if matches!(order.request, Some(Request::Open(_))) {
+                        break Err(format!("{cause}. If memory ran out, choose a smaller one"));
+                    }
                     format!("The model could not be run: {cause}.")
                 }
                 Err(Fault::Files(cause)) => {
-                    self.files.remove(&order.model);
+                    let Some(model) = shipped else { break Err(cause) };
+                    self.files.remove(&model);
                     self.bypass_cache = true;
                     format!("The model could not be loaded: {cause}.")
                 }
@@ -123,25 +134,33 @@ impl Keeper {
             Some(link) => link,
             none => none.insert(Link::spawn(device)?),
         };
-        if !link.holds(order.model) {
-            if !self.files.contains_key(&order.model) {
+        let is_own = |model: &ModelId| model.role == Role::Own;
+        if order.model.as_ref().is_some_and(is_own) && !link.holds_own(&self.own) {
+            waiting("Starting your model", None);
+            link.request(Request::Open(self.own.clone()), drop).await?;
+            status.activity.set(Activity::Ready);
+        } else if matches!(order.request, Some(Request::Open(_))) {
+            waiting("Checking your model", None);
+        }
+        if let Some(model) = order.model.filter(|model| !is_own(model) && !link.holds(*model)) {
+            if !self.files.contains_key(&model) {
                 let progress = |share| waiting("Downloading the model", share);
-                let files = download(&order.model.path(), self.bypass_cache, progress)
+                let files = download(&model.path(), self.bypass_cache, progress)
                     .await
                     .map_err(Fault::Files)?;
-                self.files.insert(order.model, files);
+                self.files.insert(model, files);
             }
-            let files = &self.files[&order.model];
+            let files = &self.files[&model];
             let on_gpu = device == Device::WebGpu;
             waiting(
                 if on_gpu { "Checking the model on the GPU" } else { "Starting the model" },
                 None,
             );
-            link.load(order.model, files.clone()).await?;
+            link.load(model, files.clone()).await?;
             status.device.set(Some(device));
             status.activity.set(Activity::Ready);
             if std::mem::take(&mut self.upgrade) {
-                spawn_local(try_gpu(order.model, files.clone(), status, self.commands.clone()));
+                spawn_local(try_gpu(model, files.clone(), status, self.commands.clone()));
             }
         }
         match order.request.clone() {

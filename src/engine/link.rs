@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use futures::{StreamExt, channel::mpsc};
-use js_sys::{Function, Promise, Reflect};
+use js_sys::{Function, Map, Promise, Reflect};
 use mage_worker::{BUILD, Fault, Message, ModelFiles, Reply, Request, from_js, to_js};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
@@ -19,6 +19,8 @@ pub struct Link {
     /// The id of the last request; 0 before the first.
     id: u32,
     models: HashSet<ModelId>,
+    /// The files of the visitor's model that it holds.
+    own: Option<Map>,
 }
 
 fn broken(error: JsValue) -> Fault {
@@ -43,7 +45,7 @@ impl Link {
         });
         worker.set_onmessage(Some(listener.as_ref().unchecked_ref()));
         worker.set_onerror(Some(listener.as_ref().unchecked_ref()));
-        Ok(Self { worker, inbox, _listener: listener, id: 0, models: HashSet::new() })
+        Ok(Self { worker, inbox, _listener: listener, id: 0, models: HashSet::new(), own: None })
     }
 
     pub fn holds(&self, model: ModelId) -> bool {
@@ -54,6 +56,10 @@ impl Link {
         self.request(Request::Load { model: model.path(), files }, drop).await?;
         self.models.insert(model);
         Ok(())
+    }
+
+    pub fn holds_own(&self, files: &Map) -> bool {
+        self.own.as_ref() == Some(files)
     }
 
     /// Gives the last reply. The drafts of a reflection go to `on_draft`.
@@ -68,11 +74,16 @@ impl Link {
             return Err(Fault::Device("the site has been updated, so reload the page".into()));
         }
         self.id += 1;
+        let opening = if let Request::Open(files) = &body { Some(files.clone()) } else { None };
+        self.own.take_if(|_| opening.is_some());
         self.worker.post_message(&to_js(&Message { id: self.id, body })).map_err(broken)?;
         loop {
             match self.receive().await? {
                 Reply::Writing(text) => on_draft(text),
-                last => return Ok(last),
+                last => {
+                    self.own = opening.or(self.own.take());
+                    return Ok(last);
+                }
             }
         }
     }

@@ -4,6 +4,7 @@
 mod download;
 mod keeper;
 mod link;
+mod own;
 
 use std::ops::Range;
 
@@ -12,8 +13,8 @@ use futures::{
     channel::{mpsc, oneshot},
 };
 use leptos::{prelude::*, task::spawn_local};
-use mage_core::{Answer, Bounds, EpisodeRecord, Question, choice, metrics::Evaluation};
-use mage_worker::{Reply, Request};
+use mage_core::{Answer, Bounds, EpisodeRecord, Game, Question, choice, metrics::Evaluation};
+use mage_worker::{OWN, Reply, Request};
 
 pub use self::download::fetch_small;
 use self::keeper::{Command, Keeper, Order};
@@ -23,8 +24,8 @@ choice! {
 }
 
 choice! {
-    /// The two models of a game, by the names of their folders.
-    pub enum Role as "model" { Mage = "mage", Base = "base" }
+    /// The two shipped models of a game, by the names of their folders, and the visitor's.
+    pub enum Role as "model" { Mage = "mage", Base = "base", Own = "own" }
 }
 
 impl Role {
@@ -32,6 +33,7 @@ impl Role {
         match self {
             Self::Mage => "Trained agent",
             Self::Base => "Base model",
+            Self::Own => "Your model",
         }
     }
 }
@@ -44,8 +46,20 @@ pub struct ModelId {
 
 impl ModelId {
     fn path(self) -> String {
-        format!("models/{}/{}", self.game, self.role)
+        match self.role {
+            Role::Own => format!("{OWN}{}", self.game),
+            role => format!("models/{}/{role}", self.game),
+        }
     }
+}
+
+/// The visitor's model.
+#[derive(Clone, PartialEq)]
+pub struct Own {
+    pub name: String,
+    /// None if it plays any.
+    pub game: Option<String>,
+    pub is_chat: bool,
 }
 
 #[derive(Clone, Default, PartialEq)]
@@ -72,6 +86,7 @@ pub struct Status {
 #[derive(Clone, Copy)]
 pub struct Engine {
     pub status: Status,
+    pub own: RwSignal<Option<Own>>,
     commands: StoredValue<mpsc::UnboundedSender<Command>, LocalStorage>,
     retries: StoredValue<mpsc::UnboundedSender<()>>,
 }
@@ -83,6 +98,7 @@ impl Engine {
         spawn_local(Keeper::new(forced, status, commands.clone()).serve(inbox, retried));
         Self {
             status,
+            own: RwSignal::default(),
             commands: StoredValue::new_local(commands),
             retries: StoredValue::new(retries),
         }
@@ -92,9 +108,36 @@ impl Engine {
         let _ = self.retries.read_value().unbounded_send(());
     }
 
+    /// The visitor's model if it plays this game, else the shipped agent.
+    pub fn agent(self, game: &dyn Game) -> ModelId {
+        let plays = |own: &Own| own.game.as_ref().is_none_or(|name| name == game.name());
+        let role = if self.own.read().as_ref().is_some_and(plays) { Role::Own } else { Role::Mage };
+        ModelId { game: game.name(), role }
+    }
+
+    /// Whether it is a pretrained model, which is slow and writes in its own words.
+    pub fn is_chat(self, model: ModelId) -> bool {
+        model.role == Role::Own && self.own.read_untracked().as_ref().is_some_and(|own| own.is_chat)
+    }
+
+    /// Makes these files the visitor's model, if the worker can open them.
+    pub async fn adopt(self, name: String, files: js_sys::Map) -> Result<(), String> {
+        let reply = self.order(None, Some(Request::Open(files.clone())), async |_| {}).await?;
+        let Reply::Opened { game, is_chat } = reply else { return Err(unexpected(&reply)) };
+        if let Some(game) = game.as_ref().filter(|game| mage_games::game(game).is_err()) {
+            return Err(format!("it was trained on {game}, which this page does not have"));
+        }
+        self.commands
+            .read_value()
+            .unbounded_send(Command::Keep(files))
+            .expect("the keeper never ends");
+        self.own.set(Some(Own { name, game, is_chat }));
+        Ok(())
+    }
+
     /// Gets a model ready before it is needed.
     pub async fn prepare(self, model: ModelId) -> Result<(), String> {
-        self.order(model, None, async |_| {}).await.map(drop)
+        self.order(Some(model), None, async |_| {}).await.map(drop)
     }
 
     /// `show` is given the reflection so far, after each of its tokens.
@@ -104,7 +147,10 @@ impl Engine {
         question: Question,
         show: impl AsyncFn(String),
     ) -> Result<Answer, String> {
-        match self.order(model, Some(Request::Ask { model: model.path(), question }), show).await? {
+        match self
+            .order(Some(model), Some(Request::Ask { model: model.path(), question }), show)
+            .await?
+        {
             Reply::Answer(answer) => Ok(answer),
             other => Err(unexpected(&other)),
         }
@@ -118,7 +164,7 @@ impl Engine {
     ) -> Result<Vec<Vec<EpisodeRecord>>, String> {
         let game = model.game.to_owned();
         let request = Request::Evaluate { model: model.path(), game, evaluation, trials };
-        match self.order(model, Some(request), async |_| {}).await? {
+        match self.order(Some(model), Some(request), async |_| {}).await? {
             Reply::Played(played) => Ok(played),
             other => Err(unexpected(&other)),
         }
@@ -130,7 +176,7 @@ impl Engine {
         evaluation: Evaluation,
     ) -> Result<Option<Bounds>, String> {
         let request = Request::Bounds { game: model.game.to_owned(), evaluation };
-        match self.order(model, Some(request), async |_| {}).await? {
+        match self.order(Some(model), Some(request), async |_| {}).await? {
             Reply::Bounds(bounds) => Ok(bounds),
             other => Err(unexpected(&other)),
         }
@@ -139,7 +185,7 @@ impl Engine {
     /// Dropping the future withdraws the order.
     async fn order(
         self,
-        model: ModelId,
+        model: Option<ModelId>,
         request: Option<Request>,
         show: impl AsyncFn(String),
     ) -> Result<Reply, String> {

@@ -7,7 +7,7 @@ use super::{controls::Matchup, notebook::Notebook, track::Track};
 use crate::{
     address::Options,
     boards::Look,
-    engine::{Engine, ModelId, Role},
+    engine::{Engine, ModelId},
     job::{Job, pause},
     run::{Next, Run},
 };
@@ -17,7 +17,7 @@ const TOKEN_PAUSE: u32 = 110;
 #[component]
 pub fn Contest(look: &'static Look) -> impl IntoView {
     let (options, engine) = (expect_context::<Options>(), expect_context::<Engine>());
-    let model = ModelId { game: look.game.name(), role: Role::Mage };
+    let model = engine.agent(look.game);
     Job::new().start(engine.prepare(model));
 
     let (matchup, number, luck) = (Matchup::new(look), RwSignal::new(0), options.luck());

@@ -37,8 +37,8 @@ struct Results {
 #[component]
 pub fn Evaluate(look: &'static Look) -> impl IntoView {
     let (options, engine) = (expect_context::<Options>(), expect_context::<Engine>());
-    let (matchup, role, trials) =
-        (Matchup::new(look), RwSignal::new(Role::Mage), RwSignal::new(500));
+    let agent = engine.agent(look.game).role;
+    let (matchup, role, trials) = (Matchup::new(look), RwSignal::new(agent), RwSignal::new(500));
     let (results, bounds) = (RwSignal::new(Results::default()), RwSignal::new(None::<Bounds>));
     let (job, is_solo, episodes) =
         (Job::new(), look.game.is_solo(), options.rules(look.game).episodes);
@@ -53,11 +53,12 @@ pub fn Evaluate(look: &'static Look) -> impl IntoView {
         results.set(Results { planned: trials, command, ..Results::default() });
         bounds.set(None);
         bounds.set(engine.bounds(model, evaluation.clone()).await?);
-        for first in (0..trials).step_by(BATCH) {
+        let batch = if engine.is_chat(model) { 1 } else { BATCH };
+        for first in (0..trials).step_by(batch) {
             for (index, (intervention, _)) in CONDITIONS.into_iter().enumerate() {
                 let evaluation = Evaluation { intervention, ..evaluation.clone() };
                 let played =
-                    engine.evaluate(model, evaluation, first..trials.min(first + BATCH)).await?;
+                    engine.evaluate(model, evaluation, first..trials.min(first + batch)).await?;
                 results.update(|results| {
                     for meta in played {
                         results.tallies[index].add(&if is_solo {
@@ -97,7 +98,7 @@ pub fn Evaluate(look: &'static Look) -> impl IntoView {
         </p>
         <div class="controls">
             {matchup.menus()}
-            <Menu label="Model" value=role options=Role::ALL.iter().map(|&role| (role, role.title())).collect() />
+            <Menu label="Model" value=role options=[agent, Role::Base].map(|role| (role, role.title())).to_vec() />
             <Menu label="Trials" value=trials options=vec![(100, "100"), (500, "500"), (2000, "2,000")] />
             <div class="actions">
                 <button class="primary" on:click=toggle>{move || if job.is_running() { "Stop" } else { "Run" }}</button>
@@ -186,6 +187,7 @@ fn command(model: ModelId, is_solo: bool, evaluation: &Evaluation, trials: usize
         (*split != Split::Test).then(|| format!("--split {split}")),
         Some(format!("--trials {trials}")),
         (model.role == Role::Base).then(|| "--method reflexion".into()),
+        (model.role == Role::Own).then(|| "--model DIR".into()),
         (rules.episodes != usual.episodes).then(|| format!("--episodes {}", rules.episodes)),
         (rules.hands != usual.hands).then(|| format!("--hands {}", rules.hands)),
         (*seed != 0).then(|| format!("--seed {seed}")),

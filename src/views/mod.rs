@@ -6,6 +6,7 @@ mod contest;
 mod controls;
 mod evaluate;
 mod notebook;
+mod own;
 mod play;
 mod results;
 mod status;
@@ -14,6 +15,7 @@ mod watch;
 
 pub use contest::Contest;
 pub use evaluate::Evaluate;
+pub use own::{OwnBanner, OwnModel};
 pub use play::Play;
 pub use results::Results;
 pub use status::{Badge, Messages};

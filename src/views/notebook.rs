@@ -3,7 +3,10 @@
 use leptos::prelude::*;
 use mage_core::Verdict;
 
-use crate::run::{Next, Run};
+use crate::{
+    engine::Engine,
+    run::{Next, Run},
+};
 
 /// What the sentences of a well-formed reflection are for.
 const SENTENCES: [&str; 3] = ["Saw", "Thinks", "Plans"];
@@ -27,6 +30,7 @@ fn note(run: Run, episode: usize) -> AnyView {
     let is_due = move || run.shown.get().episode == episode && run.next() == Next::Reflection;
     let draft = Memo::new(move |_| run.draft.get().filter(|_| is_due()));
     let verdict = move || written.get().map(|note| note.verdict);
+    let is_chat = expect_context::<Engine>().is_chat(run.model);
     let writing = move || draft.read().is_some();
     let body = move || {
         let Some(text) = written.get().map(|note| note.text).or(draft.get()) else {
@@ -35,7 +39,8 @@ fn note(run: Run, episode: usize) -> AnyView {
             return view! { <p class="blank">{text}</p> }.into_any();
         };
         let labels = if run.is_retry() { SENTENCES_IN_A_WORLD } else { SENTENCES };
-        let labels = labels.into_iter().filter(|_| verdict() != Some(Verdict::Malformed));
+        let labels =
+            labels.into_iter().filter(|_| !is_chat && verdict() != Some(Verdict::Malformed));
         let sentences = text.trim().split_inclusive(". ").zip(labels.chain(std::iter::repeat("")));
         let line = |(text, label): (&str, _)| view! { <p data-label=label>{text.to_owned()}</p> };
         sentences.map(line).collect_view().into_any()
@@ -44,6 +49,7 @@ fn note(run: Run, episode: usize) -> AnyView {
         let (class, text) = match verdict()? {
             Verdict::True => ("stamp won", "✓ facts are true"),
             Verdict::False => ("stamp lost", "✗ a fact is wrong"),
+            Verdict::Malformed if is_chat => ("stamp", "its own words: not checked"),
             Verdict::Malformed => ("stamp lost", "✗ garbled"),
         };
         let about = "A script checks its facts against the episode. The agent is not told.";

@@ -7,7 +7,7 @@ use super::{controls::Menu, notebook::Notebook, track::Track};
 use crate::{
     address::Options,
     boards::Look,
-    engine::{Engine, ModelId, Role},
+    engine::Engine,
     job::{Job, pause},
     run::{Next, Run},
 };
@@ -17,7 +17,7 @@ const TOKEN_PAUSE: u32 = 130;
 #[component]
 pub fn Play(look: &'static Look) -> impl IntoView {
     let (options, engine) = (expect_context::<Options>(), expect_context::<Engine>());
-    let model = ModelId { game: look.game.name(), role: Role::Mage };
+    let model = engine.agent(look.game);
     Job::new().start(engine.prepare(model));
 
     // The task's own opponent is never asked for a move.

@@ -6,7 +6,10 @@ use super::{
     arena::{Arena, Remote},
     controls::{Matchup, Menu},
 };
-use crate::{boards::Look, engine::Role};
+use crate::{
+    boards::Look,
+    engine::{Engine, Role},
+};
 
 const SPEEDS: [(u32, &str); 3] = [(700, "slow"), (160, "fast"), (0, "flat out")];
 
@@ -14,10 +17,11 @@ const SPEEDS: [(u32, &str); 3] = [(700, "slow"), (160, "fast"), (0, "flat out")]
 pub fn Watch(look: &'static Look, visible: Memo<bool>) -> impl IntoView {
     let (matchup, compare) = (Matchup::new(look), RwSignal::new(false));
     let (playing, beat, step) = (RwSignal::new(false), RwSignal::new(SPEEDS[0].0), Trigger::new());
+    let agent = expect_context::<Engine>().agent(look.game).role;
     let remote = Remote { playing, beat, step, visible };
     let arena = move || {
         let evaluation = matchup.evaluation().ok()?;
-        let roles = &Role::ALL[..1 + usize::from(compare.get())];
+        let roles = &[agent, Role::Base][..1 + usize::from(compare.get())];
         Some(untrack(|| Arena::new(look, evaluation, roles).view(remote)))
     };
     view! {

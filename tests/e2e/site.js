@@ -25,12 +25,16 @@ export async function openSite({ webgpu = false } = {}) {
     requests: [],
     /** For a file's name, a function from its bytes to those that are sent, or to null for a 404. */
     tamper: {},
+    /** Other folders, by the names under which they are served. */
+    mounts: {},
   };
   const server = createServer(async (request, response) => {
     const { pathname } = new URL(request.url, "http://localhost");
     const name = pathname.slice(BASE.length) || "index.html";
     site.requests.push(name);
-    const stored = pathname.startsWith(BASE) && (await readFile(join(ROOT, "dist", name)).catch(() => null));
+    const [first, ...rest] = name.split("/");
+    const path = site.mounts[first] ? join(site.mounts[first], ...rest) : join(ROOT, "dist", name);
+    const stored = pathname.startsWith(BASE) && (await readFile(path).catch(() => null));
     const bytes = stored && (await (site.tamper[name] ?? ((same) => same))(stored));
     response.writeHead(bytes ? 200 : 404, { "content-type": TYPES[extname(name)] ?? "application/octet-stream" });
     response.end(bytes || "");
@@ -50,7 +54,7 @@ export async function openSite({ webgpu = false } = {}) {
     page.problems = [];
     page.on("pageerror", (error) => page.problems.push(error.message));
     page.on("console", (line) => line.type() === "error" && page.problems.push(line.text()));
-    page.on("request", (request) => request.url().startsWith(origin) || page.problems.push(request.url()));
+    page.on("request", (request) => request.url().replace("blob:", "").startsWith(origin) || page.problems.push(request.url()));
     if (before) await page.addInitScript(before);
     await page.goto(origin + BASE + address);
     page.panel = page.locator(".panel:not([hidden])");

@@ -31,13 +31,6 @@ impl Files {
     pub const INDEX: &str = "model.safetensors.index.json";
     pub const TOKENIZER_CONFIG: &str = "tokenizer_config.json";
     pub const CHAT_TEMPLATE: &str = "chat_template.jinja";
-
-    /// The names of the shards that `index` lists for this model.
-    pub fn shards(config: &Config, index: &[u8]) -> Result<Vec<String>> {
-        let index: Index = parse(Self::INDEX, index)?;
-        let shards = index.shards(&config.slots()).map_err(|cause| Error::file(Self::INDEX, cause));
-        Ok(shards?.into_keys().map(str::to_owned).collect())
-    }
 }
 
 /// Gives the file of this name; none if the folder has none.

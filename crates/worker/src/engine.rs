@@ -7,7 +7,7 @@ use mage_core::{InputError, metrics::Evaluation};
 use mage_learn::{Asking, Error, Evaluator, Result};
 use mage_model::{Files, Folder, Model, Session};
 
-use crate::{Fault, Reply, Request};
+use crate::{Fault, OWN, Reply, Request, own};
 
 /// A model's cache is cleared when it holds this many tokens.
 const CACHED_TOKENS: usize = 1536;
@@ -15,6 +15,8 @@ const CACHED_TOKENS: usize = 1536;
 pub(crate) struct Engine {
     device: Device,
     models: HashMap<String, (Model, Session)>,
+    /// The visitor's, before it is given a game.
+    own: Option<Model>,
 }
 
 impl From<Error> for Fault {
@@ -34,7 +36,7 @@ fn evaluator(game: &str, evaluation: Evaluation) -> Result<Evaluator> {
 
 impl Engine {
     pub fn new(device: Device) -> Self {
-        Self { device, models: HashMap::new() }
+        Self { device, models: HashMap::new(), own: None }
     }
 
     /// Gives the last reply; any before it go to `send`.
@@ -51,6 +53,16 @@ impl Engine {
                 let session = Session::new(&model.decoder);
                 self.models.insert(name, (model, session));
                 Ok(Reply::Loaded)
+            }
+            Request::Weigh { config, weights_bytes, room } => {
+                own::weigh(&config, weights_bytes, room).map(|()| Reply::Loaded)
+            }
+            Request::Open(files) => {
+                self.own = None;
+                self.models.retain(|name, _| !name.starts_with(OWN));
+                let model = self.own.insert(own::read(&files)?.load_checked(&self.device).await?);
+                let is_chat = model.tokenizer.manner().is_some();
+                Ok(Reply::Opened { game: model.settings.game.clone(), is_chat })
             }
             Request::Ask { model, question } => {
                 let (model, session) = self.model(&model)?;
@@ -77,6 +89,12 @@ impl Engine {
     }
 
     fn model(&mut self, name: &str) -> Result<&mut (Model, Session)> {
+        let game = name.strip_prefix(OWN).filter(|_| !self.models.contains_key(name));
+        if let Some((game, mut model)) = game.zip(self.own.clone()) {
+            model.brief(mage_games::game(game).map_err(InputError::from)?);
+            let session = Session::new(&model.decoder);
+            self.models.insert(name.to_owned(), (model, session));
+        }
         self.models.get_mut(name).ok_or_else(|| InputError(format!("{name} is not loaded")).into())
     }
 }

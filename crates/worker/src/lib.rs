@@ -5,10 +5,12 @@
 
 #[cfg(feature = "engine")]
 mod engine;
+#[cfg(feature = "engine")]
+mod own;
 mod protocol;
 #[cfg(feature = "engine")]
 mod serve;
 
-pub use protocol::{BUILD, Fault, Message, ModelFiles, Reply, Request, from_js, to_js};
+pub use protocol::{BUILD, Fault, Message, ModelFiles, OWN, Reply, Request, from_js, to_js};
 #[cfg(feature = "engine")]
 pub use serve::serve;

@@ -1,4 +1,5 @@
-//! The messages between the page and a worker.
+//! The messages between the page and a worker. Both ends are of one build, so they are no interface
+//! for anything else.
 
 use std::ops::Range;
 
@@ -9,6 +10,9 @@ use wasm_bindgen::JsValue;
 
 /// A page talks only to a worker of its own build.
 pub const BUILD: &str = env!("MAGE_BUILD");
+
+/// The visitor's model is called this, and then the name of the game that it is to play.
+pub const OWN: &str = "own/";
 
 /// A request, or a reply to the request with the same id. Id 0 is the worker speaking unasked.
 #[derive(Debug, Serialize, Deserialize)]
@@ -33,6 +37,14 @@ pub enum Request {
         model: String,
         files: ModelFiles,
     },
+    /// Says whether a model with this `config.json` could be run in `room` bytes.
+    Weigh {
+        config: ByteBuf,
+        weights_bytes: Option<f64>,
+        room: f64,
+    },
+    /// Puts the visitor's model on the device, in place of any before it: a map from names to blobs.
+    Open(#[serde(with = "serde_wasm_bindgen::preserve")] js_sys::Map),
     Ask {
         model: String,
         question: Question,
@@ -56,6 +68,11 @@ pub enum Reply {
         build: String,
     },
     Loaded,
+    /// `game` is none for a model that can play any.
+    Opened {
+        game: Option<String>,
+        is_chat: bool,
+    },
     /// A reflection so far. More replies follow.
     Writing(String),
     Answer(Answer),

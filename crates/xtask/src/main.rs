@@ -1,6 +1,7 @@
 //! `cargo xtask`: every job of the repository, each with its own set-up.
 
 mod bench;
+mod gpu;
 mod results;
 mod test;
 mod tools;
@@ -16,8 +17,9 @@ usage: cargo xtask COMMAND
 
   serve [FLAG…]   serve the page at http://127.0.0.1:8080; flags go to `trunk serve`
   dist            write the static site to dist/
-  test [STAGE…]   run the tests; the stages are lint, native, bridge, parity and page,
-                  and gpu, which runs only if it is named
+  test [STAGE…]   run the tests; the stages are lint, native, bridge, parity and page
+  test --full     also peers (PyTorch, llama.cpp, a pretrained model), gpu and cuda
+  gpu [DEVICES]   check wgpu, cuda or cuda:0,cuda:1 against the CPU, and time it
   results [GAME…] measure the shipped models, and rewrite the tables of docs/results.md
   bench           time the trainer beside PyTorch, which it installs (several gigabytes)
   screenshot      take the README's picture again
@@ -34,6 +36,8 @@ fn main() -> ExitCode {
             Err(name) => return refuse(&format!("unknown stage {name:?}")),
         },
         ["results", ref games @ ..] => results::run(games),
+        ["gpu"] => gpu::run("wgpu"),
+        ["gpu", devices] => gpu::run(devices),
         ["bench"] => bench::run(),
         ["screenshot"] => screenshot(),
         ["path"] => Tools::for_page().map(|tools| println!("{}", tools.path().display())),

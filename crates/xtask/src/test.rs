@@ -1,7 +1,12 @@
 //! `cargo xtask test`. Each stage uses the product's own profile and features, so that burn is
 //! compiled once for each target.
 
-use std::{process::Command, time::Instant};
+use std::{
+    env::consts::EXE_SUFFIX,
+    path::{Path, PathBuf},
+    process::Command,
+    time::Instant,
+};
 
 use anyhow::{Context, Result};
 use serde_json::json;
@@ -12,21 +17,26 @@ type Stage = (&'static str, fn(&Tools) -> Result<()>);
 
 const STAGES: [Stage; 5] =
     [("lint", lint), ("native", native), ("bridge", bridge), ("parity", parity), ("page", page)];
-/// It needs a Vulkan, Metal or DirectX 12 adapter, so it runs only when it is named.
-const GPU: Stage = ("gpu", gpu);
+/// These download gigabytes, or need an adapter, so they run only under `--full` or by name.
+const FULL: [Stage; 3] = [("peers", peers), ("gpu", gpu), ("cuda", cuda)];
+const PEERS: &str =
+    "torch==2.16.0 safetensors numpy transformers==5.27.1 peft==0.22.0 gguf==0.19.0";
 const NATIVE: &str = "--locked --release -p mage-core -p mage-games -p mage-model -p mage-learn -p mage-report -p native-train";
 const WORKERS: [&str; 2] = ["-p mage-worker -F cpu", "-p mage-worker -F webgpu"];
 
 /// The stages with these names, or all if there are none. The error is a name that is unknown.
 pub fn stages<'a>(names: &[&'a str]) -> Result<Vec<Stage>, &'a str> {
-    let find =
-        |&name: &&'a str| STAGES.into_iter().chain([GPU]).find(|stage| stage.0 == name).ok_or(name);
-    if names.is_empty() { Ok(STAGES.to_vec()) } else { names.iter().map(find).collect() }
+    let all = || STAGES.into_iter().chain(FULL);
+    match names {
+        [] => Ok(STAGES.to_vec()),
+        ["--full"] => Ok(all().collect()),
+        _ => names.iter().map(|&name| all().find(|stage| stage.0 == name).ok_or(name)).collect(),
+    }
 }
 
 pub fn run(stages: &[Stage]) -> Result<()> {
     let mut tools = Tools::for_page()?;
-    if stages.iter().any(|(name, _)| matches!(*name, "parity" | "page")) {
+    if stages.iter().any(|(name, _)| matches!(*name, "parity" | "page" | "peers")) {
         tools.add_browser()?;
     }
     for (name, stage) in stages {
@@ -46,8 +56,8 @@ fn lint(tools: &Tools) -> Result<()> {
     tools::run(&mut tools.command("cargo fmt --all --check"))?;
     let python = tools.python("lints", "ruff==0.17.8 mypy==2.5.0")?;
     for line in [
-        "ruff format --check --no-cache bench bridge",
-        "ruff check --no-cache bench bridge",
+        "ruff format --check --no-cache bench bridge tests",
+        "ruff check --no-cache bench bridge tests",
         "mypy bench bridge",
     ] {
         tools::run(&mut python(&format!("-m {line}")))?;
@@ -69,17 +79,46 @@ fn native(tools: &Tools) -> Result<()> {
 }
 
 /// The tests of the `mage` command that are ignored because they need something installed.
-fn ignored(tools: &Tools, module: &str) -> Command {
-    tools.command(&format!("cargo test {NATIVE} --test cli -- --ignored {module}::"))
+pub fn ignored(tools: &Tools, module: &str, features: &str) -> Command {
+    tools.command(&format!("cargo test {NATIVE} {features} --test cli -- --ignored {module}::"))
 }
 
 fn bridge(tools: &Tools) -> Result<()> {
     let python = tools.python("adapters", "open_spiel==2.0.2 textworld==1.8.0")?;
-    tools::run(ignored(tools, "adapters").env("MAGE_TEST_PYTHON", python("").get_program()))
+    tools::run(ignored(tools, "adapters", "").env("MAGE_TEST_PYTHON", python("").get_program()))
 }
 
 fn gpu(tools: &Tools) -> Result<()> {
-    tools::run(&mut ignored(tools, "gpu"))
+    crate::gpu::check(tools, "wgpu")
+}
+
+/// `DOCS_RS` keeps a build script from downloading LLVM, which a type check does not need.
+fn cuda(tools: &Tools) -> Result<()> {
+    let line = "cargo clippy --locked -p native-train -F cuda -- -D warnings";
+    tools::run(tools.command(line).env("DOCS_RS", "1"))
+}
+
+/// Builds the command, and gives its path.
+fn mage(tools: &Tools) -> Result<PathBuf> {
+    tools::run(&mut tools.command("cargo build --locked --release -p native-train"))?;
+    let metadata = tools::json(&mut tools.command("cargo metadata --no-deps --format-version 1"))?;
+    let target = metadata["target_directory"].as_str().context("cargo names no target folder")?;
+    Ok(Path::new(target).join(format!("release/mage{EXE_SUFFIX}")))
+}
+
+fn peers(tools: &Tools) -> Result<()> {
+    tools.add_llama_server()?;
+    let (python, mage) = (tools.python("peer", PEERS)?, mage(tools)?);
+    let mut tests = python("-B -m unittest discover -v -s tests/peers");
+    tools::run(tests.env("MAGE", &mage).env("PATH", tools.path()))?;
+
+    let int8 = tools.cache.join("smollm2-kuhn-int8");
+    let _ = std::fs::remove_dir_all(&int8);
+    let adapter = tools::root().join("models/smollm2-kuhn");
+    tools::run(Command::new(mage).arg("export").arg(adapter).arg("--out").arg(&int8))?;
+    crate::dist(tools)?;
+    let mut page = tools.command("node --test --test-reporter=spec --test-name-pattern=pretrained");
+    tools::run(page.arg("tests/e2e/own.test.js").env("MAGE_TEST_MODEL", int8))
 }
 
 fn parity(tools: &Tools) -> Result<()> {
@@ -107,6 +146,6 @@ fn parity(tools: &Tools) -> Result<()> {
 fn page(tools: &Tools) -> Result<()> {
     crate::dist(tools)?;
     // A test compares the page's figures with the command's.
-    tools::run(&mut tools.command("cargo build --locked --release -p native-train"))?;
+    mage(tools)?;
     tools::run(tools.command("npm test").current_dir(tools::root().join("tests/e2e")))
 }

@@ -15,7 +15,7 @@ const CONDA_RUST: &str = "1.96.0";
 const TRUNK: &str = "0.21.14";
 const OLDEST_NODE: u32 = 20;
 /// The folders of the cache that hold programs, the first of which wins.
-const PREFIXES: [&str; 4] = ["tools", "toolchain", "trunk", "node"];
+const PREFIXES: [&str; 5] = ["tools", "toolchain", "trunk", "node", "llama"];
 const BROWSERS: [&str; 4] = [
     "chromium",
     "chromium-browser",
@@ -100,6 +100,14 @@ impl Tools {
             },
             [self.command("rustup component add rustfmt clippy")],
             "rustfmt or clippy. Run `rustup component add rustfmt clippy`",
+        )
+    }
+
+    pub fn add_llama_server(&self) -> Result<()> {
+        provide(
+            || self.find("llama-server".as_ref()).is_some(),
+            [self.conda("llama", "llama.cpp=*=cpu*")],
+            "llama.cpp. Install it, so that llama-server is on the PATH",
         )
     }
 

@@ -3,10 +3,15 @@
 mod adapters;
 #[cfg(unix)]
 mod bridge;
+mod distill;
+mod endpoint;
 mod eval;
 mod gpu;
+mod hub;
 mod play;
+mod pretrained;
 mod refusals;
+mod server;
 mod study;
 mod train;
 mod worlds;
@@ -20,7 +25,7 @@ use std::{
 use serde_json::Value;
 
 /// An empty folder to run in, with a copy of `samples/`.
-struct Desk(tempfile::TempDir);
+struct Desk(tempfile::TempDir, Vec<(&'static str, String)>);
 
 fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
@@ -39,9 +44,18 @@ fn copy(from: &Path, to: &Path) {
 
 impl Desk {
     fn new() -> Self {
-        let desk = Self(tempfile::tempdir().unwrap());
+        let mut desk = Self(tempfile::tempdir().unwrap(), Vec::new());
+        // No test may see the user's own keys or models.
+        desk.set("HF_HUB_CACHE", desk.path("hub").to_str().unwrap());
+        desk.set("HF_TOKEN", "");
+        desk.set("OPENAI_API_KEY", "");
         copy(&repository().join("samples"), desk.0.path());
         desk
+    }
+
+    /// A variable of each command's environment.
+    fn set(&mut self, name: &'static str, value: &str) {
+        self.1.push((name, value.to_owned()));
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -66,7 +80,7 @@ impl Desk {
 
     fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_mage"));
-        command.args(shlex::split(line).unwrap()).current_dir(self.0.path());
+        command.args(shlex::split(line).unwrap()).current_dir(self.0.path()).envs(self.1.clone());
         command
     }
 

@@ -10,6 +10,9 @@ use mage_core::{
 use mage_model::{Config, Lora, Manner, Tokenizer};
 use serde::{Deserialize, Serialize};
 
+const NO_CHAT: &str = "model.thought_tokens, .reflection_tokens, .top_k and .top_p need a model with a \
+                       chat template: pass --model";
+
 /// Those of a pretrained model's pass, unless the recipe says otherwise.
 pub(super) const PASS_TOKENS: usize = 1024;
 
@@ -111,6 +114,11 @@ impl Shape {
         Some(Lora { rank, alpha: self.lora_alpha.unwrap_or(32.0) })
     }
 
+    fn sets_a_manner(&self) -> bool {
+        self.thought_tokens.or(self.reflection_tokens).or(self.top_k).is_some()
+            || self.top_p.is_some()
+    }
+
     pub(super) fn set_manner(
         &self,
         manner: Option<&mut Manner>,
@@ -118,11 +126,7 @@ impl Shape {
     ) -> Result<(), InputError> {
         let Self { thought_tokens, reflection_tokens, top_k, top_p, .. } = *self;
         let Some(manner) = manner else {
-            let unmet = "model.thought_tokens, .reflection_tokens, .top_k and .top_p need a model with \
-                         a chat template: pass --model";
-            let is_set =
-                thought_tokens.or(reflection_tokens).or(top_k).is_some() || top_p.is_some();
-            return if is_set { Err(InputError(unmet.into())) } else { Ok(()) };
+            return if self.sets_a_manner() { Err(InputError(NO_CHAT.into())) } else { Ok(()) };
         };
         if manner.rules.is_empty() {
             manner.rules = game.rules();
@@ -397,6 +401,7 @@ impl Recipe {
                 model.lora().is_some() && (aids.ewc > 0.0 || mage.muon == Some(true)),
                 "aids.ewc and mage.muon work on whole weights, so they cannot go with model.lora_rank",
             ),
+            (self.base.is_none() && model.sets_a_manner(), NO_CHAT),
             (
                 self.rules.memory == MemoryMode::Archive,
                 "rules.memory cannot be archive in training; that is for method a-mem",

@@ -114,12 +114,13 @@ impl<'a, const G: usize> Heads<'a, G> {
     }
 }
 
-// Naming the pocket models' head size lets the compiler unroll the innermost loops for it.
+// Naming the head sizes of the pocket models and of SmolLM2 lets the compiler unroll the innermost loops.
 #[multiversion::multiversion(targets("x86_64+avx2"))]
 pub(super) fn forward(op: &Attention, inputs: [&[f32]; 3]) -> Vec<f32> {
     match (op.heads % 4, op.head_size) {
         (0, 16) => forward_sized::<4>(op, 16, inputs),
         (0, size) => forward_sized::<4>(op, size, inputs),
+        (_, 64) if op.heads.is_multiple_of(3) => forward_sized::<3>(op, 64, inputs),
         (_, size) => forward_sized::<1>(op, size, inputs),
     }
 }
@@ -145,6 +146,7 @@ pub(super) fn backward(op: &Attention, inputs: [&[f32]; 3], gradient: &[f32]) ->
     match (op.heads % 4, op.head_size) {
         (0, 16) => backward_sized::<4>(op, 16, inputs, gradient),
         (0, size) => backward_sized::<4>(op, size, inputs, gradient),
+        (_, 64) if op.heads.is_multiple_of(3) => backward_sized::<3>(op, 64, inputs, gradient),
         (_, size) => backward_sized::<1>(op, size, inputs, gradient),
     }
 }

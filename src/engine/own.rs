@@ -1,0 +1,204 @@
+//! Gathers the files of a model that the visitor brings. They stay blobs, outside the page's memory.
+
+use js_sys::{Map, Reflect};
+use leptos::prelude::{Set, window};
+use mage_worker::Request;
+use serde_json::Value;
+use wasm_bindgen::{JsCast, JsValue};
+use wasm_bindgen_futures::JsFuture;
+use web_sys::{Blob, Cache, File, RequestCache, Response, Url};
+
+use super::{
+    Activity, Engine,
+    download::{Miss, bytes_of, fetch_blob},
+};
+
+const CACHE: &str = "mage-own-models";
+const CONFIG: &str = "config.json";
+const MANIFEST: &str = "mage.json";
+const WEIGHTS: &str = "model.safetensors";
+const INDEX: &str = "model.safetensors.index.json";
+/// The most bytes of any file but weights.
+const SMALL: f64 = 32e6;
+
+/// The bytes that a model may take: half the device's memory, and well within wasm32's 4 GB.
+fn room() -> f64 {
+    let stated = Reflect::get(&window().navigator(), &"deviceMemory".into()).ok();
+    stated.and_then(|gigabytes| gigabytes.as_f64()).map_or(2e9, |it| (it * 0.5e9).min(2.5e9))
+}
+
+fn blob(files: &Map, name: &str) -> Option<Blob> {
+    files.get(&name.into()).dyn_into().ok()
+}
+
+async fn json(files: &Map, name: &str) -> Value {
+    let Some(blob) = blob(files, name) else { return Value::Null };
+    let bytes = bytes_of(&blob).await.unwrap_or_default();
+    serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes))
+        .unwrap_or_default()
+}
+
+/// The address of the folder, without a final slash. A name or a page of Hugging Face's will do.
+fn folder_url(text: &str) -> Result<String, String> {
+    let text = text.trim();
+    let is_name = text.split('/').count() == 2
+        && !text.contains([':', ' '])
+        && !text.starts_with(['.', '/'])
+        && !text.ends_with('/');
+    let text = if is_name { &format!("https://huggingface.co/{text}") } else { text };
+    let url = Url::new_with_base(text, &window().location().href().unwrap_or_default()).ok();
+    let url = url.filter(|url| !text.is_empty() && matches!(&*url.protocol(), "http:" | "https:"));
+    let url = url.ok_or("give the http or https address of the model’s folder")?;
+    let path = url.pathname();
+    let path = path.trim_end_matches(CONFIG).trim_end_matches('/');
+    Ok(match url.host() == "huggingface.co" && !path.contains("/resolve/") {
+        true => format!("{}{}/resolve/main", url.origin(), path.trim_end_matches("/tree/main")),
+        false => format!("{}{path}", url.origin()),
+    })
+}
+
+/// The browser's cache of earlier downloads. It may be refused or full, and then does nothing.
+struct Shelf(Option<Cache>);
+
+impl Shelf {
+    async fn open() -> Self {
+        let Ok(caches) =
+            window().caches().map_err(drop).and_then(|it| it.is_truthy().then_some(it).ok_or(()))
+        else {
+            return Self(None);
+        };
+        Self(JsFuture::from(caches.open(CACHE)).await.ok().map(JsCast::unchecked_into))
+    }
+
+    async fn get(&self, key: &str) -> Option<Blob> {
+        let found = JsFuture::from(self.0.as_ref()?.match_with_str(key)).await.ok()?;
+        JsFuture::from(found.dyn_into::<Response>().ok()?.blob().ok()?).await.ok()?.dyn_into().ok()
+    }
+
+    async fn put(&self, key: &str, blob: &Blob) -> Option<JsValue> {
+        let response = Response::new_with_opt_blob(Some(blob)).ok()?;
+        JsFuture::from(self.0.as_ref()?.put_with_str(key, &response)).await.ok()
+    }
+
+    /// It holds one model at a time.
+    async fn clear(self) {
+        if let Some(caches) = self.0.and_then(|_| window().caches().ok()) {
+            let _ = JsFuture::from(caches.delete(CACHE)).await;
+        }
+    }
+}
+
+impl Engine {
+    /// From the files of a folder that the visitor picked.
+    pub async fn open_folder(self, picked: Vec<File>) -> Result<(), String> {
+        let path = |file: &File| Reflect::get(file, &"webkitRelativePath".into()).ok()?.as_string();
+        let mut name = "your folder".to_owned();
+        let (files, mut weights) = (Map::new(), 0.0);
+        for file in picked {
+            let path = path(&file).unwrap_or_default();
+            let is_weights = file.name().ends_with(".safetensors");
+            if path.matches('/').count() <= 1 && (is_weights || file.size() <= SMALL) {
+                name = path.split_once('/').map_or(name, |(folder, _)| folder.to_owned());
+                weights += if is_weights { file.size() } else { 0.0 };
+                files.set(&file.name().into(), &file);
+            }
+        }
+        self.weigh(&files, Some(weights)).await?;
+        self.adopt(name, files).await
+    }
+
+    pub async fn open_url(self, text: &str) -> Result<(), String> {
+        let folder = folder_url(text)?;
+        match self.download(&folder).await {
+            // What the cache gave may be what is wrong, so it is dropped, and the server is asked.
+            Err((_, true)) => {
+                Shelf::open().await.clear().await;
+                self.download(&folder).await
+            }
+            outcome => outcome,
+        }
+        .map_err(|(cause, _)| cause)
+    }
+
+    /// An error says whether the worker refused weights that came from the cache.
+    async fn download(self, folder: &str) -> Result<(), (String, bool)> {
+        let (files, shelf, mut keys) = (Map::new(), Shelf::open().await, Vec::new());
+        let fail = |name: &str, miss: Miss| (format!("{folder}/{name}: {miss}"), false);
+        let loading =
+            |share| self.status.activity.set(Activity::Loading("Downloading your model", share));
+        loading(None);
+        let mut small = async |name: &str| {
+            let url = format!("{folder}/{name}");
+            let blob = match fetch_blob(&url, RequestCache::NoCache, SMALL, |_, _| {}).await {
+                Err(Miss::Status(403 | 404)) if name != CONFIG => return Ok(false),
+                Err(Miss::Unreachable) => match shelf.get(&url).await {
+                    None if name != CONFIG => return Ok(false),
+                    kept => kept.ok_or(fail(name, Miss::Unreachable))?,
+                },
+                fetched => fetched.map_err(|miss| fail(name, miss))?,
+            };
+            files.set(&name.into(), &blob);
+            keys.push((url, blob));
+            Ok(true)
+        };
+        small(CONFIG).await?;
+        if !small(MANIFEST).await? {
+            for name in ["tokenizer_config.json", "chat_template.jinja", INDEX] {
+                small(name).await?;
+            }
+        }
+        let (manifest, index) = (json(&files, MANIFEST).await, json(&files, INDEX).await);
+        let size = manifest["weights_bytes"].as_f64().or(index["metadata"]["total_size"].as_f64());
+        self.weigh(&files, size).await.map_err(|cause| (cause, false))?;
+        small("tokenizer.json").await?;
+
+        let shards =
+            index["weight_map"].as_object().into_iter().flatten().filter_map(|it| it.1.as_str());
+        let mut names: std::collections::BTreeSet<&str> =
+            shards.filter(|it| !it.contains(['/', '\\'])).collect();
+        names.extend(names.is_empty().then_some(WEIGHTS));
+        let (mut done, mut was_kept) = (0.0, false);
+        for name in names {
+            let url = format!("{folder}/{name}");
+            // New weights at the same address have another hash, and so are not found.
+            let key = format!("{url}?sha256={}", manifest["weights_sha256"].as_str().unwrap_or(""));
+            let kept = shelf.get(&key).await;
+            was_kept |= kept.is_some();
+            let progress = |bytes, length: Option<f64>| {
+                loading(size.or(length).map(|all| (done + bytes) / all))
+            };
+            let blob = match kept {
+                Some(blob) => blob,
+                None => fetch_blob(&url, RequestCache::NoStore, room() / 2.0 - done, progress)
+                    .await
+                    .map_err(|miss| fail(name, miss))?,
+            };
+            done += blob.size();
+            files.set(&name.into(), &blob);
+            keys.push((key, blob));
+        }
+        self.weigh(&files, Some(done)).await.map_err(|cause| (cause, was_kept))?;
+        let name = folder.trim_end_matches("/resolve/main").rsplit('/').next().unwrap_or(folder);
+        self.adopt(name.to_owned(), files).await.map_err(|cause| (cause, was_kept))?;
+        // Only what has been opened is kept.
+        if !was_kept {
+            shelf.clear().await;
+            let shelf = Shelf::open().await;
+            for (key, blob) in keys {
+                shelf.put(&key, &blob).await;
+            }
+        }
+        Ok(())
+    }
+
+    async fn weigh(self, files: &Map, weights_bytes: Option<f64>) -> Result<(), String> {
+        let advice = match blob(files, "adapter_config.json") {
+            Some(_) => "it is an adapter; `mage export` merges it into a model",
+            None => "it has no config.json; choose the model’s own folder",
+        };
+        let config = bytes_of(&blob(files, CONFIG).ok_or(advice)?).await?.into();
+        self.order(None, Some(Request::Weigh { config, weights_bytes, room: room() }), async |_| {})
+            .await
+            .map(drop)
+    }
+}

@@ -1,0 +1,80 @@
+//! Lets the visitor put a model of their own in the agent's seat.
+
+use leptos::{ev::SubmitEvent, prelude::*};
+use web_sys::HtmlInputElement;
+
+use crate::{
+    engine::{Activity, Engine},
+    job::Job,
+};
+
+#[component]
+pub fn OwnModel() -> impl IntoView {
+    let (engine, job, url) = (expect_context::<Engine>(), Job::new(), RwSignal::new(String::new()));
+    let finish = move |outcome: Result<(), String>| {
+        engine.status.activity.set(Activity::Ready);
+        outcome.map_err(|cause| format!("That model cannot be used: {cause}."))
+    };
+    let download = move |event: SubmitEvent| {
+        event.prevent_default();
+        if untrack(|| job.is_running()) {
+            job.stop();
+            engine.status.activity.set(Activity::Ready);
+        } else {
+            job.start(async move { finish(engine.open_url(&url.get_untracked()).await) });
+        }
+    };
+    let pick = move |event| {
+        let input = event_target::<HtmlInputElement>(&event);
+        let files: Vec<_> = input
+            .files()
+            .iter()
+            .flat_map(|list| (0..list.length()).flat_map(|at| list.get(at)))
+            .collect();
+        // So that the same folder can be picked again.
+        input.set_value("");
+        if !files.is_empty() {
+            job.start(async move { finish(engine.open_folder(files).await) });
+        }
+    };
+    let folder = NodeRef::<leptos::html::Input>::new();
+    folder.on_load(|input| input.set_webkitdirectory(true));
+    view! {
+        <details class="own">
+            <summary>"Bring your own model"</summary>
+            <p class="hint">
+                "A folder that " <code>"mage train"</code> " or " <code>"mage export"</code>
+                " wrote, or a small Qwen3 or Llama-family chat model, such as "
+                <code>"HuggingFaceTB/SmolLM2-135M-Instruct"</code>
+                " (270 MB). Only the address that you give is contacted, and the last download is kept."
+            </p>
+            <form class="controls" on:submit=download>
+                <label class="field wide">
+                    <span>"Address, or name on Hugging Face"</span>
+                    <input type="text" inputmode="url" spellcheck="false" bind:value=url />
+                </label>
+                <button>{move || if job.is_running() { "Cancel" } else { "Load" }}</button>
+                <label class="picker">"Choose a folder…" <input type="file" node_ref=folder on:change=pick /></label>
+            </form>
+            {job.failure()}
+        </details>
+    }
+}
+
+/// Says so while the agent is not the shipped one.
+#[component]
+pub fn OwnBanner() -> impl IntoView {
+    let engine = expect_context::<Engine>();
+    move || {
+        let own = engine.own.get()?;
+        let game = own.game.and_then(|name| mage_games::game(&name).ok());
+        let games = game.map_or("every game", |game| game.title());
+        let pace = own.is_chat.then_some(" A model of this size may take seconds for each move.");
+        Some(view! {
+            <div class="message own-banner" role="status">
+                <p>"The agent in " {games} " is now " <b>{own.name}</b> "." {pace}</p>
+                <button on:click=move |_| engine.own.set(None)>"Put ours back"</button>
+            </div>
+        })
+    }
+}

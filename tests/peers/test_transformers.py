@@ -1,0 +1,78 @@
+"""Our tokens, chat templates and logits against those of `transformers` and `peft`."""
+
+import sys
+
+import sample
+import torch
+from common import CHAT, ROOT, SMOLLM2, Case, mage, ours
+from peft import LoraConfig, PeftModel, get_peft_model
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+
+def load(name):
+    model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+    return model, AutoTokenizer.from_pretrained(name)
+
+
+@torch.no_grad()
+def logits(model, tokens):
+    return model(torch.tensor([tokens])).logits[0]
+
+
+class Parity(Case):
+    def assert_logits(self, found, model):
+        error = (torch.tensor(found["logits"]) - logits(model, found["tokens"])).abs().max().item()
+        print(f"{self.id()}: the largest error is {error:.1e}", file=sys.stderr)
+        self.assertLess(error, 1e-3)
+
+    def assert_same(self, name, model, tokenizer, chat=CHAT):
+        found = ours(name, chat)
+        self.assertEqual((found["text"], found["tokens"]), sample.render(tokenizer, chat))
+        self.assert_logits(found, model)
+        return found
+
+    def test_smollm2(self):
+        theirs = load(SMOLLM2)
+        self.assert_same(SMOLLM2, *theirs)
+        # Its template then writes a system message of its own.
+        self.assert_same(SMOLLM2, *theirs, CHAT[1:2])
+
+    def test_a_random_qwen3_in_bf16_shards(self):
+        theirs = sample.save(self.folder, tie_word_embeddings=True)
+        self.assertGreater(len(list(self.folder.glob("*.safetensors"))), 1)
+        self.assert_same(self.folder, *theirs)
+
+    def test_a_random_llama_3_with_a_head_of_its_own(self):
+        rope = {"rope_type": "llama3", "rope_theta": 500.0, "factor": 8.0}
+        rope |= {"low_freq_factor": 1.0, "high_freq_factor": 4.0}
+        rope |= {"original_max_position_embeddings": 64}
+        theirs = sample.save(self.folder, "llama", tie_word_embeddings=False, rope_parameters=rope)
+        self.assert_same(self.folder, *theirs)
+
+    def test_transformers_opens_our_pocket_models(self):
+        for game, text in [
+            ("kuhn", "\nI hold K and go first. I bet. (They called with J: +2)\nNote: They"),
+            ("tools", "\nTurn amber into foil.\n> use lathe on amber, naïvely"),
+        ]:
+            folder = ROOT / "models" / game / "mage"
+            (model, tokenizer), found = load(folder), ours(folder, text)
+            self.assertEqual(found["tokens"], tokenizer(text)["input_ids"])
+            self.assert_logits(found, model)
+
+    def test_peft_opens_our_adapter_and_transformers_its_merge(self):
+        adapter, (base, tokenizer) = ROOT / "models/smollm2-kuhn", load(SMOLLM2)
+        before = logits(base, sample.render(tokenizer, CHAT)[1])
+        adapted = PeftModel.from_pretrained(base, adapter)
+        found = self.assert_same(adapter, adapted, tokenizer)
+        self.assertGreater((torch.tensor(found["logits"]) - before).abs().max(), 0.1)
+        mage("export", adapter, "--float", "--out", self.folder)
+        self.assert_same(adapter, *load(self.folder))
+
+    def test_we_open_an_adapter_of_pefts(self):
+        base, tokenizer = sample.save(self.folder / "base")
+        config = LoraConfig(
+            r=4, target_modules=["q_proj", "down_proj"], use_rslora=True, init_lora_weights=False
+        )
+        adapted = get_peft_model(base, config)
+        adapted.save_pretrained(self.folder / "adapter")
+        self.assert_same(self.folder / "adapter", adapted, tokenizer)
