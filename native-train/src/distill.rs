@@ -128,8 +128,11 @@ async fn gather(teacher: &Agent, lessons: &mut Lessons, path: &Path, wanted: usi
     eprintln!("The teacher has played {} of {wanted} meta-episodes", lessons.count());
     let bar = progress_bar(wanted).with_position(lessons.count() as u64);
     while lessons.count() < wanted {
-        let trials = lessons.count()..wanted.min(lessons.count() + teacher.batch());
-        for meta in teacher.play(lessons.evaluator(), trials).await? {
+        // Always the same batches, since the last bits of a probability depend on its batch.
+        let held = lessons.count() % teacher.batch();
+        let first = lessons.count() - held;
+        let played = teacher.play(lessons.evaluator(), first..wanted.min(first + teacher.batch())).await?;
+        for meta in played.into_iter().skip(held) {
             let line = transcripts::line(lessons.count(), &meta);
             file.write_all(line.as_bytes())
                 .with_context(|| format!("cannot write {}", path.display()))?;

@@ -101,7 +101,7 @@ fn unsupported(json: &Map<String, Value>) -> Option<String> {
     let kind = json.get("model_type").unwrap_or(&Value::Null);
     if kind != "llama" && kind != "qwen3" {
         return Some(format!(
-            "the architecture is not supported: model_type is {kind}; {FAMILIES}"
+            "the architecture is not supported: model_type is {kind}, not llama or qwen3; {FAMILIES}"
         ));
     }
     if json.contains_key("quantization_config") {

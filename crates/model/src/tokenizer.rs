@@ -42,7 +42,8 @@ fn fail(cause: impl ToString) -> Error {
 }
 
 fn bad_template(cause: impl std::fmt::Display) -> Error {
-    Error::file(Files::TOKENIZER_CONFIG, format!("the chat template cannot be used: {cause}"))
+    let cause = cause.to_string().replace("error: ", "error, ");
+    Error::file(Files::TOKENIZER_CONFIG, format!("the chat template, here or in chat_template.jinja, cannot be used: {cause}"))
 }
 
 fn byte_level(model: BPE, phrase_pattern: &str) -> Result<tokenizers::Tokenizer> {

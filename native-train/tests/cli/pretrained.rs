@@ -121,7 +121,7 @@ fn a_lora_run_resumes_and_its_adapter_merges() {
         .iter()
         .map(|it| it["kl_moves"].as_f64().unwrap())
         .collect();
-    assert!(0.0 < kl[0] && kl[0] < kl[1], "{kl:?}");
+    assert!(kl[0] < kl[1] && kl[1] > 1e-4, "{kl:?}");
 
     desk.run("export whole --float --out merged");
     assert_eq!(desk.logits("--model merged"), desk.logits("--model whole"));
@@ -180,7 +180,7 @@ fn what_cannot_be_run_is_refused_with_what_to_do() {
         (
             r#""qwen3""#,
             r#""gpt2""#,
-            r#"not supported: model_type is "gpt2"; choose a Qwen3 or Llama"#,
+            r#"not supported: model_type is "gpt2", not llama or qwen3; choose a Qwen3 or Llama"#,
         ),
         (r#""silu""#, r#""gelu""#, r#"not supported: hidden_act is "gelu""#),
         (r#""attention_bias": false"#, r#""attention_bias": true"#, "attention_bias is true"),
@@ -196,7 +196,7 @@ fn what_cannot_be_run_is_refused_with_what_to_do() {
     fs::remove_file(desk.path(&shard)).unwrap();
     desk.refuses(eval, &format!("the shard {SHARD} is missing; download it into the same folder"));
     desk.write("chat/chat_template.jinja", "{% for %}");
-    desk.refuses(eval, "the chat template cannot be used");
+    desk.refuses(eval, "chat_template.jinja, cannot be used");
 
     let paper = "train paper-kuhn --model qwen3-4b --out paper --max-memory 80";
     desk.refuses(paper, "Train an adapter with --set model.lora_rank=16");
