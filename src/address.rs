@@ -4,6 +4,7 @@ use std::{fmt::Display, str::FromStr};
 
 use leptos::prelude::window;
 use mage_core::{Game, Rules, Seed, choice};
+use wasm_bindgen::JsValue;
 use web_sys::UrlSearchParams;
 
 use crate::{
@@ -12,13 +13,34 @@ use crate::{
 };
 
 /// More would not fit on the page.
-const MOST_EPISODES: usize = 8;
+pub const MOST_EPISODES: usize = 8;
 
 choice! {
-    pub enum Tab as "tab" { Play = "play", Watch = "watch", Evaluate = "evaluate", Results = "results" }
+    pub enum Tab as "tab" {
+        Story = "story", Play = "play", Watch = "watch", Lab = "lab", Design = "design", Train = "train",
+        Evaluate = "evaluate", Results = "results",
+    }
 }
 
-/// The part after the `#`. What is missing or unknown there is the first game or the first tab.
+pub fn hash() -> String {
+    window().location().hash().unwrap_or_default()
+}
+
+/// With no new entry in the history, and no event.
+pub fn replace_hash(hash: &str) {
+    let _ =
+        window().history().and_then(|it| it.replace_state_with_url(&JsValue::NULL, "", Some(hash)));
+}
+
+pub fn go(place: Place) {
+    let _ = window().location().set_hash(&place.href());
+}
+
+pub fn number<T: FromStr>(value: &str) -> Result<T, String> {
+    value.trim().parse().map_err(|_| format!("{value:?} is not a whole number in range"))
+}
+
+/// The part after the `#`, up to any `?`. What is unknown there is the first game, or Play.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Place {
     pub look: &'static Look,
@@ -26,17 +48,25 @@ pub struct Place {
 }
 
 impl Place {
+    /// With no `#`, an address is the story's, unless it sets up a game.
     pub fn read() -> Self {
-        let hash = window().location().hash().unwrap_or_default();
-        let mut parts = hash.trim_start_matches('#').split('/');
+        let (hash, (options, _)) = (hash(), Options::read());
+        let mut parts = hash.trim_start_matches('#').split(['/', '?']);
         let game = parts.next().unwrap_or_default();
         let look = LOOKS.iter().find(|look| look.game.name().eq_ignore_ascii_case(game));
-        let tab = parts.next().and_then(|tab| tab.parse().ok());
-        Self { look: look.unwrap_or(&LOOKS[0]), tab: tab.unwrap_or(Tab::Play) }
+        let is_bare =
+            game.is_empty() && options.seed.is_none() && options.rules == Rules::default();
+        match parts.next().or(Some(game)).and_then(|tab| tab.parse().ok()) {
+            tab if is_bare || tab == Some(Tab::Story) => Self { look: &LOOKS[0], tab: Tab::Story },
+            tab => Self { look: look.unwrap_or(&LOOKS[0]), tab: tab.unwrap_or(Tab::Play) },
+        }
     }
 
     pub fn href(self) -> String {
-        format!("#{}/{}", self.look.game.name(), self.tab)
+        match self.tab {
+            Tab::Story => "#story".into(),
+            tab => format!("#{}/{tab}", self.look.game.name()),
+        }
     }
 }
 
@@ -67,9 +97,6 @@ impl Options {
     }
 
     fn with(mut self, key: &str, value: &str) -> Result<Self, String> {
-        fn number<T: FromStr>(value: &str) -> Result<T, String> {
-            value.trim().parse().map_err(|_| format!("{value:?} is not a whole number in range"))
-        }
         fn text(error: impl Display) -> String {
             error.to_string()
         }
@@ -84,6 +111,10 @@ impl Options {
             return Err(format!("the page plays from 1 to {MOST_EPISODES} episodes"));
         }
         self.rules.validate().map(|()| self).map_err(text)
+    }
+
+    pub fn with_usual_episodes(self) -> Self {
+        Self { rules: Rules { episodes: Rules::default().episodes, ..self.rules }, ..self }
     }
 
     pub fn rules(self, game: &dyn Game) -> Rules {

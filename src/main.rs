@@ -3,9 +3,16 @@
 mod address;
 mod app;
 mod boards;
+mod bout;
+mod coach;
 mod engine;
 mod job;
+mod offline;
 mod run;
+mod share;
+mod store;
+mod story;
+mod trials;
 mod views;
 
 fn main() {

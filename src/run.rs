@@ -42,8 +42,14 @@ pub struct Run {
 
 impl Run {
     pub fn new(model: ModelId, task: Arc<dyn Task>, rules: Rules, seat: Seat, luck: Seed) -> Self {
+        Self::of(model, MetaEpisode::new(task, rules, seat, luck), luck)
+    }
+
+    /// `luck` is the meta-episode's own.
+    pub fn of(model: ModelId, meta: MetaEpisode, luck: Seed) -> Self {
+        let rules = meta.rules();
         Self {
-            meta: RwSignal::new(MetaEpisode::new(task, rules, seat, luck)),
+            meta: RwSignal::new(meta),
             shown: RwSignal::default(),
             draft: RwSignal::default(),
             rules,
@@ -53,19 +59,29 @@ impl Run {
         }
     }
 
-    pub fn restart(self, task: Arc<dyn Task>, seat: Seat, luck: Seed) {
+    pub fn restart(self, meta: MetaEpisode, luck: Seed) {
         self.shown.set(Cursor::default());
         self.draft.set(None);
         self.sampling.set(luck.named("sampling"));
-        self.meta.set(MetaEpisode::new(task, self.rules, seat, luck));
+        self.meta.set(meta);
+    }
+
+    /// Moves the cursor to the last round that has been dealt of an episode, or of the latest.
+    pub fn show(self, episode: usize) {
+        let episode = episode.min(self.meta.read_untracked().records().len() - 1);
+        self.shown.set(Cursor { episode, round: untrack(|| self.dealt(episode)).max(1) - 1 });
+    }
+
+    fn dealt(self, episode: usize) -> usize {
+        let meta = self.meta.read();
+        let is_over = meta.environments()[episode].turn() == Turn::Over;
+        meta.records()[episode].round_rewards.len() + usize::from(!is_over)
     }
 
     pub fn next(self) -> Next {
         let (Cursor { episode, round }, meta) = (self.shown.get(), self.meta.read());
-        let is_over = meta.environments()[episode].turn() == Turn::Over;
-        let dealt = meta.records()[episode].round_rewards.len() + usize::from(!is_over);
         match meta.want() {
-            _ if round + 1 < dealt => Next::Round,
+            _ if round + 1 < self.dealt(episode) => Next::Round,
             _ if episode + 1 < meta.records().len() => Next::Episode,
             Want::Move(_) => Next::AgentMove,
             Want::OpponentMove(_) => Next::OpponentMove,

@@ -131,9 +131,10 @@ async fn gather(teacher: &Agent, lessons: &mut Lessons, path: &Path, wanted: usi
         // Always the same batches, since the last bits of a probability depend on its batch.
         let held = lessons.count() % teacher.batch();
         let first = lessons.count() - held;
-        let played = teacher.play(lessons.evaluator(), first..wanted.min(first + teacher.batch())).await?;
+        let played =
+            teacher.play(lessons.evaluator(), first..wanted.min(first + teacher.batch())).await?;
         for meta in played.into_iter().skip(held) {
-            let line = transcripts::line(lessons.count(), &meta);
+            let line = transcripts::line(lessons.count(), &meta, None);
             file.write_all(line.as_bytes())
                 .with_context(|| format!("cannot write {}", path.display()))?;
             lessons.add(meta.records().to_vec())?;

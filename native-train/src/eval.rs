@@ -217,7 +217,10 @@ pub async fn measure(args: &Args) -> Result<Output> {
             tally.add_played(meta);
             tally.add_best_pass(meta);
             if let Some(draft) = &mut transcripts {
-                draft.file.write_all(transcripts::line(trial, meta).as_bytes())?;
+                // A replay holds notes that were changed, but not histories.
+                let is_whole = args.intervene.is_none() || memory == MemoryMode::Reflection;
+                let replay = is_whole.then(|| evaluator.replay(trial));
+                draft.file.write_all(transcripts::line(trial, meta, replay).as_bytes())?;
             }
         }
         if let (0, Player::Model(Agent::Local(model), _)) = (first, &player) {

@@ -29,16 +29,10 @@ pub fn read_text(path: &Path) -> Result<String> {
             format!("it is over the limit of {MAX_FILE_BYTES} bytes"),
         ));
     }
-    let utf16 = |unit: fn([u8; 2]) -> u16| {
-        String::from_utf16(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).ok()
-    };
-    let text = match bytes[..] {
-        [0xff, 0xfe, ..] => utf16(u16::from_le_bytes),
-        [0xfe, 0xff, ..] => utf16(u16::from_be_bytes),
-        _ => String::from_utf8(bytes.clone()).ok(),
-    };
-    let text = text.ok_or_else(|| cannot("read", path, "it is not UTF-8 or UTF-16 text"))?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+    let text = Some(mage_core::decode_text(&bytes)).filter(|text| {
+        !text.contains(char::REPLACEMENT_CHARACTER) || str::from_utf8(&bytes).is_ok()
+    });
+    text.ok_or_else(|| cannot("read", path, "it is not UTF-8 or UTF-16 text"))
 }
 
 /// No name of a preset or an opponent has a dot or a slash.

@@ -18,6 +18,14 @@ pub const LOOK: Look = Look {
             always betting, and see whether the agent notices.",
     seats: Seats::Both,
     sample_opponent: include_str!("../../samples/opponents/kuhn.toml"),
+    sliders: &[
+        (Some("bet"), "j", "Bets with J"),
+        (Some("bet"), "q", "Bets with Q"),
+        (Some("bet"), "k", "Bets with K"),
+        (Some("call"), "j", "Calls with J"),
+        (Some("call"), "q", "Calls with Q"),
+        (Some("call"), "k", "Calls with K"),
+    ],
     board,
     studies: &["kuhn", "two-games"],
     paper: &[("Wins with MAGE, which it calls the ceiling", "65.6%")],
@@ -149,6 +157,10 @@ fn small_card(card: Option<Card>) -> AnyView {
 
 /// The move that was drawn, and the chance that it had.
 fn odds(choices: [Move; 2], record: &MoveRecord) -> AnyView {
+    // A script's moves, in a transcript, have none.
+    if record.probabilities.is_empty() {
+        return choices[record.action].verb().into_any();
+    }
     let both =
         [0, 1].map(|at| format!("{} {}", choices[at].verb(), percent(record.probabilities[at])));
     let width = format!("{:.1}%", 100.0 * record.probabilities[record.action]);

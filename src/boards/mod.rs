@@ -7,7 +7,7 @@ mod worlds;
 use leptos::prelude::*;
 use mage_core::{Game, Seats};
 
-use crate::run::Run;
+use crate::{run::Run, views::Slider};
 
 /// Takes the move of a person, who is the opponent or, in a world, the player: an index into the legal moves.
 pub type Person = Callback<usize>;
@@ -19,6 +19,8 @@ pub struct Look {
     pub seats: Seats,
     /// An opponent file, or a file of tasks. Empty if the game reads neither.
     pub sample_opponent: &'static str,
+    /// The chances of an opponent file.
+    pub sliders: &'static [Slider],
     /// Draws a `.felt` and its `.details`. With no person they are for a spectator, who sees all.
     pub board: fn(Run, Option<Person>) -> AnyView,
     /// Folders of `public/results`.

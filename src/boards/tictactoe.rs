@@ -16,6 +16,7 @@ pub const LOOK: Look = Look {
             sees a board. Open the same way each time, and see whether it finds an answer.",
     seats: Seats::Second,
     sample_opponent: include_str!("../../samples/opponents/tictactoe.toml"),
+    sliders: &[(None, "win", "Takes a win"), (None, "block", "Blocks a win")],
     board,
     studies: &["tictactoe"],
     paper: &[
@@ -68,6 +69,7 @@ fn board(run: Run, person: Option<Person>) -> AnyView {
             let turns = (agent.get() as usize..).step_by(2);
             turns
                 .zip(&record.moves)
+                .filter(|(_, made)| !made.probabilities.is_empty())
                 .map(|(at, made)| heat_map(&game.moves()[..at], made))
                 .collect_view()
         })

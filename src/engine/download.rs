@@ -9,6 +9,9 @@ use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{Blob, ReadableStreamDefaultReader, RequestCache};
 
+pub const MODEL_FILES: [&str; 4] =
+    ["mage.json", "config.json", "tokenizer.json", "model.safetensors"];
+
 /// `progress` is told the share of the weights that has come.
 pub async fn download(
     folder: &str,
@@ -18,14 +21,15 @@ pub async fn download(
     // The browser must at least ask whether its copy is current, or two releases could mix.
     let cache = if bypass_cache { RequestCache::Reload } else { RequestCache::NoCache };
     let small = async |name| fetch(&format!("{folder}/{name}"), cache, |_| {}).await;
+    let [manifest, config, tokenizer, weights] = MODEL_FILES;
     progress(Some(0.0));
     let (manifest, config, tokenizer) =
-        futures::try_join!(small("mage.json"), small("config.json"), small("tokenizer.json"))?;
+        futures::try_join!(small(manifest), small(config), small(tokenizer))?;
 
     // Content-Length counts compressed bytes, so the size comes from the manifest.
     let parsed: serde_json::Value = serde_json::from_slice(&manifest).unwrap_or_default();
     let share = |bytes: f64| progress(parsed["weights_bytes"].as_f64().map(|all| bytes / all));
-    let weights = fetch(&format!("{folder}/model.safetensors"), cache, share).await?;
+    let weights = fetch(&format!("{folder}/{weights}"), cache, share).await?;
     let [manifest, config, tokenizer, weights] =
         [manifest, config, tokenizer, weights].map(Into::into);
     Ok(ModelFiles { manifest, config, tokenizer, weights })

@@ -132,7 +132,7 @@ impl Keeper {
         // A worker that is started first loads while the model downloads.
         let link = match &mut self.link {
             Some(link) => link,
-            none => none.insert(Link::spawn(device)?),
+            none => none.insert(Link::spawn(device.name())?),
         };
         let is_own = |model: &ModelId| model.role == Role::Own;
         if order.model.as_ref().is_some_and(is_own) && !link.holds_own(&self.own) {
@@ -187,7 +187,7 @@ async fn try_gpu(
 ) {
     let checked = async {
         require_hardware_gpu().await?;
-        let mut link = Link::spawn(Device::WebGpu)?;
+        let mut link = Link::spawn(Device::WebGpu.name())?;
         link.load(model, files).await.map(|()| link)
     };
     match checked.await {

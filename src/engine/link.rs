@@ -9,7 +9,7 @@ use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{ErrorEvent, MessageEvent, Worker};
 
-use super::{Device, ModelId};
+use super::ModelId;
 
 /// Dropping it ends the worker.
 pub struct Link {
@@ -29,7 +29,8 @@ fn broken(error: JsValue) -> Fault {
 }
 
 impl Link {
-    pub fn spawn(device: Device) -> Result<Self, Fault> {
+    /// `device` is `cpu`, `webgpu` or `train`.
+    pub fn spawn(device: &str) -> Result<Self, Fault> {
         // A relative URL, so that the site works under any path.
         let worker =
             Worker::new(&format!("worker.js?device={device}&build={BUILD}")).map_err(broken)?;

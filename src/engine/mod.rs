@@ -13,11 +13,17 @@ use futures::{
     channel::{mpsc, oneshot},
 };
 use leptos::{prelude::*, task::spawn_local};
-use mage_core::{Answer, Bounds, EpisodeRecord, Game, Question, choice, metrics::Evaluation};
+use mage_core::{
+    Answer, Bounds, EpisodeRecord, Examination, Game, Question, Reading, Replay, choice,
+    metrics::Evaluation,
+};
 use mage_worker::{OWN, Reply, Request};
 
-pub use self::download::fetch_small;
 use self::keeper::{Command, Keeper, Order};
+pub use self::{
+    download::{MODEL_FILES, bytes_of, download, fetch_small},
+    link::Link,
+};
 
 choice! {
     pub enum Device as "device" { Cpu = "cpu", WebGpu = "webgpu" }
@@ -45,7 +51,7 @@ pub struct ModelId {
 }
 
 impl ModelId {
-    fn path(self) -> String {
+    pub fn path(self) -> String {
         match self.role {
             Role::Own => format!("{OWN}{}", self.game),
             role => format!("models/{}/{role}", self.game),
@@ -89,6 +95,16 @@ pub struct Engine {
     pub own: RwSignal<Option<Own>>,
     commands: StoredValue<mpsc::UnboundedSender<Command>, LocalStorage>,
     retries: StoredValue<mpsc::UnboundedSender<()>>,
+}
+
+/// Sends a request that has one reply, and gives what is in that.
+macro_rules! request {
+    ($engine:ident, $model:ident, $request:ident $fields:tt => $reply:ident) => {
+        match $engine.order(Some($model), Some(Request::$request $fields), async |_| {}).await? {
+            Reply::$reply(content) => Ok(content),
+            other => Err(unexpected(&other)),
+        }
+    };
 }
 
 impl Engine {
@@ -163,11 +179,7 @@ impl Engine {
         trials: Range<usize>,
     ) -> Result<Vec<Vec<EpisodeRecord>>, String> {
         let game = model.game.to_owned();
-        let request = Request::Evaluate { model: model.path(), game, evaluation, trials };
-        match self.order(Some(model), Some(request), async |_| {}).await? {
-            Reply::Played(played) => Ok(played),
-            other => Err(unexpected(&other)),
-        }
+        request!(self, model, Evaluate { model: model.path(), game, evaluation, trials } => Played)
     }
 
     pub async fn bounds(
@@ -175,11 +187,36 @@ impl Engine {
         model: ModelId,
         evaluation: Evaluation,
     ) -> Result<Option<Bounds>, String> {
-        let request = Request::Bounds { game: model.game.to_owned(), evaluation };
-        match self.order(Some(model), Some(request), async |_| {}).await? {
-            Reply::Bounds(bounds) => Ok(bounds),
-            other => Err(unexpected(&other)),
-        }
+        request!(self, model, Bounds { game: model.game.to_owned(), evaluation } => Bounds)
+    }
+
+    pub async fn odds(
+        self,
+        model: ModelId,
+        questions: Vec<Question>,
+    ) -> Result<Vec<Vec<f64>>, String> {
+        request!(self, model, Odds { model: model.path(), questions } => Odds)
+    }
+
+    pub async fn examine(
+        self,
+        model: ModelId,
+        question: Question,
+        answer: Answer,
+    ) -> Result<Examination, String> {
+        request!(self, model, Examine { model: model.path(), question, answer } => Examined)
+    }
+
+    pub async fn read(self, model: ModelId, note: String) -> Result<Reading, String> {
+        request!(self, model, Read { model: model.path(), game: model.game.to_owned(), note } => Read)
+    }
+
+    pub async fn group(
+        self,
+        model: ModelId,
+        replay: Replay,
+    ) -> Result<Vec<Vec<EpisodeRecord>>, String> {
+        request!(self, model, Group { model: model.path(), replay } => Played)
     }
 
     /// Dropping the future withdraws the order.
@@ -199,6 +236,6 @@ impl Engine {
     }
 }
 
-fn unexpected(reply: &Reply) -> String {
+pub fn unexpected(reply: &Reply) -> String {
     format!("the worker gave an unexpected reply: {reply:?}")
 }

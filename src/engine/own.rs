@@ -4,16 +4,17 @@ use js_sys::{Map, Reflect};
 use leptos::prelude::{Set, window};
 use mage_worker::Request;
 use serde_json::Value;
-use wasm_bindgen::{JsCast, JsValue};
-use wasm_bindgen_futures::JsFuture;
-use web_sys::{Blob, Cache, File, RequestCache, Response, Url};
+use wasm_bindgen::JsCast;
+use web_sys::{Blob, File, RequestCache, Url};
 
 use super::{
     Activity, Engine,
     download::{Miss, bytes_of, fetch_blob},
 };
+use crate::store::Shelf;
 
-const CACHE: &str = "mage-own-models";
+/// It holds the last download.
+const SHELF: &str = "own-model";
 const CONFIG: &str = "config.json";
 const MANIFEST: &str = "mage.json";
 const WEIGHTS: &str = "model.safetensors";
@@ -57,37 +58,6 @@ fn folder_url(text: &str) -> Result<String, String> {
     })
 }
 
-/// The browser's cache of earlier downloads. It may be refused or full, and then does nothing.
-struct Shelf(Option<Cache>);
-
-impl Shelf {
-    async fn open() -> Self {
-        let Ok(caches) =
-            window().caches().map_err(drop).and_then(|it| it.is_truthy().then_some(it).ok_or(()))
-        else {
-            return Self(None);
-        };
-        Self(JsFuture::from(caches.open(CACHE)).await.ok().map(JsCast::unchecked_into))
-    }
-
-    async fn get(&self, key: &str) -> Option<Blob> {
-        let found = JsFuture::from(self.0.as_ref()?.match_with_str(key)).await.ok()?;
-        JsFuture::from(found.dyn_into::<Response>().ok()?.blob().ok()?).await.ok()?.dyn_into().ok()
-    }
-
-    async fn put(&self, key: &str, blob: &Blob) -> Option<JsValue> {
-        let response = Response::new_with_opt_blob(Some(blob)).ok()?;
-        JsFuture::from(self.0.as_ref()?.put_with_str(key, &response)).await.ok()
-    }
-
-    /// It holds one model at a time.
-    async fn clear(self) {
-        if let Some(caches) = self.0.and_then(|_| window().caches().ok()) {
-            let _ = JsFuture::from(caches.delete(CACHE)).await;
-        }
-    }
-}
-
 impl Engine {
     /// From the files of a folder that the visitor picked.
     pub async fn open_folder(self, picked: Vec<File>) -> Result<(), String> {
@@ -112,7 +82,7 @@ impl Engine {
         match self.download(&folder).await {
             // What the cache gave may be what is wrong, so it is dropped, and the server is asked.
             Err((_, true)) => {
-                Shelf::open().await.clear().await;
+                Shelf::open(SHELF).await.clear().await;
                 self.download(&folder).await
             }
             outcome => outcome,
@@ -122,7 +92,7 @@ impl Engine {
 
     /// An error says whether the worker refused weights that came from the cache.
     async fn download(self, folder: &str) -> Result<(), (String, bool)> {
-        let (files, shelf, mut keys) = (Map::new(), Shelf::open().await, Vec::new());
+        let (files, shelf, mut keys) = (Map::new(), Shelf::open(SHELF).await, Vec::new());
         let fail = |name: &str, miss: Miss| (format!("{folder}/{name}: {miss}"), false);
         let loading =
             |share| self.status.activity.set(Activity::Loading("Downloading your model", share));
@@ -183,7 +153,7 @@ impl Engine {
         // Only what has been opened is kept.
         if !was_kept {
             shelf.clear().await;
-            let shelf = Shelf::open().await;
+            let shelf = Shelf::open(SHELF).await;
             for (key, blob) in keys {
                 shelf.put(&key, &blob).await;
             }

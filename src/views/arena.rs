@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use mage_core::{
-    Bounds, Population, Seed,
+    Bounds, MetaEpisode, Population, Seed,
     metrics::{Evaluation, Moments},
 };
 use mage_report::{Plot, Series};
@@ -83,7 +83,9 @@ impl Arena {
             let Evaluation { seats, split, .. } = *self.evaluation.read_value();
             let (luck, seat) = (self.luck.nth(trial), seats.nth(trial));
             let task = self.population.read_value().draw(luck.named("task"), split);
-            runs.iter().for_each(|(run, _)| run.restart(task.clone(), seat, luck));
+            runs.iter().for_each(|(run, _)| {
+                run.restart(MetaEpisode::new(task.clone(), run.rules, seat, luck), luck)
+            });
             return Ok(());
         }
         let step = async |(run, scores): (Run, RwSignal<Scores>)| {

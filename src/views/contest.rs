@@ -1,15 +1,17 @@
 //! Play, in a single-agent world: the visitor tries a task, and then the agent tries the same one.
 
 use leptos::prelude::*;
-use mage_core::{Answer, MemoryMode, Rules, Seat, Seed, metrics::Evaluation};
+use mage_core::{Answer, MemoryMode, Replay, Rules, Seat, Seed, Transcript, metrics::Evaluation};
 
 use super::{controls::Matchup, notebook::Notebook, track::Track};
 use crate::{
     address::Options,
     boards::Look,
+    bout::Bout,
     engine::{Engine, ModelId},
     job::{Job, pause},
     run::{Next, Run},
+    share, store,
 };
 
 const TOKEN_PAUSE: u32 = 110;
@@ -20,16 +22,22 @@ pub fn Contest(look: &'static Look) -> impl IntoView {
     let model = engine.agent(look.game);
     Job::new().start(engine.prepare(model));
 
-    let (matchup, number, luck) = (Matchup::new(look), RwSignal::new(0), options.luck());
+    let (matchup, luck) = (Matchup::new(look), RwSignal::new(options.luck().nth(0)));
+    let left = store::recall::<Transcript>(&format!("{}/play/yours", model.game))
+        .and_then(|left| left.replay);
+    if let Some(left) = left.filter(|_| options.seed.is_none()) {
+        matchup.follow(&left);
+        luck.set(left.luck);
+    }
     let round = move || {
-        let (evaluation, luck) = (matchup.evaluation().ok()?, luck.nth(number.get()));
+        let (evaluation, luck) = (matchup.evaluation().ok()?, luck.get());
         Some(untrack(|| round(look, model, evaluation, luck)))
     };
     view! {
         <p class="intro">{look.rules}</p>
         <div class="controls">
             {matchup.menus()}
-            <div class="actions"><button on:click=move |_| *number.write() += 1>"New task"</button></div>
+            <div class="actions"><button on:click=move |_| luck.update(|luck| *luck = luck.nth(1))>"New task"</button></div>
         </div>
         {matchup.file()}
         {round}
@@ -43,18 +51,19 @@ fn round(
     Evaluation { opponent: tasks, split, rules, .. }: Evaluation,
     luck: Seed,
 ) -> AnyView {
-    let population = look.game.population(&[(tasks, 1.0)]).expect("it was checked");
-    let task = population.draw(luck.named("task"), split);
+    let bout = |whose: &str, rules| {
+        let mut new = Replay::new(look.game, Some(tasks.clone()), rules, Seat::First, luck);
+        new.split = split;
+        Bout::kept(model, format!("{}/play/{whose}", model.game), new.clone(), |left| *left == new)
+    };
     // A person needs no notes to remember.
-    let yours = Run::new(
-        model,
-        task.clone(),
-        Rules { memory: MemoryMode::None, ..rules },
-        Seat::First,
-        luck,
-    );
-    let (agents, job, has_begun) =
-        (Run::new(model, task, rules, Seat::First, luck), Job::new(), RwSignal::new(false));
+    let (yours, theirs) =
+        (bout("yours", Rules { memory: MemoryMode::None, ..rules }).run, bout("agents", rules));
+    let (agents, job) = (theirs.run, Job::new());
+    let has_begun = RwSignal::new(agents.meta.read().steps() > 0);
+    if has_begun.get() {
+        job.start(agent_plays(agents));
+    }
 
     let person = Callback::new(move |action| {
         let _ = yours.meta.write().answer(Answer::Move { action, probabilities: Vec::new() });
@@ -74,6 +83,12 @@ fn round(
             let is_due = move || next.get() == Next::Nothing;
             view! { <button class:primary=is_due on:click=begin>"Let the agent try"</button> }
         })
+    };
+    let in_lab = move || {
+        let is_over = has_begun.get() && agents.next() == Next::Nothing;
+        is_over.then(
+            || view! { <a class="button" href=share::link(&theirs.replay())>"Open in the lab"</a> },
+        )
     };
     let narration = move || match next.get() {
         Next::Nothing => result("You", yours),
@@ -98,7 +113,7 @@ fn round(
             <div class="side agents">
                 <h2>"The agent"</h2>
                 <Track run=agents />
-                <div class="prompt"><p role="status">{its_narration}</p>{their_turn}</div>
+                <div class="prompt"><p role="status">{its_narration}</p>{their_turn}{in_lab}</div>
                 <div class="columns">{(look.board)(agents, None)} <Notebook run=agents /></div>
             </div>
         </div>

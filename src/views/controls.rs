@@ -1,9 +1,9 @@
 //! Menus, and the choice of an opponent.
 
 use leptos::prelude::*;
-use mage_core::{Opponent, Seats, Split, metrics::Evaluation};
+use mage_core::{Opponent, Replay, Seats, Split, metrics::Evaluation};
 
-use crate::{address::Options, boards::Look};
+use crate::{address::Options, boards::Look, share};
 
 #[component]
 pub fn Menu<T>(
@@ -15,7 +15,7 @@ where
     T: Copy + PartialEq + Send + Sync + 'static,
 {
     let option = |&(choice, text): &(T, &'static str)| {
-        view! { <option value=text selected=choice == value.get_untracked()>{text}</option> }
+        view! { <option value=text prop:selected=move || choice == value.get()>{text}</option> }
     };
     let items = options.iter().map(option).collect_view();
     let choose = move |event| {
@@ -62,7 +62,23 @@ impl Matchup {
     }
 
     fn file_name(self) -> &'static str {
-        if self.look.game.is_solo() { "levels.xsb" } else { "opponent.toml" }
+        share::file_name(self.look.game)
+    }
+
+    /// Sets the menus to what `replay` was started from.
+    pub fn follow(self, replay: &Replay) {
+        let named = self.look.game.opponents().iter().map(|info| info.name);
+        match &replay.opponent {
+            Some(Opponent::Named(name)) => {
+                named.filter(|known| known == name).for_each(|name| self.name.set(Some(name)))
+            }
+            Some(Opponent::File { text, .. }) => {
+                self.name.set(None);
+                self.file.set(text.clone());
+            }
+            None => {}
+        }
+        self.split.set(if replay.split == Split::Ood { Split::Ood } else { Split::Test });
     }
 
     /// The opponent or the tasks, or what is wrong with the file.

@@ -2,10 +2,10 @@
 
 use leptos::prelude::*;
 use mage_core::{
-    Bounds, EpisodeRecord, Opponent, Rules, Split,
-    metrics::{Evaluation, Intervention, Report, Tally},
+    Opponent, Rules, Split,
+    metrics::{Evaluation, Intervention, Report},
 };
-use mage_report::{Plot, Series, signed};
+use mage_report::signed;
 
 use super::{
     chart::Chart,
@@ -16,30 +16,22 @@ use crate::{
     boards::Look,
     engine::{Engine, ModelId, Role},
     job::Job,
+    trials::Trials,
 };
 
-/// Trials in one request. The worker cannot be interrupted inside one.
-const BATCH: usize = 20;
 const CONDITIONS: [(Option<Intervention>, &str); 3] = [
     (None, "Memory kept"),
     (Some(Intervention::Blank), "Blanked"),
     (Some(Intervention::Swap), "Swapped"),
 ];
 
-#[derive(Clone, Default)]
-struct Results {
-    /// One for each condition.
-    tallies: [Tally; 3],
-    planned: usize,
-    command: String,
-}
-
 #[component]
 pub fn Evaluate(look: &'static Look) -> impl IntoView {
     let (options, engine) = (expect_context::<Options>(), expect_context::<Engine>());
     let agent = engine.agent(look.game).role;
     let (matchup, role, trials) = (Matchup::new(look), RwSignal::new(agent), RwSignal::new(500));
-    let (results, bounds) = (RwSignal::new(Results::default()), RwSignal::new(None::<Bounds>));
+    let (measured, shown) =
+        (Trials::new(&CONDITIONS.map(|(_, name)| name)), RwSignal::new(String::new()));
     let (job, is_solo, episodes) =
         (Job::new(), look.game.is_solo(), options.rules(look.game).episodes);
 
@@ -49,43 +41,15 @@ pub fn Evaluate(look: &'static Look) -> impl IntoView {
             trials.get_untracked(),
         );
         let evaluation = untrack(|| matchup.evaluation())?;
-        let command = command(model, is_solo, &evaluation, trials);
-        results.set(Results { planned: trials, command, ..Results::default() });
-        bounds.set(None);
-        bounds.set(engine.bounds(model, evaluation.clone()).await?);
-        let batch = if engine.is_chat(model) { 1 } else { BATCH };
-        for first in (0..trials).step_by(batch) {
-            for (index, (intervention, _)) in CONDITIONS.into_iter().enumerate() {
-                let evaluation = Evaluation { intervention, ..evaluation.clone() };
-                let played =
-                    engine.evaluate(model, evaluation, first..trials.min(first + batch)).await?;
-                results.update(|results| {
-                    for meta in played {
-                        results.tallies[index].add(&if is_solo {
-                            solved_by(meta, episodes)
-                        } else {
-                            meta
-                        });
-                    }
-                });
-            }
-        }
-        Ok(())
+        shown.set(command(model, is_solo, &evaluation, trials));
+        let conditions =
+            CONDITIONS.map(|(intervention, _)| Evaluation { intervention, ..evaluation.clone() });
+        measured.measure(model, conditions.into(), trials).await
     };
     let toggle =
         move |_| if untrack(|| job.is_running()) { job.stop() } else { job.start(measure()) };
 
-    let reports =
-        Memo::new(move |_| results.read().tallies.each_ref().map(|tally| tally.report(None)));
-    let plot = Signal::derive(move || {
-        let series = |((_, name), report): ((_, &str), Report)| Series {
-            name: name.into(),
-            points: report.episodes.iter().map(|score| (score.mean, score.stderr)).collect(),
-        };
-        let series = CONDITIONS.into_iter().zip(reports.get()).map(series).collect();
-        Plot::by_episode(series, episodes, bounds.get())
-    });
-    let (done, planned) = (move || reports.read()[2].trials, move || results.read().planned);
+    let plot = measured.plot(episodes, Report::scored);
     let (title, unit, elsewhere) = match is_solo {
         true => ("Solved so far", "share of tasks", "on another task."),
         false => ("Score by episode", look.game.unit(), "against someone else."),
@@ -109,14 +73,11 @@ pub fn Evaluate(look: &'static Look) -> impl IntoView {
         <div class="results">
             <Chart title unit plot />
             <div>
-                <Show when=move || planned() != 0 fallback=|| view! { <p class="waiting">"Press Run. The results appear as they come."</p> }>
-                    <label class="meter">
-                        <span>{move || format!("{} of {} trials", done(), planned())}</span>
-                        <progress value=done max=planned />
-                    </label>
-                    {move || table(&reports.read(), episodes, is_solo)}
+                <Show when=move || measured.planned.get() != 0 fallback=|| view! { <p class="waiting">"Press Run. The results appear as they come."</p> }>
+                    {measured.meter()}
+                    {move || table(&measured.reports.read(), episodes, is_solo)}
                     <p class="hint">"Means ± one standard error. The same trials from a terminal:"</p>
-                    <pre>{move || results.read().command.clone()}</pre>
+                    <pre>{shown}</pre>
                 </Show>
                 <p class="hint" hidden=is_solo>
                     "The " <b>"floor"</b> " is the best score for a player who ignores who it is facing, and the "
@@ -128,18 +89,7 @@ pub fn Evaluate(look: &'static Look) -> impl IntoView {
     .into_any()
 }
 
-/// Gives every episode, played or not, the reward 1 if the task was solved by then. A world's full
-/// score, and no less, is a success.
-fn solved_by(mut records: Vec<EpisodeRecord>, episodes: usize) -> Vec<EpisodeRecord> {
-    let first = records.iter().position(|record| record.reward() >= 1.0).unwrap_or(episodes);
-    records.resize_with(episodes, EpisodeRecord::default);
-    for (episode, record) in records.iter_mut().enumerate() {
-        record.round_rewards = vec![f64::from(episode >= first)];
-    }
-    records
-}
-
-fn table(reports: &[Report; 3], episodes: usize, is_solo: bool) -> AnyView {
+fn table(reports: &[Report], episodes: usize, is_solo: bool) -> AnyView {
     let row = |episode: usize| {
         let cell = |report: &Report| {
             let score = report.episodes.get(episode);
@@ -152,7 +102,7 @@ fn table(reports: &[Report; 3], episodes: usize, is_solo: bool) -> AnyView {
             });
             view! { <td>{text.map(|(mean, error)| view! { {mean}<small>{error}</small> })}</td> }
         };
-        view! { <tr><th scope="row">{episode + 1}</th>{reports.each_ref().map(cell)}</tr> }
+        view! { <tr><th scope="row">{episode + 1}</th>{reports.iter().map(cell).collect_view()}</tr> }
     };
     let notes = reports[0].reflections;
     let facts = (notes.count > 0).then(|| {

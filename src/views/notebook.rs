@@ -16,11 +16,11 @@ const SENTENCES_IN_A_WORLD: [&str; 3] = ["Result", "Saw", "Plans"];
 pub fn Notebook(run: Run) -> impl IntoView {
     let notes = (0..run.rules.episodes - 1).map(|episode| note(run, episode));
     view! {
-        <aside class="notebook">
+        <div class="notebook">
             <h3>"Its notebook"</h3>
             <p class="hint">"This is all that the agent remembers from one episode to the next."</p>
             {notes.collect_view()}
-        </aside>
+        </div>
     }
     .into_any()
 }
@@ -31,6 +31,13 @@ fn note(run: Run, episode: usize) -> AnyView {
     let draft = Memo::new(move |_| run.draft.get().filter(|_| is_due()));
     let verdict = move || written.get().map(|note| note.verdict);
     let is_chat = expect_context::<Engine>().is_chat(run.model);
+    let edit = Memo::new(move |_| {
+        let read = run.meta.read().memory().get(episode)?.reflection.clone();
+        (read != written.get().map(|note| note.text)).then(|| match read {
+            Some(text) => format!("Replaced. It remembers this instead: {text}"),
+            None => "Erased. It remembers nothing of this episode.".to_owned(),
+        })
+    });
     let writing = move || draft.read().is_some();
     let body = move || {
         let Some(text) = written.get().map(|note| note.text).or(draft.get()) else {
@@ -58,7 +65,8 @@ fn note(run: Run, episode: usize) -> AnyView {
     view! {
         <article class="note" class:writing=writing class:empty=move || !writing() && verdict().is_none()>
             <h4>{format!("After episode {}", episode + 1)} {stamp}</h4>
-            <div class="lines">{body}</div>
+            <div class="lines" class:replaced=move || edit.read().is_some()>{body}</div>
+            {move || edit.get().map(|text| view! { <p class="edit">{text}</p> })}
         </article>
     }
     .into_any()

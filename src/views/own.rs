@@ -1,11 +1,11 @@
 //! Lets the visitor put a model of their own in the agent's seat.
 
 use leptos::{ev::SubmitEvent, prelude::*};
-use web_sys::HtmlInputElement;
 
 use crate::{
     engine::{Activity, Engine},
     job::Job,
+    store,
 };
 
 #[component]
@@ -25,14 +25,7 @@ pub fn OwnModel() -> impl IntoView {
         }
     };
     let pick = move |event| {
-        let input = event_target::<HtmlInputElement>(&event);
-        let files: Vec<_> = input
-            .files()
-            .iter()
-            .flat_map(|list| (0..list.length()).flat_map(|at| list.get(at)))
-            .collect();
-        // So that the same folder can be picked again.
-        input.set_value("");
+        let files = store::picked(&event);
         if !files.is_empty() {
             job.start(async move { finish(engine.open_folder(files).await) });
         }

@@ -1,9 +1,9 @@
 // The Watch, Evaluate and Results tabs.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { after, test } from "node:test";
 
+import { evaluate } from "./command.js";
 import { ROOT, number, openSite } from "./site.js";
 
 const site = await openSite();
@@ -59,12 +59,11 @@ for (const game of ["kuhn", "tictactoe"]) {
     await button(page, "Run").click();
     await page.panel.getByText("100 of 100 trials").waitFor();
 
-    const [, ...command] = (await page.panel.locator("pre").innerText()).split(" ");
+    const command = (await page.panel.locator("pre").innerText()).replace("mage eval ", "");
     for (const [column, flags] of [[], ["--intervene", "blank"], ["--intervene", "swap"]].entries()) {
-      const output = execFileSync("cargo", ["--quiet", "mage", ...command, ...flags, "--json"], { cwd: ROOT });
       const shown = await page.panel.locator(`.scores td:nth-of-type(${column + 1})`).allInnerTexts();
       // Rounding differs between the two, which can tip one sampled token, and so one trial of 100.
-      JSON.parse(output).episodes.forEach(({ mean }, episode) =>
+      evaluate(command, ...flags).episodes.forEach(({ mean }, episode) =>
         assert.ok(Math.abs(number(shown[episode]) - mean) <= 0.0205, `${flags}: ${shown} against ${mean}`),
       );
     }

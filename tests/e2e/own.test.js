@@ -1,16 +1,14 @@
 // A visitor's own model, from a folder or an address. With MAGE_TEST_MODEL, that folder is played too.
 import assert from "node:assert/strict";
-import { cpSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, afterEach, test } from "node:test";
 
+import { scratch } from "./command.js";
 import { ROOT, openSite, playEpisode, playMetaEpisode } from "./site.js";
 
 const site = await openSite();
-const scratch = mkdtempSync(join(tmpdir(), "mage-"));
 after(site.close);
-after(() => rmSync(scratch, { recursive: true }));
 afterEach(() => (site.tamper = {}));
 
 const GAME = "?seed=1&hands=1&episodes=2#kuhn/play";
@@ -86,8 +84,8 @@ test("what will not fit, or is not understood, is refused before its weights are
   }
   assert.ok(!site.requests.includes(WEIGHTS));
 
-  cpSync(join(ROOT, "samples/chat"), join(scratch, "holed"), { recursive: true, filter: (path) => !path.includes("00002-of") });
-  await page.pick(join(scratch, "holed"));
+  cpSync(join(ROOT, "samples/chat"), scratch("holed"), { recursive: true, filter: (path) => !path.includes("00002-of") });
+  await page.pick(scratch("holed"));
   await page.refusal.filter({ hasText: /the shard model-00002-of-00002\.safetensors is missing/ }).waitFor();
   await page.pick(join(ROOT, "samples/adapter"));
   await page.refusal.filter({ hasText: "mage export" }).waitFor();

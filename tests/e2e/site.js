@@ -49,7 +49,7 @@ export async function openSite({ webgpu = false } = {}) {
   site.visit = async (address, { before, ...options } = {}) => {
     await Promise.all(browser.contexts().map((context) => context.close()));
     site.requests.length = 0;
-    const page = await browser.newPage({ viewport: { width: 1200, height: 900 }, ...options });
+    const page = await browser.newPage({ viewport: { width: 1200, height: 900 }, serviceWorkers: "block", ...options });
     page.setDefaultTimeout(webgpu ? 600_000 : 120_000);
     page.problems = [];
     page.on("pageerror", (error) => page.problems.push(error.message));
@@ -60,10 +60,13 @@ export async function openSite({ webgpu = false } = {}) {
     page.panel = page.locator(".panel:not([hidden])");
     return page;
   };
+  site.unplug = () => {
+    server.close();
+    server.closeAllConnections();
+  };
   site.close = async () => {
     await browser.close();
-    server.closeAllConnections();
-    server.close();
+    site.unplug();
   };
   return site;
 }

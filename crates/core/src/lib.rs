@@ -7,6 +7,7 @@ mod choice;
 pub mod credit;
 mod dialogue;
 mod game;
+mod inspection;
 mod memory;
 mod meta_episode;
 mod method;
@@ -14,6 +15,8 @@ pub mod metrics;
 mod policy;
 mod record;
 mod seed;
+mod text;
+mod transcript;
 
 pub use archive::Archive;
 pub use choice::UnknownChoice;
@@ -22,9 +25,12 @@ pub use game::{
     Bounds, Environment, Game, InputError, Opponent, OpponentInfo, PolicyTable, Population,
     Protocol, Seat, Seats, Setup, Split, Tabular, Task, Turn, Verdict,
 };
+pub use inspection::{Examination, Phrase, Reading, TokenOdds};
 pub use memory::{MemoryEntry, MemoryMode, Prompt};
 pub use meta_episode::{Answer, MetaEpisode, OutOfTurn, Question, Rules, Want};
 pub use method::Method;
 pub use policy::{Policy, Tutor, Uniform, play_out};
 pub use record::{EpisodeRecord, MoveRecord, Reflection};
 pub use seed::{Dice, Seed};
+pub use text::decode_text;
+pub use transcript::{Replay, Transcript, retrace};

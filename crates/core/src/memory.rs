@@ -29,6 +29,15 @@ pub struct MemoryEntry {
     pub reflection: Option<String>,
 }
 
+impl MemoryEntry {
+    /// As a [`Prompt`] holds it.
+    pub fn pieces(&self) -> Vec<String> {
+        let note =
+            self.reflection.iter().flat_map(|text| [Prompt::CUE.to_owned(), format!(" {text}")]);
+        self.history.iter().cloned().chain(note).collect()
+    }
+}
+
 /// Everything that the model is given, in pieces of text. The memory is kept apart so that its
 /// oldest entries can be dropped whole. No episode number appears: with its memory blanked, the
 /// agent is where it has been in every first episode, not somewhere it has never been.
@@ -43,13 +52,8 @@ impl Prompt {
     pub const CUE: &str = "\nNote:";
 
     pub(crate) fn new(memory: &[MemoryEntry], episode: &[String], reflecting: bool) -> Self {
-        let pieces = |entry: &MemoryEntry| {
-            let note =
-                entry.reflection.iter().flat_map(|text| [Self::CUE.to_owned(), format!(" {text}")]);
-            entry.history.iter().cloned().chain(note).collect()
-        };
         Self {
-            memory: memory.iter().map(pieces).collect(),
+            memory: memory.iter().map(MemoryEntry::pieces).collect(),
             episode: episode
                 .iter()
                 .cloned()

@@ -79,6 +79,8 @@ pub struct MetaEpisode {
     environments: Vec<Box<dyn Environment>>,
     /// One for each environment; the last may be unfinished.
     records: Vec<EpisodeRecord>,
+    /// For each episode, those that were handed in.
+    opponent_moves: Vec<Vec<usize>>,
     written: Vec<MemoryEntry>,
     implanted: Option<Vec<MemoryEntry>>,
     /// With what the present episode reads when a note of it is added to the agent's own.
@@ -88,9 +90,20 @@ pub struct MetaEpisode {
 impl MetaEpisode {
     /// Meta-episodes with the same `luck` get the same deals and the same opponent's dice.
     pub fn new(task: Arc<dyn Task>, rules: Rules, seat: Seat, luck: Seed) -> Self {
-        let (environments, records, written, implanted, archive) = Default::default();
-        let mut meta =
-            Self { task, rules, seat, luck, environments, records, written, implanted, archive };
+        let (environments, records, opponent_moves, written, implanted, archive) =
+            Default::default();
+        let mut meta = Self {
+            task,
+            rules,
+            seat,
+            luck,
+            environments,
+            records,
+            opponent_moves,
+            written,
+            implanted,
+            archive,
+        };
         meta.start_episode();
         meta
     }
@@ -176,6 +189,7 @@ impl MetaEpisode {
 
     pub fn play_opponent(&mut self, action: usize) -> Result<(), OutOfTurn> {
         self.legal_for(Turn::Opponent, action)?;
+        self.opponent_moves[self.records.len() - 1].push(action);
         self.advance(|environment| environment.play(action));
         Ok(())
     }
@@ -196,6 +210,19 @@ impl MetaEpisode {
         self.record().reflection = Some(Reflection { text, verdict });
         self.remember_and_go_on();
         Ok(())
+    }
+
+    /// Intervenes: from now on the agent remembers `note` of this episode, or nothing. Its own note
+    /// stays in the records. Until the episode has left a memory, this does nothing.
+    pub fn rewrite(&mut self, episode: usize, note: Option<String>) {
+        if let Some(entry) = self.written.get_mut(episode) {
+            entry.reflection = note;
+        }
+    }
+
+    /// For each episode, those that were made with [`play_opponent`](Self::play_opponent).
+    pub fn opponent_moves(&self) -> &[Vec<usize>] {
+        &self.opponent_moves
     }
 
     /// The memory that the present episode reads.
@@ -303,5 +330,6 @@ impl MetaEpisode {
             opponent: self.luck.named("opponent").nth(episode),
         }));
         self.records.push(EpisodeRecord::default());
+        self.opponent_moves.push(Vec::new());
     }
 }

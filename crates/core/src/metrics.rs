@@ -131,6 +131,19 @@ pub struct Report {
 }
 
 impl Report {
+    /// The mean reward of an episode, counted from 0.
+    pub fn scored(&self, episode: usize) -> Option<Estimate> {
+        self.episodes.get(episode).map(|score| Estimate { mean: score.mean, stderr: score.stderr })
+    }
+
+    /// The same with the luck of the deals taken out, where the game can: the ceiling less the regret.
+    pub fn expected(&self, episode: usize) -> Option<Estimate> {
+        match self.ceiling.zip(self.episodes.get(episode)?.regret) {
+            Some((ceiling, regret)) => Some(Estimate { mean: ceiling - regret.mean, ..regret }),
+            None => self.scored(episode),
+        }
+    }
+
     /// Pass@k, with its standard error.
     pub fn pass(&self) -> Estimate {
         let (mean, others) = (self.pass_at_k, self.trials.max(2) - 1);

@@ -7,7 +7,7 @@ use std::{
 
 use mage_core::{
     Archive, Bounds, Dice, Game, MemoryMode, MetaEpisode, Opponent, Policy, Population, Protocol,
-    Seed, Task,
+    Replay, Seed, Task,
     metrics::{Evaluation, Intervention},
     play_out,
 };
@@ -165,6 +165,20 @@ impl Evaluator {
 
     fn task(&self, trial: usize) -> Arc<dyn Task> {
         self.population.draw(self.seed(trial).named("task"), self.settings.split)
+    }
+
+    /// How a trial is set up. Its memory is the agent's own, whatever the intervention.
+    pub fn replay(&self, trial: usize) -> Replay {
+        let Evaluation { ref opponent, rules, seats, split, .. } = self.settings;
+        let mut replay = Replay::new(
+            self.game,
+            Some(opponent.clone()),
+            rules,
+            seats.nth(trial),
+            self.seed(trial),
+        );
+        replay.split = split;
+        replay
     }
 
     pub(crate) fn begin(&self, trial: usize) -> Rollout {

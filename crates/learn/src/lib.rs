@@ -2,6 +2,7 @@
 
 mod answer;
 mod evaluate;
+mod phrasebook;
 mod respondent;
 mod rollout;
 mod spread;
@@ -9,10 +10,13 @@ mod tabulate;
 #[cfg(feature = "train")]
 pub mod train;
 
-pub use answer::Asking;
+pub use answer::{Asking, examine};
 pub use evaluate::Evaluator;
 use mage_core::{Game, InputError, OutOfTurn};
+pub use phrasebook::Phrasebook;
 pub use respondent::Respondent;
+pub use rollout::play_peers;
+pub use tabulate::odds;
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 pub enum Error {

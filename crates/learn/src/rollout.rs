@@ -1,6 +1,6 @@
 //! Plays many meta-episodes at once, with one forward pass for all that are waiting.
 
-use mage_core::{MetaEpisode, Question, Seed};
+use mage_core::{Game, MetaEpisode, Question, Replay, Seed};
 use mage_model::{Model, Session};
 
 use crate::{Asking, Result, answer::Trace};
@@ -59,6 +59,21 @@ pub(crate) async fn play_all(model: &Model, rollouts: &mut [Rollout]) -> Result<
         }
     }
     Ok(())
+}
+
+/// So many more members of the group that `replay` is one of: the same opponent and the same luck,
+/// with other sampling and with their own notes.
+pub async fn play_peers(
+    model: &Model,
+    game: &dyn Game,
+    replay: &Replay,
+    count: usize,
+) -> Result<Vec<MetaEpisode>> {
+    let start =
+        |member| Ok(Rollout::new(replay.start(game)?, replay.luck.named("peer").nth(member)));
+    let mut rollouts = (0..count).map(start).collect::<Result<Vec<_>>>()?;
+    play_all(model, &mut rollouts).await?;
+    Ok(rollouts.into_iter().map(|rollout| rollout.meta).collect())
 }
 
 /// How many meta-episodes share a session. A CPU wants their keys to stay in its cache; a GPU wants

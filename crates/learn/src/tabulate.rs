@@ -12,19 +12,23 @@ pub(crate) async fn tabulate(
     game: &dyn Tabular,
     metas: &[MetaEpisode],
 ) -> Result<Vec<PolicyTable>> {
-    let (situations, mut session) = (game.situations(), Session::new(&model.decoder));
-    let mut askings = Vec::new();
+    let (situations, mut questions) = (game.situations(), Vec::new());
     for meta in metas {
         let memory = meta.prompt().memory;
         for (episode, legal) in situations.iter().cloned() {
             let prompt = Prompt { memory: memory.clone(), episode };
-            askings.push(Asking::new(
-                model,
-                &mut session,
-                &Question { prompt, legal: Some(legal), seed: Seed(0) },
-            )?);
+            questions.push(Question { prompt, legal: Some(legal), seed: Seed(0) });
         }
     }
+    let odds = odds(model, &questions).await?;
+    Ok(odds.chunks(situations.len()).map(|rows| PolicyTable(rows.to_vec())).collect())
+}
+
+/// For each question, the chance of each legal move; nothing where free text is wanted.
+pub async fn odds(model: &Model, questions: &[Question]) -> Result<Vec<Vec<f64>>> {
+    let mut session = Session::new(&model.decoder);
+    let askings = questions.iter().map(|question| Asking::new(model, &mut session, question));
+    let askings = askings.collect::<Result<Vec<_>>>()?;
     // A move takes one pass, unless a thought comes before it.
     let mut odds = vec![Vec::new(); askings.len()];
     let mut waiting: Vec<_> = askings.into_iter().enumerate().collect();
@@ -36,8 +40,8 @@ pub(crate) async fn tabulate(
                 odds[*index] = probabilities;
                 false
             }
-            _ => true,
+            answer => answer.is_none(),
         });
     }
-    Ok(odds.chunks(situations.len()).map(|rows| PolicyTable(rows.to_vec())).collect())
+    Ok(odds)
 }

@@ -43,7 +43,10 @@ fn fail(cause: impl ToString) -> Error {
 
 fn bad_template(cause: impl std::fmt::Display) -> Error {
     let cause = cause.to_string().replace("error: ", "error, ");
-    Error::file(Files::TOKENIZER_CONFIG, format!("the chat template, here or in chat_template.jinja, cannot be used: {cause}"))
+    Error::file(
+        Files::TOKENIZER_CONFIG,
+        format!("the chat template, here or in chat_template.jinja, cannot be used: {cause}"),
+    )
 }
 
 fn byte_level(model: BPE, phrase_pattern: &str) -> Result<tokenizers::Tokenizer> {
@@ -211,6 +214,11 @@ impl Tokenizer {
             known.insert(piece.to_owned(), encoded);
         }
         Ok(tokens)
+    }
+
+    /// One token's text, even if it is special.
+    pub fn spell(&self, token: Token) -> Result<String> {
+        self.inner.decode(&[token], false).map_err(fail)
     }
 
     pub fn decode(&self, tokens: &[Token]) -> Result<String> {

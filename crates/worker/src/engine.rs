@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use burn::tensor::Device;
-use mage_core::{InputError, metrics::Evaluation};
-use mage_learn::{Asking, Error, Evaluator, Result};
+use mage_core::{Game, InputError, MetaEpisode, metrics::Evaluation};
+use mage_learn::{Asking, Error, Evaluator, Phrasebook, Result};
 use mage_model::{Files, Folder, Model, Session};
 
-use crate::{Fault, OWN, Reply, Request, own};
+use crate::{Fault, ModelFiles, OWN, Reply, Request, own};
 
 /// A model's cache is cleared when it holds this many tokens.
 const CACHED_TOKENS: usize = 1536;
@@ -17,6 +17,10 @@ pub(crate) struct Engine {
     models: HashMap<String, (Model, Session)>,
     /// The visitor's, before it is given a game.
     own: Option<Model>,
+    /// By the names of their models.
+    phrasebooks: HashMap<String, Phrasebook>,
+    #[cfg(feature = "train")]
+    school: Option<crate::school::School>,
 }
 
 impl From<Error> for Fault {
@@ -31,25 +35,43 @@ impl From<Error> for Fault {
 }
 
 fn evaluator(game: &str, evaluation: Evaluation) -> Result<Evaluator> {
-    Evaluator::new(mage_games::game(game).map_err(InputError::from)?, evaluation)
+    Evaluator::new(find(game)?, evaluation)
+}
+
+fn find(game: &str) -> Result<&'static dyn Game> {
+    Ok(mage_games::game(game).map_err(InputError::from)?)
+}
+
+fn folder(files: ModelFiles) -> Result<Folder> {
+    Ok(Folder::from_files(&Files {
+        manifest: Some(files.manifest.into_vec()),
+        config: files.config.into_vec(),
+        tokenizer: files.tokenizer.into_vec(),
+        weights: files.weights.into_vec(),
+    })?)
+}
+
+fn records(played: &[MetaEpisode]) -> Reply {
+    Reply::Played(played.iter().map(|meta| meta.records().to_vec()).collect())
 }
 
 impl Engine {
     pub fn new(device: Device) -> Self {
-        Self { device, models: HashMap::new(), own: None }
+        Self {
+            device,
+            models: HashMap::new(),
+            own: None,
+            phrasebooks: HashMap::new(),
+            #[cfg(feature = "train")]
+            school: None,
+        }
     }
 
     /// Gives the last reply; any before it go to `send`.
     pub async fn handle(&mut self, request: Request, send: impl Fn(Reply)) -> Result<Reply> {
         match request {
             Request::Load { model: name, files } => {
-                let folder = Folder::from_files(&Files {
-                    manifest: Some(files.manifest.into_vec()),
-                    config: files.config.into_vec(),
-                    tokenizer: files.tokenizer.into_vec(),
-                    weights: files.weights.into_vec(),
-                })?;
-                let model = folder.load_checked(&self.device).await?;
+                let model = folder(files)?.load_checked(&self.device).await?;
                 let session = Session::new(&model.decoder);
                 self.models.insert(name, (model, session));
                 Ok(Reply::Loaded)
@@ -59,6 +81,7 @@ impl Engine {
             }
             Request::Open(files) => {
                 self.own = None;
+                self.phrasebooks.clear();
                 self.models.retain(|name, _| !name.starts_with(OWN));
                 let model = self.own.insert(own::read(&files)?.load_checked(&self.device).await?);
                 let is_chat = model.tokenizer.manner().is_some();
@@ -80,18 +103,61 @@ impl Engine {
             Request::Evaluate { model, game, evaluation, trials } => {
                 let played =
                     evaluator(&game, evaluation)?.play(&self.model(&model)?.0, trials).await?;
-                Ok(Reply::Played(played.iter().map(|meta| meta.records().to_vec()).collect()))
+                Ok(records(&played))
             }
             Request::Bounds { game, evaluation } => {
                 Ok(Reply::Bounds(evaluator(&game, evaluation)?.bounds()))
             }
+            Request::Odds { model, questions } => {
+                mage_learn::odds(&self.model(&model)?.0, &questions).await.map(Reply::Odds)
+            }
+            Request::Examine { model, question, answer } => {
+                mage_learn::examine(&self.model(&model)?.0, &question, &answer)
+                    .await
+                    .map(Reply::Examined)
+            }
+            Request::Read { model, game, note } => {
+                if !self.phrasebooks.contains_key(&model) {
+                    let book = Phrasebook::new(find(&game)?, &self.model(&model)?.0.tokenizer)?;
+                    self.phrasebooks.insert(model.clone(), book);
+                }
+                self.phrasebooks[&model].read(&note).map(Reply::Read)
+            }
+            Request::Group { model, replay } => {
+                let (model, game) = (&self.model(&model)?.0, find(&replay.game)?);
+                Ok(records(&mage_learn::play_peers(model, game, &replay, 7).await?))
+            }
+            Request::Train { .. } | Request::Update | Request::Test | Request::Export => {
+                self.train(request).await
+            }
         }
+    }
+
+    #[cfg(feature = "train")]
+    async fn train(&mut self, request: Request) -> Result<Reply> {
+        if let Request::Train { game, switches, base, checkpoint } = request {
+            let checkpoint = own::bytes_of(checkpoint, "the checkpoint")?;
+            let school =
+                crate::school::School::open(&game, switches, folder(base)?, checkpoint.as_deref())?;
+            return Ok(Reply::Training { done: self.school.insert(school).done() });
+        }
+        let school = self.school.as_mut().ok_or(InputError("no run has begun".into()))?;
+        match request {
+            Request::Update => school.update().await,
+            Request::Test => school.test().await.map(Reply::Tested),
+            _ => school.export().await,
+        }
+    }
+
+    #[cfg(not(feature = "train"))]
+    async fn train(&mut self, _: Request) -> Result<Reply> {
+        Err(InputError("this worker does not train".into()).into())
     }
 
     fn model(&mut self, name: &str) -> Result<&mut (Model, Session)> {
         let game = name.strip_prefix(OWN).filter(|_| !self.models.contains_key(name));
         if let Some((game, mut model)) = game.zip(self.own.clone()) {
-            model.brief(mage_games::game(game).map_err(InputError::from)?);
+            model.brief(find(game)?);
             let session = Session::new(&model.decoder);
             self.models.insert(name.to_owned(), (model, session));
         }

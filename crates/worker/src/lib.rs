@@ -8,9 +8,14 @@ mod engine;
 #[cfg(feature = "engine")]
 mod own;
 mod protocol;
+#[cfg(feature = "train")]
+mod school;
 #[cfg(feature = "engine")]
 mod serve;
 
-pub use protocol::{BUILD, Fault, Message, ModelFiles, OWN, Reply, Request, from_js, to_js};
+pub use protocol::{
+    BUILD, Fault, Message, ModelFiles, OWN, Reply, Request, Switches, UPDATES, Update, from_js,
+    to_js,
+};
 #[cfg(feature = "engine")]
 pub use serve::serve;

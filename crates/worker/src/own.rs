@@ -6,7 +6,7 @@ use js_sys::{Map, Uint8Array};
 use mage_core::InputError;
 use mage_learn::Result;
 use mage_model::{Config, Folder};
-use wasm_bindgen::JsCast;
+use wasm_bindgen::{JsCast, JsValue};
 use web_sys::{Blob, FileReaderSync};
 
 /// The tokenizer, the KV cache and a pass's own matrices.
@@ -36,11 +36,13 @@ pub(crate) fn weigh(config: &[u8], weights_bytes: Option<f64>, room: f64) -> Res
 
 /// `files` maps names to blobs, which are read one at a time.
 pub(crate) fn read(files: &Map) -> Result<Folder> {
-    Folder::read(|name| {
-        let Ok(blob) = files.get(&name.into()).dyn_into::<Blob>() else { return Ok(None) };
-        let bytes = FileReaderSync::new().and_then(|reader| reader.read_as_array_buffer(&blob));
-        let bytes =
-            bytes.map_err(|_| InputError(format!("{name} cannot be read; choose it again")))?;
-        Ok(Some(Cow::from(Uint8Array::new(&bytes).to_vec())))
-    })
+    Folder::read(|name| Ok(bytes_of(files.get(&name.into()), name)?.map(Cow::from)))
+}
+
+/// None unless it is a blob.
+pub(crate) fn bytes_of(blob: JsValue, name: &str) -> Result<Option<Vec<u8>>> {
+    let Ok(blob) = blob.dyn_into::<Blob>() else { return Ok(None) };
+    let bytes = FileReaderSync::new().and_then(|reader| reader.read_as_array_buffer(&blob));
+    let bytes = bytes.map_err(|_| InputError(format!("{name} can no longer be read")))?;
+    Ok(Some(Uint8Array::new(&bytes).to_vec()))
 }

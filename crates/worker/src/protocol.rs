@@ -3,7 +3,11 @@
 
 use std::ops::Range;
 
-use mage_core::{Answer, Bounds, EpisodeRecord, Question, metrics::Evaluation};
+use mage_core::{
+    Answer, Bounds, EpisodeRecord, Examination, Question, Reading, Replay,
+    credit::Reward,
+    metrics::{Estimate, Evaluation},
+};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_bytes::ByteBuf;
 use wasm_bindgen::JsValue;
@@ -27,6 +31,25 @@ pub struct ModelFiles {
     pub config: ByteBuf,
     pub tokenizer: ByteBuf,
     pub weights: ByteBuf,
+}
+
+/// The length of a training run in the tab.
+pub const UPDATES: usize = 200;
+
+/// What the visitor chooses of such a run.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Switches {
+    pub reward: Reward,
+    pub one_opponent: bool,
+    pub mixed_groups: bool,
+}
+
+/// The games that one update learned from.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Update {
+    /// The last episode's mean; in a world, Pass@k.
+    pub reward: f64,
+    pub entropy: f64,
 }
 
 /// `model` is any name that the page gave when it loaded one.
@@ -59,6 +82,38 @@ pub enum Request {
         game: String,
         evaluation: Evaluation,
     },
+    Odds {
+        model: String,
+        questions: Vec<Question>,
+    },
+    Examine {
+        model: String,
+        question: Question,
+        answer: Answer,
+    },
+    /// Takes a note apart into the model's phrases.
+    Read {
+        model: String,
+        game: String,
+        note: String,
+    },
+    /// Plays the other seven of a group.
+    Group {
+        model: String,
+        replay: Replay,
+    },
+    /// Begins a run, or goes on from its `checkpoint`: a blob, or undefined. This and the three after it
+    /// are for the training worker alone.
+    Train {
+        game: String,
+        switches: Switches,
+        base: ModelFiles,
+        #[serde(with = "serde_wasm_bindgen::preserve")]
+        checkpoint: JsValue,
+    },
+    Update,
+    Test,
+    Export,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -78,6 +133,27 @@ pub enum Reply {
     Answer(Answer),
     Played(Vec<Vec<EpisodeRecord>>),
     Bounds(Option<Bounds>),
+    Odds(Vec<Vec<f64>>),
+    Examined(Examination),
+    Read(Reading),
+    /// The updates that the run has had.
+    Training {
+        done: usize,
+    },
+    /// With the run as it now stands, as a blob.
+    Updated {
+        update: Update,
+        #[serde(with = "serde_wasm_bindgen::preserve")]
+        checkpoint: JsValue,
+    },
+    Tested(Estimate),
+    /// The int8 model: a map from names to blobs, and a blob that is a tar file of them.
+    Exported {
+        #[serde(with = "serde_wasm_bindgen::preserve")]
+        files: js_sys::Map,
+        #[serde(with = "serde_wasm_bindgen::preserve")]
+        archive: JsValue,
+    },
     /// Unasked, it means that the worker is dead.
     Failed(Fault),
 }

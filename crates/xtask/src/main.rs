@@ -22,7 +22,8 @@ usage: cargo xtask COMMAND
   gpu [DEVICES]   check wgpu, cuda or cuda:0,cuda:1 against the CPU, and time it
   results [GAME…] measure the shipped models, and rewrite the tables of docs/results.md
   bench           time the trainer beside PyTorch, which it installs (several gigabytes)
-  screenshot      take the README's picture again
+  bench-page      train in Chromium for five minutes, and watch the page's main thread
+  record          make the README's recording again
   path            install the tools that build the page, and print a PATH that finds them";
 
 fn main() -> ExitCode {
@@ -39,7 +40,8 @@ fn main() -> ExitCode {
         ["gpu"] => gpu::run("wgpu"),
         ["gpu", devices] => gpu::run(devices),
         ["bench"] => bench::run(),
-        ["screenshot"] => screenshot(),
+        ["bench-page"] => in_browser("bench.js"),
+        ["record" | "screenshot"] => in_browser("record.js docs/recording.gif"),
         ["path"] => Tools::for_page().map(|tools| println!("{}", tools.path().display())),
         ["help" | "--help" | "-h"] | [] => {
             println!("{USAGE}");
@@ -73,9 +75,10 @@ fn dist(tools: &Tools) -> Result<()> {
     tools::run(&mut tools.command("trunk build --release"))
 }
 
-fn screenshot() -> Result<()> {
+/// Builds the site, and runs a script of `tests/e2e` on it.
+fn in_browser(script: &str) -> Result<()> {
     let mut tools = Tools::for_page()?;
     tools.add_browser()?;
     dist(&tools)?;
-    tools::run(&mut tools.command("node tests/e2e/screenshot.js docs/screenshot.png"))
+    tools::run(tools.command(&format!("node tests/e2e/{script}")).env("MAGE", test::mage(&tools)?))
 }

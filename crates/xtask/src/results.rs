@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::tools::{self, Tools};
 
 const PAGE: &str = "docs/results.md";
-/// A table lies between a line `<!-- eval FLAGS -->`, `<!-- pass FLAGS -->` or
+/// A table lies between a line `<!-- eval FLAGS -->`, the same with `pass` or `pair`, or
 /// `<!-- study NAME/TABLE -->`, and this one.
 const END: &str = "<!-- end -->";
 const HEAD: &str = "\
@@ -16,14 +16,17 @@ const HEAD: &str = "\
 const PASS_HEAD: &str = "\
 | what | flags | Pass@1 | Pass@3 | best possible | true notes |
 | --- | --- | --: | --: | --: | --: |";
+const PAIR_HEAD: &str = "\
+| what | flags | episode 1 | its regret | episode 2 | its regret | exploitability |
+| --- | --- | --: | --: | --: | --: | --: |";
 
 /// The cells of a row, from the report of `mage eval`.
 type Cells = fn(&Value) -> Vec<String>;
-const KINDS: [(&str, &str, Cells); 2] =
-    [("<!-- eval ", HEAD, scores), ("<!-- pass ", PASS_HEAD, passes)];
+const KINDS: [(&str, &str, Cells); 3] =
+    [("<!-- eval ", HEAD, scores), ("<!-- pass ", PASS_HEAD, passes), ("<!-- pair ", PAIR_HEAD, pairs)];
 
 /// The page says what to measure: each row's flags are run again, and its figures replaced. If
-/// `games` are named, the tables of the others stay as they are.
+/// `games` are named, or other words of a table's flags, the other tables stay as they are.
 pub fn run(games: &[&str]) -> Result<()> {
     let (tools, path) = (Tools::installed()?, tools::root().join(PAGE));
     let (mut lines, mut common) = (Vec::new(), None);
@@ -90,14 +93,24 @@ fn passes(report: &Value) -> Vec<String> {
     ]
 }
 
-fn scores(report: &Value) -> Vec<String> {
-    let number = |value: &Value| {
-        value.as_f64().map_or(String::new(), |x| format!("{x:.3}").replace('-', "−"))
-    };
-    let estimate = |value: &Value| match value.is_null() {
+fn number(value: &Value) -> String {
+    value.as_f64().map_or(String::new(), |x| format!("{x:.3}").replace('-', "−"))
+}
+
+fn estimate(value: &Value) -> String {
+    match value.is_null() {
         true => String::new(),
         false => format!("{} ± {}", number(&value["mean"]), number(&value["stderr"])),
-    };
+    }
+}
+
+/// Of meta-episodes of two episodes.
+fn pairs(report: &Value) -> Vec<String> {
+    let [first, second] = [0, 1].map(|episode| &report["episodes"][episode]);
+    [first, &first["regret"], second, &second["regret"], &report["exploitability"]].map(estimate).into()
+}
+
+fn scores(report: &Value) -> Vec<String> {
     let (episodes, notes) = (&report["episodes"], &report["reflections"]);
     let scores = [&episodes[0], &episodes[1], &episodes[2], &episodes[2]["regret"]].map(estimate);
     let rates =

@@ -64,7 +64,7 @@ fn lint(tools: &Tools) -> Result<()> {
     }
     let wasm = WORKERS
         .into_iter()
-        .chain(["-p mage-playground"])
+        .chain(["-p mage-worker -F train", "-p mage-playground"])
         .map(|which| format!("{} {which}", for_browser()));
     for which in [NATIVE.to_owned(), "--locked -p xtask".to_owned()].into_iter().chain(wasm) {
         tools::run(
@@ -99,7 +99,7 @@ fn cuda(tools: &Tools) -> Result<()> {
 }
 
 /// Builds the command, and gives its path.
-fn mage(tools: &Tools) -> Result<PathBuf> {
+pub fn mage(tools: &Tools) -> Result<PathBuf> {
     tools::run(&mut tools.command("cargo build --locked --release -p native-train"))?;
     let metadata = tools::json(&mut tools.command("cargo metadata --no-deps --format-version 1"))?;
     let target = metadata["target_directory"].as_str().context("cargo names no target folder")?;
@@ -146,6 +146,5 @@ fn parity(tools: &Tools) -> Result<()> {
 fn page(tools: &Tools) -> Result<()> {
     crate::dist(tools)?;
     // A test compares the page's figures with the command's.
-    mage(tools)?;
-    tools::run(tools.command("npm test").current_dir(tools::root().join("tests/e2e")))
+    tools::run(tools.command("npm test").env("MAGE", mage(tools)?).current_dir(tools::root().join("tests/e2e")))
 }

@@ -1,5 +1,5 @@
 //! Models by name, from Hugging Face. They are kept in the cache that `transformers` uses, laid out as
-//! it lays them out, so each is downloaded once for both.
+//! it lays them out, so each is downloaded once for both. `hf-hub` would bring an async runtime for this.
 
 use std::{
     fs::File,

@@ -1,8 +1,10 @@
-//! Where a model comes from: a folder, an adapter's folder, or Hugging Face.
+//! Where a model comes from: a folder, a tar file, an adapter's folder, or Hugging Face.
 
 use std::{
     borrow::Cow,
-    io::ErrorKind,
+    ffi::OsStr,
+    fs::File,
+    io::{ErrorKind, Read},
     path::{Path, PathBuf},
 };
 
@@ -28,15 +30,34 @@ pub struct Source {
     adapter: Option<(PathBuf, Adapter)>,
 }
 
+/// The folder of `path` may be a tar file, as the page saves one.
 fn read_if_there(path: &Path) -> Result<Option<Vec<u8>>> {
+    let is_tar = |folder: &&Path| {
+        folder.is_file() && folder.extension().is_some_and(|it| it.eq_ignore_ascii_case("tar"))
+    };
+    if let Some(archive) = path.parent().filter(is_tar) {
+        let damaged =
+            |_| cannot("read", archive, "it is damaged or not a tar file; download it again");
+        return unpack(archive, path.file_name().unwrap_or_default()).map_err(damaged);
+    }
     match std::fs::read(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         read => read.map(Some).map_err(|error| cannot("read", path, error)),
     }
 }
 
+fn unpack(archive: &Path, name: &OsStr) -> std::io::Result<Option<Vec<u8>>> {
+    for entry in tar::Archive::new(File::open(archive)?).entries()? {
+        let (mut entry, mut bytes) = (entry?, Vec::new());
+        if entry.header().entry_type().is_file() && entry.path()?.file_name() == Some(name) {
+            return entry.read_to_end(&mut bytes).map(|_| Some(bytes));
+        }
+    }
+    Ok(None)
+}
+
 fn read(path: &Path) -> Result<Vec<u8>> {
-    std::fs::read(path).map_err(|error| cannot("read", path, error))
+    read_if_there(path)?.ok_or_else(|| cannot("read", path, "there is no such file"))
 }
 
 impl Source {

@@ -9,11 +9,12 @@ mod treasure;
 use std::any::Any;
 
 use leptos::prelude::*;
-use mage_core::{Prompt, Rules, Seats};
+use mage_core::{MemoryEntry, Rules, Seats};
 use mage_games::Attempt;
 
 use super::{Look, Person};
 use crate::{
+    engine::Engine,
     run::{Next, Run},
     views::percent,
 };
@@ -27,7 +28,16 @@ const fn look(
     rules: &'static str,
     board: fn(Run, Option<Person>) -> AnyView,
 ) -> Look {
-    Look { game, rules, seats: Seats::First, sample_opponent: "", board, studies: &[], paper: &[] }
+    Look {
+        game,
+        rules,
+        seats: Seats::First,
+        sample_opponent: "",
+        sliders: &[],
+        board,
+        studies: &[],
+        paper: &[],
+    }
 }
 
 /// A command without its prompt and its last comma.
@@ -109,9 +119,12 @@ impl Scene {
     /// The model's whole input: as many notes as a shipped model reads, and the episode.
     fn text(self) -> (String, String) {
         let (shown, meta) = (self.run.shown.get().episode, self.run.meta.read());
-        let read = &meta.records()[shown.saturating_sub(Rules::default().episodes - 1)..shown];
-        let notes = read.iter().flat_map(|record| &record.reflection);
-        let notes: String = notes.map(|note| format!("{} {}", Prompt::CUE, note.text)).collect();
+        let read = meta
+            .memory()
+            .iter()
+            .take(shown)
+            .skip(shown.saturating_sub(Rules::default().episodes - 1));
+        let notes: String = read.flat_map(MemoryEntry::pieces).collect();
         let episode = meta.environments()[shown].text().concat();
         match notes.is_empty() {
             true => (notes, episode.trim_start().to_owned()),
@@ -135,6 +148,9 @@ impl Scene {
         };
         let title = match self.person {
             Some(_) => "The same, as the model would read it",
+            None if expect_context::<Engine>().is_chat(self.run.model) => {
+                "What the model is told, after the rules"
+            }
             None => "The exact text that the model reads",
         };
         view! {

@@ -1,6 +1,7 @@
 //! Kuhn poker: three cards, an ante of 1 and one bet of 1.
 
 mod cfr;
+mod habits;
 mod note;
 mod opponents;
 mod rules;
@@ -11,6 +12,7 @@ mod tabular;
 mod tests;
 mod tutor;
 
+pub use habits::Habits;
 use mage_core::{Game, InputError, Opponent, OpponentInfo, Population, Tabular};
 pub use rules::{Card, Hand, Move};
 pub use table::Table;

@@ -49,6 +49,11 @@ impl Table {
         self.hands.iter().copied().zip(seats)
     }
 
+    /// To this episode's opponent. See [`Habits::best_response`](super::Habits::best_response).
+    pub fn best_response(&self) -> Vec<Option<bool>> {
+        super::habits::best_response(&self.opponent)
+    }
+
     fn present(&self) -> (Hand, Seat) {
         let index = self.hands.len() - 1;
         (self.hands[index], seat_in_hand(self.setup.seat, index))

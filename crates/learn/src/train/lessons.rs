@@ -1,7 +1,8 @@
 //! Distillation: a teacher's meta-episodes, which take the tutor's place in the warm start.
 
 use mage_core::{
-    Answer, Dice, EpisodeRecord, Game, InputError, Opponent, Split, Verdict, metrics::Evaluation,
+    Answer, Dice, EpisodeRecord, Game, InputError, Opponent, Split, Verdict, Want,
+    metrics::Evaluation, retrace,
 };
 
 use super::{Recipe, warm_start::Example};
@@ -73,36 +74,22 @@ impl Lessons {
         draws: usize,
         dice: &mut Dice,
     ) -> Result<Vec<Example>> {
-        let astray = || InputError(format!("trial {trial} is not one that these settings lead to"));
-        let (mut rollout, mut examples) = (self.evaluator.begin(trial), Vec::new());
-        while let Some(question) = rollout.question() {
-            let played = rollout.meta.records();
-            let record = episodes.get(played.len() - 1).ok_or_else(astray)?;
-            let made = record.moves.get(played[played.len() - 1].moves.len());
-            let answer = match (question.legal, made) {
-                (Some(legal), Some(made)) if made.legal == legal && made.action < legal.len() => {
-                    if made.probabilities.len() == legal.len() {
-                        let redraws = (1..draws).map(|_| dice.weighted(&made.probabilities));
-                        let actions = [made.action].into_iter().chain(redraws);
-                        examples.push(Example::of_move(question.prompt, &legal, actions));
-                    }
-                    Answer::Move { action: made.action, probabilities: Vec::new() }
-                }
-                (Some(_), _) => return Err(astray().into()),
-                (None, made) => {
-                    let note = record.reflection.as_ref().map(|note| &note.text);
-                    let text = made.map_or(note, |made| made.legal.first()).ok_or_else(astray)?;
-                    examples.push(Example::of_text(question.prompt, text));
-                    Answer::Reflection(text.clone())
-                }
-            };
-            rollout.meta.answer(answer)?;
-        }
-        let texts = |records: &[EpisodeRecord]| -> Vec<String> {
-            records.iter().map(|record| record.text.clone()).collect()
-        };
-        (texts(rollout.meta.records()) == texts(episodes))
-            .then_some(examples)
-            .ok_or(astray().into())
+        let (mut meta, mut examples) = (self.evaluator.begin(trial).meta, Vec::new());
+        let fits = retrace(&mut meta, episodes, None, |meta, answer| match answer {
+            Answer::Move { probabilities, .. } if probabilities.is_empty() => {}
+            Answer::Move { action, probabilities } => {
+                let actions =
+                    [*action].into_iter().chain((1..draws).map(|_| dice.weighted(probabilities)));
+                examples.push(Example::of_move(
+                    meta.prompt(),
+                    &meta.environment().legal(),
+                    actions,
+                ));
+            }
+            Answer::Reflection(text) => examples.push(Example::of_text(meta.prompt(), text)),
+        });
+        let astray =
+            || InputError(format!("trial {trial} is not one that these settings lead to")).into();
+        (fits && meta.want() == Want::Nothing).then_some(examples).ok_or_else(astray)
     }
 }

@@ -1,5 +1,8 @@
 //! How the model answers one question. The trainer, the evaluator and the page all go through here.
 
+mod examine;
+
+pub use examine::examine;
 use mage_core::{Answer, Dialogue, Dice, Question, Reply};
 use mage_model::{
     Manner, Model, Node, Session, Token,

@@ -1,0 +1,128 @@
+//! A player as six chances, and what the solver makes of one.
+
+use mage_core::{PolicyTable, Seat};
+
+use super::{
+    Card, Hand, Kuhn, Move,
+    opponents::{NASH, POOL},
+    rules::{Spot, Strategy},
+    solver::{Values, expect},
+};
+
+/// For J, Q and K, as in an opponent file.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Habits {
+    pub bet: [f64; 3],
+    pub call: [f64; 3],
+}
+
+/// In each of the game's situations, whether to put a chip in; none where it makes no difference.
+pub(super) fn best_response(theirs: &Strategy) -> Vec<Option<bool>> {
+    let values = Values::against(theirs);
+    let edges =
+        Spot::ALL.into_iter().flat_map(|spot| Card::ALL.map(|card| values.edge(spot, card)));
+    edges.map(|edge| (edge.abs() > 1e-9).then_some(edge > 0.0)).collect()
+}
+
+impl Kuhn {
+    /// That of the opponent `nash`.
+    pub fn equilibrium() -> PolicyTable {
+        PolicyTable(NASH.0.as_flattened().iter().map(|&pays| vec![1.0 - pays, pays]).collect())
+    }
+}
+
+impl Habits {
+    /// The five of `pool`, with their names.
+    pub fn pool() -> [(&'static str, Self); 5] {
+        POOL.map(|(name, Strategy([bet, _, call, _]))| (name, Self { bet, call }))
+    }
+
+    /// How the agent's opponent played these hands, each of which comes with the agent's seat. A card
+    /// that was never seen in a spot takes the mean of the others there, and with none, a half.
+    pub fn shown(hands: impl Iterator<Item = (Hand, Seat)>) -> Self {
+        let mut counts = [[[0.0; 2]; 3]; 2];
+        for (hand, agent) in hands {
+            for (_, made) in hand.moves().filter(|&(by, _)| by != agent) {
+                let faces_bet = matches!(made, Move::Fold | Move::Call);
+                let card = hand.card(agent.other());
+                counts[usize::from(faces_bet)][card as usize]
+                    [usize::from(made.puts_in_a_chip())] += 1.0;
+            }
+        }
+        let share =
+            |[passed, paid]: [f64; 2]| (passed + paid > 0.0).then(|| paid / (passed + paid));
+        let [bet, call] = counts.map(|cards| {
+            let all = share([0, 1].map(|paid| cards.iter().map(|card| card[paid]).sum()));
+            cards.map(|card| share(card).or(all).unwrap_or(0.5))
+        });
+        Self { bet, call }
+    }
+
+    pub fn to_file(&self) -> String {
+        let row = |[j, q, k]: [f64; 3]| format!("{{ J = {j:.2}, Q = {q:.2}, K = {k:.2} }}");
+        format!("game = \"kuhn\"\nbet = {}\ncall = {}\n", row(self.bet), row(self.call))
+    }
+
+    /// In each of the game's situations, whether to put a chip in; none where it makes no difference.
+    pub fn best_response(&self) -> Vec<Option<bool>> {
+        best_response(&Strategy::simple(self.bet, self.call))
+    }
+
+    /// The chips per hand, over both seats, that a best response to these habits wins from `met`. It
+    /// allows for a rare slip, so that it plays sensibly where these habits would never lead.
+    pub fn specialist_against(&self, met: &Self) -> f64 {
+        let [bet, call] = [self.bet, self.call].map(|row| row.map(|chance| 0.001 + 0.998 * chance));
+        let best = Self { bet, call }.best_response();
+        let pays = |spot: Spot| {
+            Card::ALL.map(|card| f64::from(best[3 * spot as usize + card as usize] == Some(true)))
+        };
+        let players = (&Strategy(Spot::ALL.map(pays)), &Strategy::simple(met.bet, met.call));
+        let deals =
+            Card::ALL.into_iter().flat_map(|mine| mine.others().map(move |theirs| (mine, theirs)));
+        let both_seats = |(mine, theirs)| {
+            Seat::ALL
+                .iter()
+                .map(move |&seat| expect(Hand::deal(seat, mine, theirs), seat, players, &f64::from))
+        };
+        deals.flat_map(both_seats).sum::<f64>() / 12.0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_specialists_reach_the_pools_ceiling_and_none_passes_its_floor() {
+        let pool = Habits::pool().map(|(_, habits)| habits);
+        let ceiling = pool.iter().map(|own| own.specialist_against(own)).sum::<f64>() / 5.0;
+        assert!((ceiling - 13.0 / 40.0).abs() < 1e-12);
+        for own in pool {
+            assert!(
+                pool.iter().map(|met| own.specialist_against(met)).sum::<f64>() / 5.0
+                    < 0.125 + 1e-12
+            );
+        }
+    }
+
+    #[test]
+    fn habits_are_read_from_the_other_seats_moves() {
+        let played = |card, moves: &[Move]| {
+            let hand = Hand::deal(Seat::Second, Card::Q, card);
+            (moves.iter().fold(hand, |hand, &made| hand.after(made)), Seat::Second)
+        };
+        let (bets, folds) = ([Move::Bet, Move::Call], [Move::Check, Move::Bet, Move::Fold]);
+        let hands = [played(Card::J, &bets), played(Card::J, &folds), played(Card::K, &bets)];
+        assert_eq!(
+            Habits::shown(hands.into_iter()),
+            Habits { bet: [0.5, 2.0 / 3.0, 1.0], call: [0.0; 3] }
+        );
+    }
+
+    #[test]
+    fn the_best_reply_to_one_who_only_calls_is_to_bet_k() {
+        let best = Habits { bet: [0.0; 3], call: [1.0; 3] }.best_response();
+        assert_eq!(best[..3], [Some(false), None, Some(true)]);
+        assert_eq!(best[6..], [None; 6]);
+    }
+}

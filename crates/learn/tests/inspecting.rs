@@ -1,0 +1,64 @@
+//! What the page shows of a model's workings, with the shipped Kuhn poker agent.
+
+use std::path::Path;
+
+use burn::tensor::Device;
+use futures::executor::block_on;
+use mage_core::{Opponent, Replay, Rules, Seat, Seed, Transcript};
+use mage_games::kuhn::Kuhn;
+use mage_learn::{Phrasebook, examine, odds, play_peers};
+use mage_model::{Folder, Model};
+
+fn model() -> Model {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../public/models/kuhn/base");
+    let read = |name: &str| mage_model::Result::Ok(std::fs::read(folder.join(name)).ok().map(Into::into));
+    Folder::read(read).unwrap().load(&Device::flex())
+}
+
+#[test]
+fn the_odds_shown_are_those_that_were_sampled_from() {
+    let (model, opponent) = (model(), Opponent::Named("random".into()));
+    let replay = Replay::new(&Kuhn, Some(opponent), Rules::default(), Seat::First, Seed(5));
+    let peers = block_on(play_peers(&model, &Kuhn, &replay, 2)).unwrap();
+    assert_ne!(peers[0].records(), peers[1].records());
+    let mut notes = 0;
+    let check = |meta: &mage_core::MetaEpisode, answer: &mage_core::Answer| {
+        let question = meta.question(Seed(0)).unwrap();
+        let shown = block_on(examine(&model, &question, answer)).unwrap();
+        assert_eq!(shown.prompt.concat(), format!("<|end|>{}", question.prompt.pieces().collect::<String>()));
+        let said: String = shown.answer.iter().map(|token| &*token.text).collect();
+        match answer {
+            mage_core::Answer::Move { action, probabilities } => {
+                let chance: f64 = shown.answer.iter().map(|token| token.chance).product();
+                let again = block_on(odds(&model, std::slice::from_ref(&question))).unwrap();
+                assert_eq!(said, question.legal.unwrap()[*action]);
+                assert!((chance - probabilities[*action]).abs() + (again[0][1] - probabilities[1]).abs() < 1e-4);
+            }
+            mage_core::Answer::Reflection(text) => {
+                assert_eq!(said, format!(" {text}<|end|>"));
+                // The grammar leaves no doubt of the first token or the last, and the plan is mostly tossed for.
+                let chances: Vec<_> = shown.answer.iter().map(|token| token.chance).collect();
+                assert!(chances[0].min(chances[chances.len() - 1]) > 0.99 && chances.iter().any(|it| *it < 0.9));
+                notes += 1;
+            }
+        }
+    };
+    Transcript::of(0, &peers[0], Some(replay)).retrace(&Kuhn, check).unwrap();
+    assert_eq!(notes, 2);
+}
+
+#[test]
+fn a_note_is_taken_apart_into_known_phrases_and_the_rest() {
+    let book = Phrasebook::new(&Kuhn, &model().tokenizer).unwrap();
+    let note = "They bet J. I think they bluff and give up easily. I will bluff with J, check Q, call with Q, and bet K.";
+    let phrases = book.read(note).unwrap().phrases;
+    assert!(phrases.iter().all(|phrase| phrase.is_known));
+    let plan = phrases.iter().find(|phrase| phrase.text == ", call with Q").unwrap();
+    assert_eq!(plan.others.iter().filter(|other| **other != plan.text).collect::<Vec<_>>(), [", fold Q to a bet"]);
+
+    let odd = note.replace(", check Q", " – naïvely");
+    let phrases = book.read(&odd).unwrap().phrases;
+    assert_eq!(phrases.iter().map(|phrase| &*phrase.text).collect::<String>(), format!(" {odd}"));
+    let unknown: Vec<_> = phrases.iter().filter(|phrase| !phrase.is_known).map(|it| &it.text).collect();
+    assert_eq!(unknown, [" – naïvely"]);
+}

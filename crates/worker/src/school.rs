@@ -1,0 +1,138 @@
+//! MAGE in the tab: the game's own preset, from its shipped base model, in smaller updates.
+
+use burn::tensor::Device;
+use js_sys::{Array, Map, Uint8Array};
+use mage_core::{
+    Game, InputError, Opponent, Split,
+    metrics::{Estimate, Evaluation, Tally},
+};
+use mage_learn::{
+    Evaluator, Result,
+    train::{Fleet, Origin, Recipe, Stage, Trainer},
+};
+use mage_model::{Files, Folder};
+use web_sys::Blob;
+
+use crate::{Reply, Switches, UPDATES, Update};
+
+const GROUPS: usize = 8;
+const TEST_TRIALS: usize = 128;
+
+macro_rules! presets {
+    ($($game:literal),*) => {
+        [$(($game, include_str!(concat!("../../../native-train/presets/", $game, ".toml")))),*]
+    };
+}
+
+const PRESETS: [(&str, &str); 7] =
+    presets!("kuhn", "tictactoe", "sokoban", "household", "shop", "treasure", "tools");
+
+fn recipe(game: &dyn Game, switches: Switches) -> Recipe {
+    let (_, text) =
+        PRESETS.iter().find(|(name, _)| *name == game.name()).expect("each game has one");
+    let mut recipe: Recipe = toml::from_str(text).expect("a preset is valid");
+    (recipe.rules.protocol, recipe.warm_start.steps) = (game.default_protocol(), 0);
+    recipe.credit.reward = switches.reward;
+    let mage = &mut recipe.mage;
+    (mage.updates, mage.groups, mage.warm_up) = (UPDATES, GROUPS, Some(5));
+    (mage.one_opponent, mage.mixed_groups) = (switches.one_opponent, switches.mixed_groups);
+    if recipe.opponents.is_empty() {
+        recipe.opponents.insert(game.opponents()[0].name.into(), 1.0);
+    }
+    recipe
+}
+
+fn blob(bytes: &[u8]) -> Blob {
+    Blob::new_with_u8_array_sequence(&Array::of1(&Uint8Array::from(bytes)))
+        .expect("bytes make a blob")
+}
+
+pub(crate) struct School {
+    game: &'static dyn Game,
+    trainer: Trainer,
+    examiner: Evaluator,
+}
+
+impl School {
+    pub fn open(
+        game: &str,
+        switches: Switches,
+        base: Folder,
+        checkpoint: Option<&[u8]>,
+    ) -> Result<Self> {
+        let game = mage_games::game(game).map_err(InputError::from)?;
+        let recipe = recipe(game, switches);
+        let opponents: Vec<_> = recipe
+            .opponents
+            .iter()
+            .map(|(name, weight)| (Opponent::Named(name.clone()), *weight))
+            .collect();
+        let examiner = Evaluator::new(
+            game,
+            Evaluation {
+                opponent: Opponent::Named(game.opponents()[0].name.into()),
+                rules: recipe.rules,
+                seats: recipe.mage.seats,
+                split: Split::Validation,
+                intervention: None,
+                seed: 0,
+            },
+        )?;
+        let mut origin = Origin::default();
+        (origin.base, origin.checkpoint) = (Some(base), checkpoint);
+        let trainer =
+            Trainer::open(game, recipe, &opponents, origin, Fleet::new(Device::flex(), []))?;
+        Ok(Self { game, trainer, examiner })
+    }
+
+    pub fn done(&self) -> usize {
+        self.trainer.steps_done()
+    }
+
+    pub async fn update(&mut self) -> Result<Reply> {
+        let batch =
+            self.trainer.step().await?.and_then(|progress| progress.mage).map(|mage| mage.batch);
+        let batch = batch.ok_or(InputError("the run is over".into()))?;
+        let last = &batch.episodes[batch.episodes.len() - 1];
+        let reward = if self.game.is_solo() { batch.pass_at_k } else { last.mean };
+        let checkpoint = blob(&self.trainer.checkpoint().await?).into();
+        Ok(Reply::Updated { update: Update { reward, entropy: last.entropy }, checkpoint })
+    }
+
+    /// Pass@k in a world, and else the last episode's score: in Kuhn poker, without the luck of the cards.
+    pub async fn test(&self) -> Result<Estimate> {
+        let model = self.trainer.folder(Stage::Mage, &Device::flex()).await?.load(&Device::flex());
+        let mut tally = Tally::default();
+        self.examiner
+            .play(&model, 0..TEST_TRIALS)
+            .await?
+            .iter()
+            .for_each(|meta| tally.add_played(meta));
+        let report = tally.report(self.game.tabular().and_then(|_| self.examiner.bounds()));
+        let last = report.expected(report.episodes.len() - 1).filter(|_| !self.game.is_solo());
+        Ok(last.unwrap_or(report.pass()))
+    }
+
+    pub async fn export(&self) -> Result<Reply> {
+        let model = self.trainer.folder(Stage::Mage, &Device::flex()).await?;
+        let Files { manifest, config, tokenizer, weights } =
+            model.quantized(&Device::flex()).await?.to_files();
+        let (files, mut archive) = (Map::new(), tar::Builder::new(Vec::new()));
+        for (name, bytes) in [
+            (Files::MANIFEST, manifest.unwrap_or_default()),
+            (Files::CONFIG, config),
+            (Files::TOKENIZER, tokenizer),
+            (Files::WEIGHTS, weights),
+        ] {
+            files.set(&name.into(), &blob(&bytes));
+            let mut header = tar::Header::new_ustar();
+            header.set_size(bytes.len() as u64);
+            header.set_mode(0o644);
+            header.set_mtime((js_sys::Date::now() / 1000.0) as u64);
+            let path = format!("mage-{}/{name}", self.game.name());
+            archive.append_data(&mut header, path, &bytes[..]).expect("memory can be written");
+        }
+        let archive = blob(&archive.into_inner().expect("memory can be written")).into();
+        Ok(Reply::Exported { files, archive })
+    }
+}

@@ -1,0 +1,46 @@
+//! Has the service worker, `public/offline.js`, keep a copy of the site.
+
+use js_sys::{Array, Reflect};
+use leptos::prelude::{document, window};
+use wasm_bindgen::{JsCast, JsValue};
+use wasm_bindgen_futures::JsFuture;
+use web_sys::{Element, ServiceWorkerRegistration};
+
+use crate::{boards::LOOKS, engine::MODEL_FILES};
+
+/// All but the WebGPU worker, which is large, and which the CPU's can stand in for.
+fn files() -> Vec<String> {
+    let mut files = vec!["./".to_owned(), "worker.js".to_owned()];
+    for worker in ["cpu", "train"] {
+        files.extend([".js", "_bg.wasm"].map(|end| format!("worker-{worker}{end}")));
+    }
+    for look in &LOOKS {
+        for role in ["base", "mage"] {
+            files.extend(
+                MODEL_FILES.map(|file| format!("models/{}/{role}/{file}", look.game.name())),
+            );
+        }
+        files.extend(look.studies.iter().map(|study| format!("results/{study}/results.json")));
+    }
+    // The page's own code and styles, whose names change with each build.
+    for links in document().query_selector_all("link[href]").iter() {
+        let links = (0..links.length()).filter_map(|at| links.get(at)?.dyn_into::<Element>().ok());
+        files.extend(links.filter_map(|link| link.get_attribute("href")));
+    }
+    files
+}
+
+/// Does nothing where there are no service workers, or the visitor has asked to save data.
+pub async fn keep_site() -> Option<()> {
+    let (navigator, get) = (window().navigator(), |of: &JsValue, key: &str| {
+        Reflect::get(of, &key.into()).unwrap_or_default()
+    });
+    let workers = Some(navigator.service_worker()).filter(|workers| workers.is_truthy())?;
+    if get(&get(&navigator, "connection"), "saveData").is_truthy() {
+        return None;
+    }
+    JsFuture::from(workers.register("offline.js")).await.ok()?;
+    let ready: ServiceWorkerRegistration =
+        JsFuture::from(workers.ready().ok()?).await.ok()?.unchecked_into();
+    ready.active()?.post_message(&files().into_iter().map(JsValue::from).collect::<Array>()).ok()
+}

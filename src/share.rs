@@ -1,0 +1,103 @@
+//! A meta-episode as a link: `#kuhn/lab?opponent=aggressive&seed=7&note1=…`. It follows the `#`, so no
+//! server sees it. The agent's own moves and notes are not in it: they follow from the seed.
+
+use mage_core::{Game, Opponent, Replay, Rules, Seat, Seed, Split};
+use web_sys::UrlSearchParams;
+
+use crate::{address::number, bout::check};
+
+const LONGEST: usize = 16 * 1024;
+const FORMAT: &str = "1";
+const PERSON: &str = "you";
+/// It closes each link, so that one which was cut short can be told.
+const END: &str = "v";
+const KEYS: [&str; 9] =
+    ["opponent", "file", "seed", "seat", "split", "episodes", "hands", "moves", END];
+
+pub fn file_name(game: &dyn Game) -> &'static str {
+    if game.is_solo() { "levels.xsb" } else { "opponent.toml" }
+}
+
+pub fn link(replay: &Replay) -> String {
+    let query = UrlSearchParams::new().expect("it takes no arguments");
+    let Replay { rules, split, seat, luck, .. } = *replay;
+    match &replay.opponent {
+        Some(Opponent::Named(name)) => query.append("opponent", name),
+        Some(Opponent::File { text, .. }) => query.append("file", text),
+        None => query.append("opponent", PERSON),
+    }
+    let episode = |moves: &Vec<usize>| moves.iter().map(usize::to_string).collect::<String>();
+    let moves = replay.opponent_moves.iter().map(episode).collect::<Vec<_>>().join(".");
+    let (usual, moves) = (Rules::default(), moves.trim_end_matches('.'));
+    for (key, value, is_usual) in [
+        ("seed", luck.0.to_string(), false),
+        ("seat", seat.to_string(), seat == Seat::First),
+        ("split", split.to_string(), split == Split::Test),
+        ("episodes", rules.episodes.to_string(), rules.episodes == usual.episodes),
+        ("hands", rules.hands.to_string(), rules.hands == usual.hands),
+        ("moves", moves.to_owned(), moves.is_empty()),
+    ] {
+        if !is_usual {
+            query.append(key, &value);
+        }
+    }
+    for (episode, note) in &replay.edits {
+        query.append(&format!("note{}", episode + 1), note.as_deref().unwrap_or_default());
+    }
+    query.append(END, FORMAT);
+    format!("#{}/lab?{}", replay.game, query.to_string())
+}
+
+/// `query` is what follows the `?`.
+pub fn read(game: &dyn Game, query: &str) -> Result<Replay, String> {
+    if query.len() > LONGEST {
+        return Err(format!("it is over the limit of {LONGEST} characters"));
+    }
+    let query = UrlSearchParams::new_with_str(query).map_err(|_| "it is damaged")?;
+    match query.get(END).as_deref().map(str::trim) {
+        Some(FORMAT) => {}
+        Some(other) if !other.is_empty() => {
+            return Err(format!("its format is {other:?}, and this page reads format {FORMAT}"));
+        }
+        _ => return Err(format!("it has been cut short: a link ends with &{END}={FORMAT}")),
+    }
+    let opponent = Some(Opponent::Named(game.opponents()[0].name.into()));
+    let rules = Rules { protocol: game.default_protocol(), ..Rules::default() };
+    let mut replay = Replay::new(game, opponent, rules, Seat::First, Seed(0));
+    for key in query.keys().into_iter().flatten().filter_map(|key| key.as_string()) {
+        let (value, key) = (query.get(&key).unwrap_or_default(), key.to_ascii_lowercase());
+        set(&mut replay, game, &key, value).map_err(|cause| format!("{key}: {cause}"))?;
+    }
+    check(&replay).map(|()| replay)
+}
+
+fn set(replay: &mut Replay, game: &dyn Game, key: &str, value: String) -> Result<(), String> {
+    let digits = |moves: &str| moves.chars().map(|digit| number(&digit.to_string())).collect();
+    match key {
+        "opponent" if value.eq_ignore_ascii_case(PERSON) && !game.is_solo() => {
+            replay.opponent = None
+        }
+        "opponent" => replay.opponent = Some(Opponent::Named(value.trim().to_ascii_lowercase())),
+        "file" => {
+            replay.opponent = Some(Opponent::File { name: file_name(game).into(), text: value })
+        }
+        "seed" => replay.luck = Seed(number(&value)?),
+        "seat" => replay.seat = value.parse().map_err(|error| format!("{error}"))?,
+        "split" => replay.split = value.parse().map_err(|error| format!("{error}"))?,
+        "episodes" => replay.rules.episodes = number(&value)?,
+        "hands" => replay.rules.hands = number(&value)?,
+        "moves" => {
+            replay.opponent_moves = value.split('.').map(digits).collect::<Result<_, _>>()?
+        }
+        END => {}
+        _ => {
+            let note = key
+                .strip_prefix("note")
+                .and_then(|number| number.parse::<usize>().ok()?.checked_sub(1));
+            let note = note
+                .ok_or_else(|| format!("a link has only {}, and note1, note2…", KEYS.join(", ")))?;
+            replay.edits.insert(note, Some(value).filter(|text| !text.trim().is_empty()));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,93 @@
+//! What the browser keeps for us, and files that go to and come from the visitor. A browser may refuse
+//! to keep anything, and the page then goes on without.
+
+use js_sys::Array;
+use leptos::prelude::{document, event_target, window};
+use serde::{Serialize, de::DeserializeOwned};
+use wasm_bindgen::JsCast;
+use wasm_bindgen_futures::JsFuture;
+use web_sys::{
+    Blob, Cache, Event, File, HtmlAnchorElement, HtmlInputElement, Response, Storage, Url,
+};
+
+/// Several sites may share an origin, as on GitHub Pages, so each name begins with ours.
+fn scoped(name: &str) -> String {
+    let path = window().location().pathname().unwrap_or_default();
+    format!("mage:{}{name}", path.trim_end_matches("index.html"))
+}
+
+fn storage() -> Option<Storage> {
+    window().local_storage().ok()?
+}
+
+pub fn recall<T: DeserializeOwned>(key: &str) -> Option<T> {
+    serde_json::from_str(&storage()?.get_item(&scoped(key)).ok()??).ok()
+}
+
+pub fn keep(key: &str, value: &impl Serialize) {
+    let text = serde_json::to_string(value).expect("it is plain data");
+    storage().and_then(|storage| storage.set_item(&scoped(key), &text).ok());
+}
+
+/// A cache of blobs, by URL.
+pub struct Shelf(Option<Cache>, String);
+
+impl Shelf {
+    pub async fn open(name: &str) -> Self {
+        let (caches, name) = (window().caches().ok().filter(|it| it.is_truthy()), scoped(name));
+        let Some(caches) = caches else { return Self(None, name) };
+        Self(JsFuture::from(caches.open(&name)).await.ok().map(JsCast::unchecked_into), name)
+    }
+
+    pub async fn get(&self, key: &str) -> Option<Blob> {
+        let found = JsFuture::from(self.0.as_ref()?.match_with_str(key)).await.ok()?;
+        JsFuture::from(found.dyn_into::<Response>().ok()?.blob().ok()?).await.ok()?.dyn_into().ok()
+    }
+
+    /// Whether it was kept.
+    pub async fn put(&self, key: &str, blob: &Blob) -> bool {
+        let Some((cache, response)) =
+            self.0.as_ref().zip(Response::new_with_opt_blob(Some(blob)).ok())
+        else {
+            return false;
+        };
+        JsFuture::from(cache.put_with_str(key, &response)).await.is_ok()
+    }
+
+    pub async fn clear(self) {
+        if let Some(caches) = self.0.and_then(|_| window().caches().ok()) {
+            let _ = JsFuture::from(caches.delete(&self.1)).await;
+        }
+    }
+}
+
+/// Hands it to the browser as a download.
+pub fn save(name: &str, blob: &Blob) {
+    let (Ok(url), Ok(link)) =
+        (Url::create_object_url_with_blob(blob), document().create_element("a"))
+    else {
+        return;
+    };
+    let link: HtmlAnchorElement = link.unchecked_into();
+    link.set_href(&url);
+    link.set_download(name);
+    link.click();
+    gloo_timers::callback::Timeout::new(60_000, move || drop(Url::revoke_object_url(&url)))
+        .forget();
+}
+
+pub fn save_text(name: &str, text: &str) {
+    Blob::new_with_str_sequence(&Array::of1(&text.into())).iter().for_each(|blob| save(name, blob));
+}
+
+/// Those of a file input, which is then emptied so that the same can be picked again.
+pub fn picked(event: &Event) -> Vec<File> {
+    let input = event_target::<HtmlInputElement>(event);
+    let files = input
+        .files()
+        .iter()
+        .flat_map(|list| (0..list.length()).flat_map(|at| list.get(at)))
+        .collect();
+    input.set_value("");
+    files
+}

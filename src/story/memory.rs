@@ -1,0 +1,77 @@
+//! The agent against a copy of the visitor's habits, with its notes and without.
+
+use leptos::prelude::*;
+use mage_core::{
+    Opponent, Seats, Split,
+    metrics::{Evaluation, Intervention, Report},
+};
+use mage_report::signed;
+
+use super::{AGENT, passage, prose, say};
+use crate::{
+    bout::Bout,
+    job::Job,
+    share,
+    trials::Trials,
+    views::{Chart, habits_shown, percent},
+};
+
+const TRIALS: usize = 100;
+/// In chips per hand. A smaller difference is not called one, however sure.
+const SLIGHT: f64 = 0.02;
+
+pub fn chapter(bout: Bout) -> AnyView {
+    let (habits, rules) = (habits_shown(&bout.run.meta.read()), bout.run.rules);
+    let opponent = Opponent::File { name: "your stand-in".into(), text: habits.to_file() };
+    let condition = |intervention| Evaluation {
+        opponent: opponent.clone(),
+        rules,
+        seats: Seats::Both,
+        split: Split::Test,
+        intervention,
+        seed: 0,
+    };
+    let (trials, job) = (Trials::new(&prose::CONDITIONS), Job::new());
+    job.start(trials.measure(
+        AGENT,
+        [None, Some(Intervention::Blank)].map(condition).to_vec(),
+        TRIALS,
+    ));
+
+    let finding = move || {
+        let reports = trials.reports.read();
+        let [Some(kept), Some(erased)] =
+            [0, 1].map(|at| reports[at].expected(2).filter(|_| trials.is_finished()))
+        else {
+            return say(prose::MEASURING, &[]);
+        };
+        let margin = SLIGHT.max(2.0 * kept.stderr.hypot(erased.stderr));
+        let words = match kept.mean - erased.mean {
+            gain if gain > margin => prose::NOTES_HELP,
+            gain if gain < -margin => prose::NOTES_HURT,
+            _ => prose::NOTES_IDLE,
+        };
+        say(words, &[("kept", signed(kept.mean, 2)), ("erased", signed(erased.mean, 2))])
+    };
+    let row = |name: &'static str, chances: [f64; 3]| view! { <tr><th scope="row">{name}</th>{chances.map(|it| view! { <td>{percent(it)}</td> })}</tr> };
+    let mut erased = bout.replay();
+    erased.opponent_moves.truncate(1);
+    erased.edits = [(0, None), (1, None)].into();
+    view! {
+        {passage(prose::MEMORY, &[("trials", TRIALS.to_string())])}
+        <div class="halves">
+            <Chart title=prose::MEMORY_CHART[0] unit=prose::MEMORY_CHART[1] plot=trials.plot(3, Report::expected) />
+            <div>
+                <table class="scores">
+                    <thead><tr><th>{prose::HABITS[0]}</th><th>"J"</th><th>"Q"</th><th>"K"</th></tr></thead>
+                    <tbody>{row(prose::HABITS[1], habits.bet)} {row(prose::HABITS[2], habits.call)}</tbody>
+                </table>
+                {trials.meter()}
+                {job.failure()}
+                <p class="moral" role="status">{finding}</p>
+                <p class="hint">{prose::LUCK_REMOVED} " " <a href=share::link(&erased)>{prose::ERASED_LINK}</a></p>
+            </div>
+        </div>
+    }
+    .into_any()
+}

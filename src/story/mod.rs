@@ -1,0 +1,122 @@
+//! The front page: a game, and then what it shows, a chapter at a time.
+
+mod memory;
+mod population;
+mod prose;
+mod reward;
+
+use leptos::prelude::*;
+use mage_core::Want;
+use mage_report::signed;
+
+use self::prose::Passage;
+use crate::{
+    address::Options,
+    boards::LOOKS,
+    bout::Bout,
+    engine::{Engine, ModelId, Role},
+    job::Job,
+    store,
+    views::Duel,
+};
+
+/// The story is of the shipped agent, whatever model the visitor has brought.
+const AGENT: ModelId = ModelId { game: "kuhn", role: Role::Mage };
+const CHAPTERS: usize = 5;
+
+/// Fills in the figures, and turns the stars into stress.
+fn say(text: &str, figures: &[(&str, String)]) -> AnyView {
+    let text = figures
+        .iter()
+        .fold(text.to_owned(), |text, (name, figure)| text.replace(&format!("{{{name}}}"), figure));
+    let part = |(at, part): (usize, &str)| match at % 2 {
+        0 => part.to_owned().into_any(),
+        _ => view! { <strong>{part.to_owned()}</strong> }.into_any(),
+    };
+    text.split('*').enumerate().map(part).collect_view().into_any()
+}
+
+fn passage([heading, text]: Passage, figures: &[(&str, String)]) -> AnyView {
+    view! { <div class="passage"><h2 tabindex="-1">{heading}</h2><p>{say(text, figures)}</p></div> }
+        .into_any()
+}
+
+#[component]
+pub fn Story() -> impl IntoView {
+    let (options, engine) =
+        (expect_context::<Options>().with_usual_episodes(), expect_context::<Engine>());
+    Job::new().start(engine.prepare(AGENT));
+    let (bout, job) = (Bout::with_visitor(AGENT, "story/game".into(), options), Job::new());
+    let run = bout.run;
+    let is_over = Memo::new(move |_| run.meta.read().want() == Want::Nothing);
+    let left = store::recall("story/chapter").filter(|_| is_over.get_untracked());
+    let reached = RwSignal::new(left.unwrap_or(1).clamp(1, CHAPTERS));
+    Effect::new(move || store::keep("story/chapter", &reached.get()));
+
+    let notes = Memo::new(move |_| run.meta.read().memory().len());
+    let opening = move || passage([prose::PLAY, prose::NOTE, prose::LAST][notes.get().min(2)], &[]);
+    let outcome = move || {
+        let [first, last] = [0, 2].map(|episode| untrack(|| run.reward(episode)).unwrap_or(0.0));
+        let words = match last {
+            ..0.0 => prose::LOST,
+            0.0 => prose::DREW,
+            _ if last > first + 1e-9 => prose::EXPLOITED,
+            _ => prose::WON_ANYWAY,
+        };
+        passage(words, &[("first", signed(first, 2)), ("last", signed(last, 2))])
+    };
+    let turn_to = move |chapter: usize| {
+        reached.set(chapter);
+        request_animation_frame(move || {
+            let heading = document().query_selector(".chapter:last-of-type h2").ok().flatten();
+            if let Some(heading) =
+                heading.map(wasm_bindgen::JsCast::unchecked_into::<web_sys::HtmlElement>)
+            {
+                heading.scroll_into_view();
+                let _ = heading.focus();
+            }
+        });
+    };
+    let restart = move |_| {
+        bout.restart(|replay| replay.luck = options.luck());
+        job.start(bout.play_slowly());
+        turn_to(1);
+    };
+    let chapter = move |number: usize| {
+        let is_open = Memo::new(move |_| is_over.get() && reached.get() >= number);
+        let content = move || match number {
+            2 => memory::chapter(bout),
+            3 => reward::chapter(run),
+            4 => population::chapter(run.rules),
+            _ => sandbox(),
+        };
+        move || {
+            is_open.get().then(|| view! { <section class="chapter">{untrack(content)}</section> })
+        }
+    };
+    view! {
+        <div class="hero">
+            <h2>{prose::TITLE}</h2>
+            <p>{prose::LEAD} " " <a href="#kuhn/lab">{prose::SKIP}</a></p>
+        </div>
+        <section class="chapter">
+            <div class="opening" aria-live="polite">{opening}</div>
+            <Duel look=&LOOKS[0] bout job again=None />
+            <div class="outcome" aria-live="polite">{move || is_over.get().then(outcome)}</div>
+        </section>
+        {(2..=CHAPTERS).map(chapter).collect_view()}
+        <div class="controls onward">
+            <button class="primary" hidden=move || !is_over.get() || reached.get() == CHAPTERS on:click=move |_| turn_to(reached.get_untracked() + 1)>
+                {prose::CONTINUE}
+            </button>
+            <button hidden=move || notes.get() == 0 on:click=restart>{prose::RESTART}</button>
+        </div>
+    }
+    .into_any()
+}
+
+fn sandbox() -> AnyView {
+    let door = |[link, title, line]: [&'static str; 3]| view! { <a href=link><b>{title}</b><span>{line}</span></a> };
+    view! { {passage(prose::SANDBOX, &[])} <div class="doors">{prose::DOORS.map(door)}</div> }
+        .into_any()
+}

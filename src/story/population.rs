@@ -1,0 +1,76 @@
+//! A solved specialist and the live agent, each against the five opponents of the pool.
+
+use leptos::prelude::*;
+use mage_core::{Opponent, Rules, Seats, Split, metrics::Evaluation};
+use mage_games::kuhn::Habits;
+use mage_report::signed;
+
+use super::{AGENT, passage, prose, reward::bar, say};
+use crate::{job::Job, trials::Trials, views::Menu};
+
+const TRIALS: usize = 40;
+/// In chips per hand.
+const REACH: f64 = 0.7;
+
+pub fn chapter(rules: Rules) -> AnyView {
+    let (pool, chosen) = (Habits::pool(), RwSignal::new(0));
+    let condition = |(name, _): (&str, _)| Evaluation {
+        opponent: Opponent::Named(name.into()),
+        rules,
+        seats: Seats::Both,
+        split: Split::Test,
+        intervention: None,
+        seed: 0,
+    };
+    let (trials, job) = (Trials::new(&pool.map(|(name, _)| name)), Job::new());
+    job.start(trials.measure(AGENT, pool.map(condition).to_vec(), TRIALS));
+
+    let specialist =
+        Memo::new(move |_| pool.map(|(_, met)| pool[chosen.get()].1.specialist_against(&met)));
+    let agent = Memo::new(move |_| {
+        std::array::from_fn::<_, 5, _>(|at| {
+            trials.reports.read()[at].expected(2).map_or(0.0, |it| it.mean)
+        })
+    });
+    let mean =
+        |scores: Memo<[f64; 5]>| Signal::derive(move || scores.get().iter().sum::<f64>() / 5.0);
+    let (solved, played) = (mean(specialist), mean(agent));
+    let row = move |at: usize| {
+        let cell = |scores: Memo<[f64; 5]>| view! { <td>{bar(Signal::derive(move || scores.get()[at]), REACH)}</td> };
+        let about = crate::boards::LOOKS[0]
+            .game
+            .opponents()
+            .iter()
+            .find(|info| info.name == pool[at].0)
+            .map(|info| info.about);
+        view! { <tr class:chosen=move || chosen.get() == at><th scope="row">{pool[at].0}<small>{about}</small></th>{[specialist, agent].map(cell)}</tr> }
+    };
+    let finding = move || {
+        let words = match trials.is_finished() {
+            false => prose::MEASURING,
+            true if played.get() > solved.get() => prose::CROWD_WINS,
+            true => prose::CROWD_LOSES,
+        };
+        say(words, &[("specialist", signed(solved.get(), 2)), ("agent", signed(played.get(), 2))])
+    };
+    view! {
+        {passage(prose::POPULATION, &[])}
+        <div class="halves">
+            <div class="card-panel">
+                <table class="scores crowd">
+                    <thead><tr>{prose::POPULATION_COLUMNS.map(|name| view! { <th>{name}</th> })}</tr></thead>
+                    <tbody>{(0..5).map(row).collect_view()}</tbody>
+                    <tfoot><tr><th scope="row">{prose::AVERAGE}</th>{[solved, played].map(|mean| view! { <td>{bar(mean, REACH)}</td> })}</tr></tfoot>
+                </table>
+            </div>
+            <div>
+                <div class="controls"><Menu label=prose::SPECIALIST_MENU value=chosen options=(0..).zip(pool.map(|(name, _)| name)).collect() /></div>
+                {trials.meter()}
+                {job.failure()}
+                <p class="moral" role="status">{finding}</p>
+                <p class="hint"><a href="#kuhn/results">{prose::STUDY_LINK}</a></p>
+            </div>
+        </div>
+    }
+    .into_any()
+}

@@ -1,0 +1,124 @@
+//! All that the story says. `*this*` is stressed, and `{this}` is filled in with a live figure.
+//!
+//! Nothing here may take for granted that the agent wins: each outcome has its own words.
+
+pub const TITLE: &str = "It learns you in two notes";
+pub const LEAD: &str = "A language model small enough to fit in an email is running in this tab. Its weights are \
+    frozen, so it cannot learn in the usual way. Play it for five minutes, and watch it try anyway.";
+pub const SKIP: &str = "Skip to the sandbox";
+pub const CONTINUE: &str = "Continue";
+pub const RESTART: &str = "Start the story again";
+
+/// A heading and its paragraph.
+pub type Passage = [&'static str; 2];
+
+pub const PLAY: Passage = [
+    "Play first",
+    "Three cards: J, Q and K. You each put in a chip, get one card, and may bet one more. The higher \
+     card wins, unless someone folds. *Pick a habit and keep to it*: always bet, say, or bet only with K.",
+];
+pub const NOTE: Passage = [
+    "It wrote a note about you",
+    "The episode is over, and the agent will forget every card of it. All that it keeps is *the note \
+     that it has just written*: what it saw, what it makes of you, and a plan. Read it, then play the \
+     same way again.",
+];
+pub const LAST: Passage = [
+    "Now it counts",
+    "It has two notes. So far it could afford to find things out; this is the episode that it was \
+     trained to win. Keep your habit, or break it and make the notes wrong.",
+];
+pub const EXPLOITED: Passage = [
+    "It got the better of you",
+    "It made *{first}* chips a hand when it knew nothing of you, and *{last}* in the episode that \
+     counts. Did it learn you, or was it dealt the better cards? So few hands cannot tell.",
+];
+pub const WON_ANYWAY: Passage = [
+    "It won, but it did not improve",
+    "It made *{first}* chips a hand when it knew nothing of you, and *{last}* in the episode that \
+     counts. Were its notes useless, or were the cards unkind? So few hands cannot tell.",
+];
+pub const DREW: Passage = [
+    "You held it to a draw",
+    "It made *{first}* chips a hand when it knew nothing of you, and *nothing* in the episode that \
+     counts. Were you hard to read, or just lucky? So few hands cannot tell.",
+];
+pub const LOST: Passage = [
+    "You beat it",
+    "It made *{first}* chips a hand when it knew nothing of you, and *{last}* in the episode that \
+     counts. Did you outplay it, or get the better cards? So few hands cannot tell.",
+];
+
+pub const MEMORY: Passage = [
+    "Take its memory away",
+    "So let it play many more. A script now stands in for you, with the habits that you showed. The \
+     agent meets it {trials} times with its notes, and {trials} times on the same cards with *every note \
+     erased*.",
+];
+pub const HABITS: [&str; 3] = ["Your stand-in", "bets", "calls"];
+pub const CONDITIONS: [&str; 2] = ["With its notes", "Notes erased"];
+pub const MEMORY_CHART: [&str; 2] = ["What it wins from your stand-in", "chips per hand"];
+pub const MEASURING: &str = "It is playing them now, on your device…";
+pub const NOTES_HELP: &str = "With its notes it ends at *{kept}* chips a hand. Without them it stays at *{erased}*. \
+    The weights are the same, so the difference is all in the words that it wrote.";
+pub const NOTES_IDLE: &str = "With its notes it ends at *{kept}* chips a hand, and without them at *{erased}*: too \
+    near to matter. Against habits like yours, its notes find nothing that its first guess lacks.";
+pub const NOTES_HURT: &str = "With its notes it ends at *{kept}* chips a hand, and without them at *{erased}*. It \
+    misreads habits like yours, and its notes then make it play worse. You have found a blind spot.";
+pub const LUCK_REMOVED: &str = "Bars are one standard error. The luck of the cards is taken out, and the dashed line, \
+    the most that anyone could win, is solved exactly.";
+pub const ERASED_LINK: &str = "Play the same cards again yourself, with its notes erased";
+
+pub const REWARD: Passage = [
+    "Why it bothers to write",
+    "Nobody told it which plans are good. In training it was paid for *improving*: each episode earned \
+     its score minus the score before. Here is what your game would have paid it. Drag the scores.",
+];
+pub const REWARD_COLUMNS: [&str; 3] = ["Episode", "Its score", "Its pay"];
+pub const REWARD_TOTAL: &str = "In all";
+pub const REWARD_MORAL: &str = "However you drag the early scores, the pay adds up to the last one. So losing a few \
+    chips to find something out costs it little, and a note that leads to a better episode is paid for.";
+pub const REWARD_CAVEAT: &str = "That is the idea. At this small size our own study finds that simply paying for every \
+    episode works about as well.";
+pub const STUDY_LINK: &str = "See the recorded study";
+
+pub const POPULATION: Passage = [
+    "Why it trained against a crowd",
+    "With only one opponent there is nothing to find out, so nothing worth a note. Pick one, and a \
+     solver makes the *perfect specialist* against it. Then both it and the agent meet all five.",
+];
+pub const SPECIALIST_MENU: &str = "The specialist’s one opponent";
+pub const POPULATION_COLUMNS: [&str; 3] =
+    ["Against", "Specialist, solved", "Agent’s last episode, live"];
+pub const AVERAGE: &str = "on average";
+pub const CROWD_WINS: &str = "On average the specialist makes *{specialist}* chips a hand and the agent *{agent}*. No \
+    single way to play suits everyone, so training against many taught it to look first.";
+pub const CROWD_LOSES: &str = "On average the specialist makes *{specialist}* chips a hand and the agent *{agent}*. \
+    In this short test, reading each opponent has not paid.";
+
+pub const SANDBOX: Passage = [
+    "Your turn",
+    "That is meta-learning: training taught it not how to beat one player, but *how to find out how*. \
+     The method is called MAGE. Everything here is open to you.",
+];
+/// A link, a title and a line.
+pub const DOORS: [[&str; 3]; 6] = [
+    ["#kuhn/lab", "Rewrite its memory", "Edit a note, see the odds change, and read every token."],
+    [
+        "#kuhn/design",
+        "Design an opponent",
+        "Set its habits with sliders, and look for the agent’s blind spots.",
+    ],
+    ["#kuhn/train", "Train your own", "Run MAGE in this tab, then play against what you made."],
+    [
+        "#tictactoe/play",
+        "Play another game",
+        "Tic-tac-toe, where it reads moves and never sees the board.",
+    ],
+    ["#household/play", "Race it", "Five worlds where its notes are about a place, not a person."],
+    [
+        "#kuhn/results",
+        "Check our numbers",
+        "Seven methods and three ablations, with the ones that failed.",
+    ],
+];

@@ -1,0 +1,191 @@
+//! Design: the visitor makes an opponent, and sees how near the agent gets to the best reply.
+
+use leptos::prelude::*;
+use mage_core::{
+    Opponent, Replay, Seed, Split,
+    metrics::{Evaluation, Intervention, Report},
+};
+use mage_report::signed;
+
+use super::{Chart, percent};
+use crate::{
+    address::{Options, Place, Tab},
+    boards::{LOOKS, Look},
+    engine::{Engine, bytes_of},
+    job::{Job, pause},
+    share, store,
+    trials::Trials,
+};
+
+const TRIALS: usize = 200;
+
+/// A chance in an opponent file: its table if it is in one, its key, and what it means.
+pub type Slider = (Option<&'static str>, &'static str, &'static str);
+
+fn parse(text: &str) -> toml::Table {
+    text.trim_start_matches('\u{feff}').to_ascii_lowercase().parse().unwrap_or_default()
+}
+
+fn chance(file: &toml::Table, (table, key, _): Slider) -> Option<f64> {
+    let value = table.map_or(file.get(key), |table| file.get(table)?.get(key))?;
+    value.as_float().or(value.as_integer().map(|whole| whole as f64))
+}
+
+/// The file, written anew with one chance changed.
+fn with_chance(text: &str, sliders: &[Slider], changed: Slider, to: f64) -> String {
+    let file = parse(text);
+    let line = |key: &String, value: &toml::Value| {
+        let entry = |&slider: &Slider| {
+            let value = if slider == changed { to } else { chance(&file, slider).unwrap_or(0.0) };
+            format!(
+                "{} = {value:.2}",
+                if slider.0.is_some() { slider.1.to_uppercase() } else { slider.1.into() }
+            )
+        };
+        let entries: Vec<_> =
+            sliders.iter().filter(|it| it.0.unwrap_or(it.1) == key).map(entry).collect();
+        match (&entries[..], value) {
+            ([], toml::Value::Array(cells)) => format!(
+                "{key} = {:?}\n",
+                cells.iter().filter_map(toml::Value::as_integer).collect::<Vec<_>>()
+            ),
+            ([], _) => format!("{key} = {:?}\n", value.as_str().unwrap_or_default()),
+            (_, toml::Value::Table(_)) => format!("{key} = {{ {} }}\n", entries.join(", ")),
+            _ => entries.concat() + "\n",
+        }
+    };
+    let mut lines: Vec<_> = file.iter().map(|(key, value)| line(key, value)).collect();
+    lines.sort_by_key(|line| !line.starts_with("game"));
+    lines.concat()
+}
+
+#[component]
+pub fn Design(look: &'static Look, visible: Memo<bool>) -> impl IntoView {
+    if look.sliders.is_empty() {
+        let kuhn = Place { look: &LOOKS[0], tab: Tab::Design }.href();
+        return view! { <p class="intro">"The agent is alone in this world, so there is no opponent to design. Make one for " <a href=kuhn>"Kuhn poker"</a> "."</p> }.into_any();
+    }
+    let (options, model) =
+        (expect_context::<Options>(), expect_context::<Engine>().agent(look.game));
+    let (key, name, rules) =
+        (format!("{}/design", model.game), share::file_name(look.game), options.rules(look.game));
+    let file = RwSignal::new(store::recall(&key).unwrap_or(look.sample_opponent.to_owned()));
+    Effect::new(move || store::keep(&key, &*file.read()));
+    let opponent = Memo::new(move |_| {
+        let members = [(Opponent::File { name: name.into(), text: file.get() }, 1.0)];
+        look.game
+            .population(&members)
+            .map(|_| members[0].0.clone())
+            .map_err(|error| error.to_string())
+    });
+
+    let (trials, job, measured) =
+        (Trials::new(&["With its notes", "Without"]), Job::new(), StoredValue::new(None));
+    Effect::new(move || {
+        let Some(opponent) = opponent.get().ok().filter(|_| visible.get()) else {
+            return job.stop();
+        };
+        if measured.get_value().as_ref() == Some(&opponent) && untrack(|| trials.is_finished()) {
+            return;
+        }
+        let (seats, seed) = (look.seats, options.seed.unwrap_or(0));
+        let condition = |intervention| Evaluation {
+            opponent: opponent.clone(),
+            rules,
+            seats,
+            split: Split::Test,
+            intervention,
+            seed,
+        };
+        let conditions = [None, Some(Intervention::Blank)].map(condition).to_vec();
+        job.start(async move {
+            pause(250).await;
+            measured.set_value(Some(opponent));
+            trials.measure(model, conditions, TRIALS).await
+        });
+    });
+
+    let slider = move |&slider: &Slider| {
+        let value = Memo::new(move |_| chance(&parse(&file.read()), slider).unwrap_or(0.0));
+        let set = move |event| {
+            let to = event_target_value(&event).parse().unwrap_or(0.0);
+            file.update(|text| *text = with_chance(text, look.sliders, slider, to));
+        };
+        view! {
+            <label class="slider">
+                <span>{slider.2}</span>
+                <input type="range" min="0" max="1" step="0.05" prop:value=value aria-valuetext=move || percent(value.get()) disabled=move || opponent.read().is_err() on:input=set />
+                <b aria-hidden="true">{move || percent(value.get())}</b>
+            </label>
+        }
+    };
+    let opening = Job::new();
+    let open = move |event| {
+        let Some(picked) = store::picked(&event).pop() else { return };
+        opening.start(async move {
+            let fail = |cause: String| format!("{cause}. Your opponent is as it was.");
+            if picked.size() > mage_games::MAX_FILE_BYTES as f64 {
+                return Err(fail(format!(
+                    "{} is over the limit of {} bytes",
+                    picked.name(),
+                    mage_games::MAX_FILE_BYTES
+                )));
+            }
+            let text = mage_core::decode_text(&bytes_of(&picked).await?);
+            let members = [(Opponent::File { name: picked.name(), text: text.clone() }, 1.0)];
+            look.game.population(&members).map_err(|error| fail(error.to_string()))?;
+            file.set(text);
+            Ok(())
+        });
+    };
+    let verdict = move || {
+        let report = trials.reports.read()[0].clone();
+        let (ceiling, score) = (report.ceiling?, report.expected(rules.episodes - 1)?);
+        let tile = |label, value: String, error: Option<f64>| {
+            view! { <div><dt>{label}</dt><dd>{value} <small>{error.map(|error| format!(" ± {error:.3}"))}</small></dd></div> }
+        };
+        Some(view! {
+            {tile("The ceiling, solved", signed(ceiling, 3), None)}
+            {tile("The agent’s last episode", signed(score.mean, 3), Some(score.stderr))}
+            {tile("Short by", signed(ceiling - score.mean, 3).replace('+', ""), None)}
+        })
+    };
+    let in_lab = move || {
+        Some(share::link(&Replay::new(
+            look.game,
+            Some(opponent.get().ok()?),
+            rules,
+            look.seats.nth(0),
+            Seed(1),
+        )))
+    };
+    view! {
+        <p class="intro">
+            "Give an opponent its habits. A solver works out the most that anyone could win from it, and the "
+            "agent, who is told nothing, meets it two hundred times. Can you make one that it misreads?"
+        </p>
+        <div class="halves">
+            <div class="card-panel designer">
+                {look.sliders.iter().map(slider).collect_view()}
+                <label class="field file"><span>{name}</span><textarea rows="5" spellcheck="false" bind:value=file /></label>
+                {move || opponent.get().err().map(|cause| view! { <p class="error" role="alert">{cause}</p> })}
+                {opening.failure()}
+                <div class="controls">
+                    <button on:click=move |_| store::save_text(name, &file.read_untracked())>"Save"</button>
+                    <label class="picker">"Open…" <input type="file" accept=".toml" on:change=open /></label>
+                    <a class="button" href=in_lab>"Meet it in the lab"</a>
+                </div>
+            </div>
+            <div>
+                <dl class="tiles">{verdict}</dl>
+                <Chart title="Score by episode" unit=look.game.unit() plot=trials.plot(rules.episodes, Report::expected) />
+                {trials.meter()}
+                {job.failure()}
+                <p class="hint" hidden=look.game.tabular().is_none()>
+                    "Means ± one standard error, with the luck of the cards taken out: each decision is scored by what it gives up against the best one."
+                </p>
+            </div>
+        </div>
+    }
+    .into_any()
+}

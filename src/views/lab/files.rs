@@ -1,0 +1,126 @@
+//! The lab's meta-episode as a link, and as the JSON that `mage eval --transcripts` writes.
+
+use leptos::{prelude::*, task::spawn_local};
+use mage_core::Transcript;
+use wasm_bindgen_futures::JsFuture;
+use web_sys::File;
+
+use super::Specimen;
+use crate::{
+    boards::Look,
+    bout::Bout,
+    engine::{ModelId, bytes_of},
+    job::pause,
+    store,
+};
+
+/// Only so much of a file is read, so its first meta-episode has to end within it.
+const MOST_BYTES: f64 = 1024.0 * 1024.0;
+
+/// The first meta-episode of the file.
+async fn read(file: &File) -> Result<Transcript, String> {
+    let bytes =
+        bytes_of(&file.slice_with_f64_and_f64(0.0, MOST_BYTES).map_err(|_| "it cannot be read")?)
+            .await?;
+    let text = mage_core::decode_text(&bytes);
+    let first = serde_json::Deserializer::from_str(&text).into_iter::<Transcript>().next();
+    let transcript = first.ok_or("it is empty")?.map_err(|error| {
+        match error.is_eof() && file.size() > MOST_BYTES {
+            true => "its first meta-episode is over the limit of 1 MiB".to_owned(),
+            false => format!("it is not a transcript ({error})"),
+        }
+    })?;
+    transcript.check_format().map(|()| transcript).map_err(|error| error.to_string())
+}
+
+#[component]
+pub(super) fn Files(
+    look: &'static Look,
+    model: ModelId,
+    current: RwSignal<Option<Transcript>>,
+    load: Callback<Specimen>,
+    fault: RwSignal<Option<String>>,
+) -> impl IntoView {
+    let (said, bare) = (RwSignal::new(""), RwSignal::new(None::<Transcript>));
+    let copy = move |_| {
+        spawn_local(async move {
+            let clipboard = Some(window().navigator().clipboard()).filter(|it| it.is_truthy());
+            let written = clipboard.map(|it| {
+                JsFuture::from(it.write_text(&window().location().href().unwrap_or_default()))
+            });
+            let is_copied = if let Some(written) = written { written.await.is_ok() } else { false };
+            said.try_set(if is_copied {
+                "Link copied."
+            } else {
+                "Copy the link from the address bar."
+            });
+            pause(4000).await;
+            said.try_set("");
+        });
+    };
+    let export = move |_| {
+        if let Some(transcript) = &*current.read_untracked() {
+            let line = serde_json::to_string(transcript).expect("it is plain data");
+            store::save_text(&format!("mage-{}.jsonl", model.game), &(line + "\n"));
+        }
+    };
+    let open = move |transcript: Transcript| {
+        bare.set(None);
+        match &transcript.replay {
+            None => {
+                fault.set(None);
+                bare.set(Some(transcript));
+            }
+            Some(replay) if replay.game != look.game.name() => {
+                return Err(format!(
+                    "it is of the game {:?}, so import it in that game’s lab",
+                    replay.game
+                ));
+            }
+            Some(_) => {
+                Bout::open(model, &transcript)?;
+                load.run(Specimen { is_recorded: true, ..transcript.into() });
+            }
+        }
+        Ok(())
+    };
+    let owner = Owner::current().expect("a component has an owner");
+    let import = move |event| {
+        let (Some(file), owner) = (store::picked(&event).pop(), owner.clone()) else { return };
+        spawn_local(async move {
+            if let Err(cause) =
+                read(&file).await.and_then(|transcript| owner.with(|| open(transcript)))
+            {
+                fault.set(Some(format!(
+                    "{} cannot be opened: {cause}. The game that was open is still here.",
+                    file.name()
+                )));
+            }
+        });
+    };
+    view! {
+        <div class="actions wrap">
+            <span class="hint" role="status">{said}</span>
+            <button on:click=copy>"Copy link"</button>
+            <button on:click=export>"Export"</button>
+            <label class="picker">"Import…" <input type="file" accept=".json,.jsonl" on:change=import /></label>
+        </div>
+        {move || bare.get().map(|transcript| as_text(&transcript, bare))}
+    }
+}
+
+/// One that does not say how it was set up cannot be played again, but it can be read.
+fn as_text(transcript: &Transcript, shown: RwSignal<Option<Transcript>>) -> AnyView {
+    let episode = |(number, record): (usize, &mage_core::EpisodeRecord)| {
+        let note = record.reflection.as_ref().map(|note| format!("\nNote: {}", note.text));
+        view! { <h3>{format!("Episode {number}: {}", mage_report::signed(record.reward(), 2))}</h3> <pre>{record.text.clone()} {note}</pre> }
+    };
+    view! {
+        <div class="card-panel bare">
+            <p>"Recorded against " <b>{transcript.opponent.clone()}</b> ". The file does not hold its seed, so it can be read but not replayed."</p>
+            {(1..).zip(&transcript.episodes).take(100).map(episode).collect_view()}
+            <button on:click=move |_| shown.set(None)>"Close"</button>
+        </div>
+    }
+    .into_any()
+}

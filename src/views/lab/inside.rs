@@ -1,0 +1,155 @@
+//! Look inside: each step's credit, and for one step, the prompt and the odds of every token.
+
+use leptos::prelude::*;
+use mage_core::{Answer, EpisodeRecord, Examination, TokenOdds, bonus::Bonus, credit::Credit};
+use mage_report::signed;
+
+use super::{Bench, Step};
+use crate::{
+    engine::Engine,
+    job::Job,
+    run::Next,
+    views::{percent, tone},
+};
+
+/// A move without the signs that join it to the episode's text.
+pub fn bare(text: &str) -> String {
+    text.trim_start_matches("\n>").trim().trim_end_matches(',').to_owned()
+}
+
+fn said(step: &Step) -> String {
+    match (&step.answer, &step.question.legal) {
+        (Answer::Move { action, .. }, Some(legal)) => bare(&legal[*action]),
+        (Answer::Reflection(text), _) if step.situation.is_some() => format!("types “{text}”"),
+        (Answer::Reflection(_), _) => "writes its note".into(),
+        (Answer::Move { .. }, None) => "takes the stock query".into(),
+    }
+}
+
+#[component]
+pub(super) fn Inside(bench: Bench) -> impl IntoView {
+    let (engine, run) = (expect_context::<Engine>(), bench.bout.run);
+    let is_over = Memo::new(move |_| run.meta.read().want() == mage_core::Want::Nothing);
+    let (peers, grouping) = (RwSignal::new(Vec::<Vec<EpisodeRecord>>::new()), Job::new());
+    // A person cannot be asked to play seven more times, and a chat model would take minutes.
+    let has_group = !bench.bout.has_person() && !engine.is_chat(bench.model);
+    if has_group {
+        grouping.start(async move {
+            peers.set(engine.group(bench.model, untrack(|| bench.bout.replay())).await?);
+            Ok(())
+        });
+    }
+    let gamma_episode =
+        if bench.model.game == "sokoban" { 0.9 } else { Credit::default().gamma_episode };
+    let credit = Credit { gamma_episode, ..Credit::default() };
+
+    let (chosen, examined, job) =
+        (RwSignal::new(None::<usize>), RwSignal::new(None::<Examination>), Job::new());
+    let first_note = move || bench.steps.read().iter().position(|step| step.situation.is_none());
+    let chosen_now = Memo::new(move |_| chosen.get().or_else(first_note).unwrap_or(0));
+    let step = Memo::new(move |_| bench.steps.read().get(chosen_now.get()).cloned());
+    Effect::new(move || {
+        let Some(Step { question, answer, .. }) = step.get() else { return };
+        job.start(async move {
+            examined.set(Some(engine.examine(bench.model, question, answer).await?));
+            Ok(())
+        });
+    });
+
+    let rows = move || {
+        let (transcript, steps, peers) =
+            (bench.transcript.read(), bench.steps.read(), peers.read());
+        let own = &transcript.episodes[..];
+        let (rewards, returns) = (credit.rewards(own), credit.returns(own));
+        let group: Vec<_> = [own].into_iter().chain(peers.iter().map(|it| &it[..])).collect();
+        let advantages = credit.advantages(&group, Bonus::default()).swap_remove(0);
+        let number = |value: Option<f64>| {
+            let value = value.filter(|_| is_over.get());
+            view! { <td class=value.map(tone)>{value.map(|value| signed(value, 2))}</td> }
+        };
+        let row = |(at, step): (usize, &Step)| {
+            let is_last_move = step.situation.is_some()
+                && steps
+                    .get(at + 1)
+                    .is_none_or(|next| next.episode != step.episode || next.situation.is_none());
+            let is_first = at == 0 || steps[at - 1].episode != step.episode;
+            view! {
+                <tr class:first=is_first>
+                    <th scope="row">{step.episode + 1}</th>
+                    <td>
+                        <button aria-pressed=move || (chosen_now.get() == at).to_string() on:click=move |_| chosen.set(Some(at))>
+                            <small class="clipped">{step.situation.clone()}</small> {said(step)}
+                        </button>
+                    </td>
+                    {number(is_last_move.then(|| rewards[step.episode]))}
+                    {number(returns.get(at).copied())}
+                    {number(advantages.get(at).copied().filter(|_| !peers.is_empty()))}
+                </tr>
+            }
+        };
+        steps.iter().enumerate().map(row).collect_view()
+    };
+    let waiting = move || {
+        (!is_over.get() && run.next() != Next::Nothing)
+            .then_some(" These appear when the last episode ends.")
+    };
+    view! {
+        <section class="part inside" aria-label="Look inside">
+            <h2>"Look inside"</h2>
+            <div class="halves">
+                <div>
+                    <p class="hint">
+                        "The " <b>"reward"</b> " is an episode’s score less the one before, paid on its last move. The "
+                        <b>"return"</b> " passes it back to earlier steps, fading as it goes. The " <b>"advantage"</b>
+                        {match has_group {
+                            true => " compares a step with seven more tries at the same opponent and luck, played just now: training makes the positive ones likelier.",
+                            false => " needs seven more tries by the same players, so there is none here.",
+                        }}
+                        {waiting}
+                    </p>
+                    {grouping.failure()}
+                    <div class="scroll steps" tabindex="0" role="region" aria-label="The agent’s steps">
+                        <table>
+                            <thead><tr><th>"Ep."</th><th>"Step"</th><th>"Reward"</th><th>"Return"</th><th>"Advan\u{ad}tage"</th></tr></thead>
+                            <tbody>{rows}</tbody>
+                        </table>
+                    </div>
+                </div>
+                <div class="examined" aria-busy=move || job.is_running().to_string()>
+                    {job.failure()}
+                    {move || examined.get().map(tokens)}
+                </div>
+            </div>
+        </section>
+    }
+    .into_any()
+}
+
+fn tokens(Examination { prompt, answer, .. }: Examination) -> AnyView {
+    let shown = |text: &str| text.replace('\n', "↵");
+    let row = |token: TokenOdds| {
+        let others = token
+            .others
+            .iter()
+            .map(|(text, chance)| format!("{} {}", shown(text).trim(), percent(*chance)));
+        view! {
+            <tr>
+                <td><code>{shown(&token.text)}</code></td>
+                <td><span class="odds"><i style:width=percent(token.chance) /><span>{percent(token.chance)}</span></span></td>
+                <td class="others">{others.collect::<Vec<_>>().join(" · ")}</td>
+            </tr>
+        }
+    };
+    view! {
+        <h3>{format!("The exact prompt: {} tokens", prompt.len())}</h3>
+        <pre class="tokens" tabindex="0" role="region" aria-label="The prompt">
+            {prompt.into_iter().map(|token| view! { <span>{token}</span> }).collect_view()}
+        </pre>
+        <h3>"Its answer, token by token"</h3>
+        <table class="answer">
+            <thead><tr><th>"Token"</th><th>"Chance"</th><th>"Or else"</th></tr></thead>
+            <tbody>{answer.into_iter().map(row).collect_view()}</tbody>
+        </table>
+    }
+    .into_any()
+}

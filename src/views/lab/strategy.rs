@@ -1,0 +1,116 @@
+//! Kuhn poker's twelve situations, and what the agent does in each after each note.
+
+use std::any::Any;
+
+use leptos::prelude::*;
+use mage_core::{MemoryEntry, Prompt, Question, Seed};
+use mage_games::kuhn::{Habits, Kuhn, Table};
+
+use super::{Bench, surgery::with_note};
+use crate::{
+    engine::Engine,
+    job::{Job, pause},
+    views::percent,
+};
+
+/// In the order of the game's situations, each with J, Q and K.
+const SPOTS: [&str; 4] = ["Bets first", "Bets after a check", "Calls a bet", "Checks, then calls"];
+
+/// A heading, and the chance of putting a chip in; none where it makes no difference.
+type Column = (String, Vec<Option<f64>>);
+
+pub fn habits_shown(meta: &mage_core::MetaEpisode) -> Habits {
+    let tables =
+        meta.environments().iter().filter_map(|it| (&**it as &dyn Any).downcast_ref::<Table>());
+    Habits::shown(tables.flat_map(Table::hands))
+}
+
+/// `edit` is a note that has not been played with yet, and its place.
+#[component]
+pub(super) fn Strategy(bench: Bench, edit: Signal<Option<(usize, String)>>) -> impl IntoView {
+    let Some(game) = bench.look.game.tabular() else { return ().into_any() };
+    let (engine, run, job) = (expect_context::<Engine>(), bench.bout.run, Job::new());
+    let (memory, agent) = (
+        Memo::new(move |_| run.meta.read().memory().to_vec()),
+        RwSignal::new(Vec::<Column>::new()),
+    );
+    Effect::new(move || {
+        let (memory, edit) = (memory.get(), edit.get());
+        let after = |notes: usize| -> Vec<Question> {
+            let memory: Vec<_> = memory.iter().take(notes).map(MemoryEntry::pieces).collect();
+            let ask = |(episode, legal)| Question {
+                prompt: Prompt { memory: memory.clone(), episode },
+                legal: Some(legal),
+                seed: Seed(0),
+            };
+            game.situations().into_iter().map(ask).collect()
+        };
+        let mut columns = vec![("No note".to_owned(), after(0))];
+        for note in 0..memory.len() {
+            columns.push((format!("Note {}", note + 1), after(note + 1)));
+            if let Some((_, text)) = edit.as_ref().filter(|(place, _)| *place == note) {
+                columns.push((
+                    "Your edit".into(),
+                    after(note + 1).into_iter().map(|it| with_note(it, note, text)).collect(),
+                ));
+            }
+        }
+        job.start(async move {
+            pause(120).await;
+            let mut filled = Vec::new();
+            for (name, questions) in columns {
+                let odds = engine.odds(bench.model, questions).await?;
+                filled.push((name, odds.iter().map(|odds| Some(odds[1])).collect()));
+            }
+            agent.set(filled);
+            Ok(())
+        });
+    });
+    let best = Memo::new(move |_| {
+        let meta = run.meta.read();
+        let table = (meta.environment() as &dyn Any)
+            .downcast_ref::<Table>()
+            .filter(|_| !bench.bout.has_person());
+        table.map_or_else(|| habits_shown(&meta).best_response(), Table::best_response)
+    });
+    let table = move || {
+        let (mut columns, equilibrium) = (agent.get(), Kuhn::equilibrium().0);
+        let agents = columns.len();
+        columns.push((
+            "Best reply".into(),
+            best.get().into_iter().map(|pays| pays.map(f64::from)).collect(),
+        ));
+        columns.push((
+            "Equi\u{ad}librium".into(),
+            equilibrium.iter().map(|odds| Some(odds[1])).collect(),
+        ));
+        let row = |at: usize| {
+            let cell = |(index, (_, chances)): (usize, &Column)| {
+                let heat = format!("{:.0}%", 45.0 * chances[at].unwrap_or(0.0));
+                view! { <td class:solved-cell={index >= agents} style=("--heat", heat)>{chances[at].map_or("either".into(), percent)}</td> }
+            };
+            let spot = at
+                .is_multiple_of(3)
+                .then(|| view! { <th scope="row" rowspan="3" class="spot">{SPOTS[at / 3]}</th> });
+            view! { <tr>{spot}<th scope="row">{["J", "Q", "K"][at % 3]}</th>{columns.iter().enumerate().map(cell).collect_view()}</tr> }
+        };
+        view! {
+            <thead><tr><td colspan="2" />{columns.iter().map(|(name, _)| view! { <th scope="col">{name.clone()}</th> }).collect_view()}</tr></thead>
+            <tbody>{(0..12).map(row).collect_view()}</tbody>
+        }
+    };
+    let whom =
+        if bench.bout.has_person() { "the habits that you have shown" } else { "this opponent" };
+    view! {
+        <h3>"Its whole strategy"</h3>
+        <p class="hint">
+            "How often it puts a chip in, in the first hand of an episode. The last two columns are solved, "
+            "not played: the best reply to " {whom} ", and a strategy that nobody can exploit."
+        </p>
+        {job.failure()}
+        <div class="scroll" tabindex="0" role="region" aria-label="The strategy table">
+            <table class="strategy" aria-busy=move || job.is_running().to_string()>{table}</table>
+        </div>
+    }
+    .into_any()
+}

@@ -1,0 +1,150 @@
+//! Train: MAGE from the base model, in the tab, in two runs side by side.
+
+use leptos::prelude::*;
+use mage_core::{credit::Reward, metrics::Moments};
+use mage_report::{Plot, Series, signed};
+use mage_worker::{Switches, UPDATES};
+
+use super::{Chart, controls::Menu};
+use crate::{
+    address::{self, Place, Tab},
+    boards::Look,
+    coach::{Coach, Diary, TEST_EVERY},
+    engine::Engine,
+    store,
+};
+
+#[component]
+pub fn Train(look: &'static Look) -> impl IntoView {
+    let (game, is_solo) = (look.game.name(), look.game.is_solo());
+    let mage = Switches { reward: Reward::Differential, one_opponent: false, mixed_groups: false };
+    let other = if is_solo {
+        Switches { reward: Reward::Cumulative, ..mage }
+    } else {
+        Switches { one_opponent: true, ..mage }
+    };
+    let coaches = [Coach::new(game, "A", mage), Coach::new(game, "B", other)];
+
+    let plot = move |first: usize, points: fn(&Diary) -> Vec<(f64, f64)>| {
+        Signal::derive(move || {
+            let series = coaches.map(|coach| Series {
+                name: format!("Run {}", coach.name),
+                points: points(&coach.diary.read()),
+            });
+            let places = series.iter().map(|series| series.points.len()).fold(8, usize::max);
+            let labels =
+                (first..first + places).map(|place| (place * TEST_EVERY).to_string()).collect();
+            Plot { labels, series: series.into(), bounds: None }
+        })
+    };
+    fn stretches(diary: &Diary, of: fn(&mage_worker::Update) -> f64) -> Vec<(f64, f64)> {
+        let means = diary
+            .updates
+            .chunks_exact(TEST_EVERY)
+            .map(|updates| updates.iter().map(of).collect::<Moments>());
+        means.map(|moments| (moments.mean(), moments.stderr())).collect()
+    }
+    let tests = plot(0, |diary| diary.tests.iter().map(|test| (test.mean, test.stderr)).collect());
+    let entropy = plot(1, |diary| stretches(diary, |update| update.entropy));
+    let rewards = plot(1, |diary| stretches(diary, |update| update.reward));
+    let unit = if is_solo { "share of tasks solved" } else { look.game.unit() };
+    view! {
+        <p class="intro">
+            "Teach the base model yourself, with the same code that trained the agent. An update plays 64 "
+            "meta-episodes, in groups of eight with the same luck, and makes what did better in each group "
+            "likelier. Give it a few minutes; then change a switch in the other run, and compare."
+        </p>
+        <div class="halves">{coaches.map(|coach| run(look, coach))}</div>
+        <div class="charts curves">
+            <Chart title="Test, by update" unit=unit plot=tests />
+            <Chart title="Reward in training" unit="last episode, on its own games" plot=rewards />
+            <Chart title="Policy entropy" unit="bits per move, last episode" plot=entropy />
+        </div>
+        <p class="hint">
+            "Every five updates a run plays the same 128 validation games"
+            {(!is_solo).then(|| format!(", against {}; the score is the last episode’s", look.game.opponents()[0].name))}
+            ". Bars are one standard error. Both runs have the same seed, and one seed settles little: "
+            <a href=Place { look, tab: Tab::Results }.href()>"Results"</a> " has the recorded studies."
+        </p>
+    }
+    .into_any()
+}
+
+fn run(look: &'static Look, coach: Coach) -> AnyView {
+    let (engine, job, first) =
+        (expect_context::<Engine>(), coach.job, coach.diary.read_untracked().switches);
+    let (reward, one_opponent, mixed_groups) = (
+        RwSignal::new(first.reward),
+        RwSignal::new(first.one_opponent),
+        RwSignal::new(first.mixed_groups),
+    );
+    let switches = move || Switches {
+        reward: reward.get(),
+        one_opponent: one_opponent.get(),
+        mixed_groups: mixed_groups.get(),
+    };
+    Effect::watch(switches, move |switches, _, _| coach.reset(*switches), false);
+
+    let done = Memo::new(move |_| coach.done());
+    let is_locked = move || done.get() > 0 || job.is_running();
+    let toggle =
+        move |_| if untrack(|| job.is_running()) { job.stop() } else { coach.train(UPDATES) };
+    let play_against = move |_| {
+        job.start(async move {
+            let name = format!("run {}, after {} updates", coach.name, done.get_untracked());
+            engine.adopt(name, coach.export().await?.0).await?;
+            address::go(Place { look, tab: Tab::Play });
+            Ok(())
+        });
+    };
+    let file = format!("mage-{}-{}.tar", look.game.name(), coach.name.to_lowercase());
+    let command = format!("mage eval --game {} --model {file}", look.game.name());
+    let download = move |_| {
+        let file = file.clone();
+        job.start(
+            async move { coach.export().await.map(|(_, archive)| store::save(&file, &archive)) },
+        );
+    };
+    let progress = move || {
+        let diary = coach.diary.read();
+        let scores = diary.tests.first().zip(diary.tests.last()).filter(|_| diary.tests.len() > 1);
+        let scores = scores.map(|(first, last)| {
+            format!(": from {} to {}", signed(first.mean, 2), signed(last.mean, 2))
+        });
+        format!("{} of {UPDATES} updates{}", done.get(), scores.unwrap_or_default())
+    };
+    let rewards = vec![
+        (Reward::Differential, "improvement"),
+        (Reward::Cumulative, "every episode"),
+        (Reward::Single, "each on its own"),
+        (Reward::Final, "the last only"),
+    ];
+    let baselines = vec![
+        (false, if look.game.is_solo() { "per task" } else { "per opponent" }),
+        (true, "mixed"),
+    ];
+    view! {
+        <section class="card-panel training" aria-label=format!("Run {}", coach.name)>
+            <h2 class=if coach.name == "A" { "series-0" } else { "series-1" }>"Run " {coach.name}</h2>
+            <fieldset class="controls" disabled=is_locked>
+                <Menu label="Reward" value=reward options=rewards />
+                {(!look.game.is_solo()).then(|| view! { <Menu label="Population" value=one_opponent options=vec![(false, "many"), (true, "one opponent")] /> })}
+                <Menu label="Normalisation" value=mixed_groups options=baselines />
+            </fieldset>
+            <label class="meter"><span>{progress}</span><progress value=done max=UPDATES /></label>
+            {job.failure()}
+            <div class="controls">
+                <button class="primary" disabled=move || done.get() == UPDATES on:click=toggle>{move || if job.is_running() { "Pause" } else { "Train" }}</button>
+                <button disabled=move || done.get() == UPDATES on:click=move |_| coach.train(1)>"Step"</button>
+                <button disabled=move || !is_locked() on:click=move |_| coach.reset(untrack(switches))>"Reset"</button>
+            </div>
+            <div class="controls" hidden=move || done.get() == 0>
+                <button on:click=play_against>"Play against it"</button>
+                <button on:click=download>"Download"</button>
+                <code>{command}</code>
+            </div>
+            <p class="warning" hidden=coach.is_kept>"This browser will not keep the run, so a reload would lose it."</p>
+        </section>
+    }
+    .into_any()
+}

@@ -1,0 +1,64 @@
+// `cargo xtask bench-page`: how much five minutes of training in the tab teach, and whether the page
+// stays quick meanwhile.
+import { button, download } from "./checks.js";
+import { evaluate, scratch } from "./command.js";
+import { openSite } from "./site.js";
+
+const MINUTES = 5;
+const site = await openSite();
+const page = await site.visit("?seed=1#kuhn/watch");
+await page.getByText("CPU · WebAssembly").waitFor();
+
+/** The browser reports only tasks of over 50 ms. */
+async function longTasks(work) {
+  await page.evaluate(() => {
+    window.tasks = [];
+    window.watch = new PerformanceObserver((list) => tasks.push(...list.getEntries().map((task) => task.duration)));
+    watch.observe({ type: "longtask" });
+  });
+  await work();
+  const tasks = await page.evaluate(() => (watch.disconnect(), tasks));
+  return tasks.length ? `${tasks.length}, the longest ${Math.max(...tasks)} ms` : "none";
+}
+
+/** The milliseconds from a click to the last change in the page, within the three seconds after it. */
+const stopping = (control) =>
+  control.evaluate(async (control) => {
+    const clicked = performance.now();
+    let changed = clicked;
+    const changes = { subtree: true, childList: true, characterData: true, attributes: true };
+    new MutationObserver(() => (changed = performance.now())).observe(document.querySelector("main"), changes);
+    control.click();
+    await new Promise((resolve) => setTimeout(resolve, 3000));
+    return Math.round(changed - clicked);
+  });
+
+const rows = [];
+async function measure(name, [start, stop], seconds) {
+  await button(page.panel, start).first().waitFor();
+  await page.waitForTimeout(1000);
+  const tasks = await longTasks(async () => {
+    await button(page.panel, start).first().click();
+    await page.waitForTimeout(1000 * seconds);
+  });
+  const running = button(page.panel, stop);
+  rows.push(`| ${name} | ${seconds} | ${tasks} | ${(await running.isVisible()) ? await stopping(running) : "it had ended"} |`);
+}
+
+await page.panel.getByLabel("Speed").selectOption("flat out");
+await measure("Watch, flat out", ["Play", "Pause"], 15);
+await page.evaluate(() => (location.hash = "kuhn/evaluate"));
+await page.panel.getByLabel("Trials").selectOption("2,000");
+await measure("Evaluate", ["Run", "Stop"], 15);
+await page.evaluate(() => (location.hash = "kuhn/train"));
+await measure("Train", ["Train", "Pause"], 60 * MINUTES);
+
+const updates = await page.panel.locator(".meter").first().innerText();
+const model = await download(page, button(page.panel, "Download").first(), scratch("run.tar"));
+await site.close();
+console.log(`| work | seconds | main-thread tasks over 50 ms | ms to stop |\n| --- | --: | --- | --: |\n${rows.join("\n")}\n`);
+console.log(`After ${MINUTES} minutes, ${updates}. The last episode against the pool, over 5,000 test trials:`);
+for (const flags of [["--method", "reflexion"], ["--model", model]]) {
+  const { mean, stderr } = evaluate("--game kuhn --trials 5000", ...flags).episodes[2];
+  console.log(`  ${flags[0] === "--model" ? "after" : "before"}: ${mean.toFixed(3)} ± ${stderr.toFixed(3)}`);
+}

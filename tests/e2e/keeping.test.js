@@ -1,0 +1,80 @@
+// What outlives a reload, and the network.
+import assert from "node:assert/strict";
+import { after, test } from "node:test";
+
+import { SCREENS, assertSound, button } from "./checks.js";
+import { openSite, playEpisode } from "./site.js";
+
+const site = await openSite();
+after(site.close);
+
+const table = (page) => page.panel.locator(".track b, .lines, .felt .card, .ledger td").allTextContents();
+
+test("a reload keeps a game against the agent, and the lab takes it up", async () => {
+  const page = await site.visit("?hands=2#kuhn/play");
+  await playEpisode(page);
+  await button(page, "Start episode 2").click();
+  await page.panel.locator('.move[aria-disabled="false"]').first().waitFor();
+  const before = await table(page);
+  await page.reload();
+  await page.panel.locator('.move[aria-disabled="false"]').first().waitFor();
+  assert.deepEqual(await table(page), before);
+
+  await page.getByRole("link", { name: "Open in the lab" }).click();
+  await page.getByText(/Against you.*Your move\./).waitFor();
+  assert.equal(await page.panel.getByLabel("The note, as text").inputValue(), before[3]);
+  await assertSound(page);
+});
+
+test("a reload keeps a world's task and the moves made in it", async () => {
+  const page = await site.visit("#tools/play");
+  await page.panel.locator('.yours [data-command][aria-disabled="false"]').first().click();
+  const text = page.panel.locator(".yours .transcript");
+  const before = await text.innerText();
+  assert.match(before, /> use /);
+  await page.reload();
+  assert.equal(await text.innerText(), before);
+});
+
+test("the page plays in a browser that keeps nothing", async () => {
+  const before = () => {
+    Storage.prototype.setItem = () => {
+      throw new DOMException("full", "QuotaExceededError");
+    };
+    delete window.caches;
+  };
+  const page = await site.visit("?hands=1#kuhn/play", { before });
+  assert.equal(await playEpisode(page), "Start episode 2");
+  assert.deepEqual(page.problems, []);
+});
+
+test("after one visit the site works with its server gone", async () => {
+  const gone = await openSite();
+  after(gone.close);
+  const page = await gone.visit("", { serviceWorkers: "allow" });
+  const isKept = () => page.evaluate(async () => !!(await caches.match("worker-train_bg.wasm")));
+  for (let waits = 0; !(await isKept()); waits++) {
+    assert.ok(waits < 600);
+    await page.waitForTimeout(200);
+  }
+  gone.unplug();
+  await page.goto(page.url().replace(/$/, "?seed=1#tictactoe/play"));
+  assert.equal(await playEpisode(page, (cells) => cells.first()), "Start episode 2");
+  await page.evaluate(() => (location.hash = "kuhn/train"));
+  await button(page.panel, "Step").first().click();
+  await page.getByText("1 of 200 updates").waitFor();
+  assert.deepEqual(page.problems, []);
+});
+
+for (const [name, screen] of Object.entries(SCREENS)) {
+  test(`every other view is sound on a ${name} screen`, async () => {
+    const page = await site.visit("?seed=1#kuhn/play", screen);
+    const plays = ["kuhn", "tictactoe", "sokoban", "household", "shop", "treasure", "tools"].map((game) => `${game}/play`);
+    for (const place of [...plays, "kuhn/watch", "kuhn/evaluate", "kuhn/results", "sokoban/design", "sokoban/lab"]) {
+      await page.evaluate((hash) => (location.hash = hash), place);
+      await page.locator(`.tabs [aria-current][href="#${place}"]`).waitFor();
+      await page.waitForLoadState("networkidle");
+      await assertSound(page);
+    }
+  });
+}
