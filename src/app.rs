@@ -106,7 +106,7 @@ fn panel(here: Place, place: RwSignal<Place>) -> impl IntoView {
     };
     view! {
         <section class="panel" hidden=move || !visible.get()>
-            {move || { seated.track(); visited.get().then(|| untrack(content)) }}
+            {move || { seated.with(|_| ()); visited.get().then(|| untrack(content)) }}
         </section>
     }
 }

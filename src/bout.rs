@@ -21,6 +21,9 @@ pub fn check(replay: &Replay) -> Result<(), String> {
     if !(1..=MOST_EPISODES).contains(&episodes) {
         return Err(format!("it has {episodes} episodes, and the page shows 1 to {MOST_EPISODES}"));
     }
+    if replay.rules.memory == MemoryMode::Archive {
+        return Err("its memory drew on other meta-episodes, which it does not hold".into());
+    }
     if let Some(note) = replay.edits.keys().find(|&&note| note >= episodes - 1) {
         return Err(format!(
             "it changes note {}, but {episodes} episodes leave {}",
@@ -95,7 +98,7 @@ impl Bout {
 
     /// With the moves and edits so far.
     pub fn replay(self) -> Replay {
-        self.transcript().replay.unwrap_or_else(|| self.replay.get())
+        self.transcript().replay.expect("it was checked")
     }
 
     pub fn has_person(self) -> bool {

@@ -2,7 +2,7 @@
 //! that to pause is to end the worker: at once, and with nothing lost but the update in hand.
 
 use js_sys::Map;
-use leptos::prelude::*;
+use leptos::{prelude::*, task::spawn_local};
 use mage_core::metrics::Estimate;
 use mage_worker::{Fault, Reply, Request, Switches, UPDATES};
 use serde::{Deserialize, Serialize};
@@ -17,6 +17,7 @@ use crate::{
 
 /// The updates from one test to the next.
 pub const TEST_EVERY: usize = 5;
+const SHELF: &str = "runs";
 const FORMAT: u32 = 1;
 
 /// All of a run but its checkpoint.
@@ -83,6 +84,7 @@ impl Coach {
         self.idle.set_value(None);
         self.checkpoint.set_value(None);
         self.diary.set(Diary::new(switches));
+        spawn_local(async move { Shelf::open(SHELF).await.remove(&self.key()).await });
     }
 
     /// Takes so many updates, or those that are left.
@@ -99,7 +101,7 @@ impl Coach {
                 self.diary.write().updates.push(update);
                 self.checkpoint.set_value(checkpoint.dyn_ref().cloned());
                 let is_kept =
-                    Shelf::open("runs").await.put(&self.key(), checkpoint.unchecked_ref()).await;
+                    Shelf::open(SHELF).await.put(&self.key(), checkpoint.unchecked_ref()).await;
                 self.is_kept.set(is_kept);
             }
             self.test_if_due(&mut link).await?;
@@ -137,7 +139,7 @@ impl Coach {
         let Diary { switches, updates, .. } = self.diary.get_untracked();
         let mut checkpoint = self.checkpoint.get_value();
         if checkpoint.is_none() && !updates.is_empty() {
-            checkpoint = Shelf::open("runs").await.get(&self.key()).await;
+            checkpoint = Shelf::open(SHELF).await.get(&self.key()).await;
         }
         let request = Request::Train {
             game: self.game.into(),

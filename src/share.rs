@@ -6,7 +6,7 @@ use web_sys::UrlSearchParams;
 
 use crate::{address::number, bout::check};
 
-const LONGEST: usize = 16 * 1024;
+pub const LONGEST: usize = 16 * 1024;
 const FORMAT: &str = "1";
 const PERSON: &str = "you";
 /// It closes each link, so that one which was cut short can be told.

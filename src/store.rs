@@ -54,6 +54,12 @@ impl Shelf {
         JsFuture::from(cache.put_with_str(key, &response)).await.is_ok()
     }
 
+    pub async fn remove(&self, key: &str) {
+        if let Some(cache) = &self.0 {
+            let _ = JsFuture::from(cache.delete_with_str(key)).await;
+        }
+    }
+
     pub async fn clear(self) {
         if let Some(caches) = self.0.and_then(|_| window().caches().ok()) {
             let _ = JsFuture::from(caches.delete(&self.1)).await;

@@ -22,6 +22,8 @@ use crate::{
 
 /// A script's trials between two updates of the progress bar.
 const BATCH: usize = 512;
+/// An opponent file of more bytes would be most of every transcript, and is left out.
+const REPLAYED_FILE: usize = 8 * 1024;
 
 choice! {
     enum Script as "script" { Random = "random", Tutor = "tutor" }
@@ -203,6 +205,10 @@ pub async fn measure(args: &Args) -> Result<Output> {
     let evaluator = Evaluator::new(game, evaluation.clone())?;
     let mut transcripts = args.transcripts.as_deref().map(Draft::new).transpose()?;
 
+    // A replay holds notes that were changed, but not histories.
+    let has_replay = (args.intervene.is_none() || memory == MemoryMode::Reflection)
+        && !matches!(&evaluation.opponent, Opponent::File { text, .. } if text.len() > REPLAYED_FILE);
+
     let trials = args.trials as usize;
     let (bar, mut tally) = (progress_bar(trials), Tally::default());
     let size = if let Player::Model(agent, _) = &player { agent.batch() } else { BATCH };
@@ -217,9 +223,7 @@ pub async fn measure(args: &Args) -> Result<Output> {
             tally.add_played(meta);
             tally.add_best_pass(meta);
             if let Some(draft) = &mut transcripts {
-                // A replay holds notes that were changed, but not histories.
-                let is_whole = args.intervene.is_none() || memory == MemoryMode::Reflection;
-                let replay = is_whole.then(|| evaluator.replay(trial));
+                let replay = has_replay.then(|| evaluator.replay(trial));
                 draft.file.write_all(transcripts::line(trial, meta, replay).as_bytes())?;
             }
         }

@@ -51,6 +51,11 @@ pub struct ModelId {
 }
 
 impl ModelId {
+    /// Where a view keeps its game with this model.
+    pub fn key(self, view: &str) -> String {
+        format!("{}/{}/{view}", self.game, self.role)
+    }
+
     pub fn path(self) -> String {
         match self.role {
             Role::Own => format!("{OWN}{}", self.game),

@@ -5,6 +5,7 @@ use mage_core::{
     Opponent, Seats, Split,
     metrics::{Evaluation, Intervention, Report},
 };
+use mage_games::kuhn::Habits;
 use mage_report::signed;
 
 use super::{AGENT, passage, prose, say};
@@ -21,22 +22,29 @@ const TRIALS: usize = 100;
 const SLIGHT: f64 = 0.02;
 
 pub fn chapter(bout: Bout) -> AnyView {
-    let (habits, rules) = (habits_shown(&bout.run.meta.read()), bout.run.rules);
-    let opponent = Opponent::File { name: "your stand-in".into(), text: habits.to_file() };
-    let condition = |intervention| Evaluation {
-        opponent: opponent.clone(),
-        rules,
-        seats: Seats::Both,
-        split: Split::Test,
-        intervention,
-        seed: 0,
+    let (players, rules) =
+        ([habits_shown(&bout.run.meta.read()), Habits::pool()[0].1], bout.run.rules);
+    let (trials, job, chosen) = (Trials::new(&prose::CONDITIONS), Job::new(), RwSignal::new(0));
+    Effect::new(move || {
+        let opponent =
+            Opponent::File { name: "a stand-in".into(), text: players[chosen.get()].to_file() };
+        let condition = |intervention| Evaluation {
+            opponent: opponent.clone(),
+            rules,
+            seats: Seats::Both,
+            split: Split::Test,
+            intervention,
+            seed: 0,
+        };
+        job.start(trials.measure(
+            AGENT,
+            [None, Some(Intervention::Blank)].map(condition).to_vec(),
+            TRIALS,
+        ));
+    });
+    let player = move |at: usize| {
+        view! { <button aria-pressed=move || (chosen.get() == at).to_string() on:click=move |_| chosen.set(at)>{prose::STAND_INS[1 + at]}</button> }
     };
-    let (trials, job) = (Trials::new(&prose::CONDITIONS), Job::new());
-    job.start(trials.measure(
-        AGENT,
-        [None, Some(Intervention::Blank)].map(condition).to_vec(),
-        TRIALS,
-    ));
 
     let finding = move || {
         let reports = trials.reports.read();
@@ -62,9 +70,15 @@ pub fn chapter(bout: Bout) -> AnyView {
         <div class="halves">
             <Chart title=prose::MEMORY_CHART[0] unit=prose::MEMORY_CHART[1] plot=trials.plot(3, Report::expected) />
             <div>
+                <div class="controls">
+                    <div class="switch" role="group" aria-label=prose::STAND_INS[0]>{[0, 1].map(player)}</div>
+                </div>
                 <table class="scores">
                     <thead><tr><th>{prose::HABITS[0]}</th><th>"J"</th><th>"Q"</th><th>"K"</th></tr></thead>
-                    <tbody>{row(prose::HABITS[1], habits.bet)} {row(prose::HABITS[2], habits.call)}</tbody>
+                    <tbody>
+                        {move || row(prose::HABITS[1], players[chosen.get()].bet)}
+                        {move || row(prose::HABITS[2], players[chosen.get()].call)}
+                    </tbody>
                 </table>
                 {trials.meter()}
                 {job.failure()}

@@ -8,6 +8,8 @@ mod reward;
 use leptos::prelude::*;
 use mage_core::Want;
 use mage_report::signed;
+use wasm_bindgen::JsCast;
+use web_sys::HtmlElement;
 
 use self::prose::Passage;
 use crate::{
@@ -41,6 +43,17 @@ fn passage([heading, text]: Passage, figures: &[(&str, String)]) -> AnyView {
         .into_any()
 }
 
+/// Takes the eye and the keyboard to a heading, once it has been drawn.
+fn read_from(selector: &'static str) {
+    request_animation_frame(move || {
+        let heading = document().query_selector(selector).ok().flatten();
+        if let Some(heading) = heading.map(JsCast::unchecked_into::<HtmlElement>) {
+            heading.scroll_into_view();
+            let _ = heading.focus();
+        }
+    });
+}
+
 #[component]
 pub fn Story() -> impl IntoView {
     let (options, engine) =
@@ -67,16 +80,9 @@ pub fn Story() -> impl IntoView {
     };
     let turn_to = move |chapter: usize| {
         reached.set(chapter);
-        request_animation_frame(move || {
-            let heading = document().query_selector(".chapter:last-of-type h2").ok().flatten();
-            if let Some(heading) =
-                heading.map(wasm_bindgen::JsCast::unchecked_into::<web_sys::HtmlElement>)
-            {
-                heading.scroll_into_view();
-                let _ = heading.focus();
-            }
-        });
+        read_from(".chapter:last-of-type h2");
     };
+    let read_on = Callback::new(|()| read_from(".outcome h2"));
     let restart = move |_| {
         bout.restart(|replay| replay.luck = options.luck());
         job.start(bout.play_slowly());
@@ -101,7 +107,7 @@ pub fn Story() -> impl IntoView {
         </div>
         <section class="chapter">
             <div class="opening" aria-live="polite">{opening}</div>
-            <Duel look=&LOOKS[0] bout job again=None />
+            <Duel look=&LOOKS[0] bout job onward=(prose::READ_ON, read_on) />
             <div class="outcome" aria-live="polite">{move || is_over.get().then(outcome)}</div>
         </section>
         {(2..=CHAPTERS).map(chapter).collect_view()}

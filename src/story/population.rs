@@ -10,7 +10,7 @@ use crate::{job::Job, trials::Trials, views::Menu};
 
 const TRIALS: usize = 40;
 /// In chips per hand.
-const REACH: f64 = 0.7;
+const REACH: f64 = 0.35;
 
 pub fn chapter(rules: Rules) -> AnyView {
     let (pool, chosen) = (Habits::pool(), RwSignal::new(0));

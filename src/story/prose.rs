@@ -7,6 +7,7 @@ pub const LEAD: &str = "A language model small enough to fit in an email is runn
     frozen, so it cannot learn in the usual way. Play it for five minutes, and watch it try anyway.";
 pub const SKIP: &str = "Skip to the sandbox";
 pub const CONTINUE: &str = "Continue";
+pub const READ_ON: &str = "What happened?";
 pub const RESTART: &str = "Start the story again";
 
 /// A heading and its paragraph.
@@ -15,7 +16,7 @@ pub type Passage = [&'static str; 2];
 pub const PLAY: Passage = [
     "Play first",
     "Three cards: J, Q and K. You each put in a chip, get one card, and may bet one more. The higher \
-     card wins, unless someone folds. *Pick a habit and keep to it*: always bet, say, or bet only with K.",
+     card wins, unless someone folds. *Pick a habit and keep to it*: say, play safe, and bet or call only with K.",
 ];
 pub const NOTE: Passage = [
     "It wrote a note about you",
@@ -55,23 +56,24 @@ pub const MEMORY: Passage = [
      agent meets it {trials} times with its notes, and {trials} times on the same cards with *every note \
      erased*.",
 ];
-pub const HABITS: [&str; 3] = ["Your stand-in", "bets", "calls"];
+pub const HABITS: [&str; 3] = ["The script", "bets", "calls"];
+pub const STAND_INS: [&str; 3] = ["Whom it meets", "Your habits", "A careful player"];
 pub const CONDITIONS: [&str; 2] = ["With its notes", "Notes erased"];
-pub const MEMORY_CHART: [&str; 2] = ["What it wins from your stand-in", "chips per hand"];
+pub const MEMORY_CHART: [&str; 2] = ["What it wins", "chips per hand"];
 pub const MEASURING: &str = "It is playing them now, on your device…";
 pub const NOTES_HELP: &str = "With its notes it ends at *{kept}* chips a hand. Without them it stays at *{erased}*. \
     The weights are the same, so the difference is all in the words that it wrote.";
 pub const NOTES_IDLE: &str = "With its notes it ends at *{kept}* chips a hand, and without them at *{erased}*: too \
-    near to matter. Against habits like yours, its notes find nothing that its first guess lacks.";
+    near to matter. Against these habits its first guess is already as good as its notes. Try the careful player.";
 pub const NOTES_HURT: &str = "With its notes it ends at *{kept}* chips a hand, and without them at *{erased}*. It \
-    misreads habits like yours, and its notes then make it play worse. You have found a blind spot.";
+    misreads these habits, and its notes then make it play worse. You have found a blind spot.";
 pub const LUCK_REMOVED: &str = "Bars are one standard error. The luck of the cards is taken out, and the dashed line, \
     the most that anyone could win, is solved exactly.";
 pub const ERASED_LINK: &str = "Play the same cards again yourself, with its notes erased";
 
 pub const REWARD: Passage = [
     "Why it bothers to write",
-    "Nobody told it which plans are good. In training it was paid for *improving*: each episode earned \
+    "A script taught it the rules, and to write notes whose plans were mostly guesses. Then it was paid for *improving*: each episode earned \
      its score minus the score before. Here is what your game would have paid it. Drag the scores.",
 ];
 pub const REWARD_COLUMNS: [&str; 3] = ["Episode", "Its score", "Its pay"];

@@ -7,6 +7,9 @@ use mage_report::signed;
 use super::{passage, prose, say};
 use crate::{run::Run, views::tone};
 
+/// In chips per hand. Real games seldom pay more.
+const REACH: f64 = 1.5;
+
 pub fn chapter(run: Run) -> AnyView {
     let scores = [0, 1, 2].map(|episode| RwSignal::new(run.reward(episode).unwrap_or(0.0)));
     let pay = Memo::new(move |_| {
@@ -32,7 +35,7 @@ pub fn chapter(run: Run) -> AnyView {
                         <b>{move || signed(score.get(), 2)}</b>
                     </div>
                 </td>
-                <td>{bar(Signal::derive(move || pay.read()[episode]), 4.0)}</td>
+                <td>{bar(Signal::derive(move || pay.read()[episode]), REACH)}</td>
             </tr>
         }
     };
@@ -43,7 +46,7 @@ pub fn chapter(run: Run) -> AnyView {
                 <table class="scores pay">
                     <thead><tr>{prose::REWARD_COLUMNS.map(|name| view! { <th>{name}</th> })}</tr></thead>
                     <tbody>{[0, 1, 2].map(row)}</tbody>
-                    <tfoot><tr><th scope="row" colspan="2">{prose::REWARD_TOTAL}</th><td>{bar(Signal::derive(move || pay.read().iter().sum()), 4.0)}</td></tr></tfoot>
+                    <tfoot><tr><th scope="row" colspan="2">{prose::REWARD_TOTAL}</th><td>{bar(Signal::derive(move || pay.read().iter().sum()), REACH)}</td></tr></tfoot>
                 </table>
             </div>
             <div>

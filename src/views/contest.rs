@@ -23,8 +23,7 @@ pub fn Contest(look: &'static Look) -> impl IntoView {
     Job::new().start(engine.prepare(model));
 
     let (matchup, luck) = (Matchup::new(look), RwSignal::new(options.luck().nth(0)));
-    let left = store::recall::<Transcript>(&format!("{}/play/yours", model.game))
-        .and_then(|left| left.replay);
+    let left = store::recall::<Transcript>(&model.key("yours")).and_then(|left| left.replay);
     if let Some(left) = left.filter(|_| options.seed.is_none()) {
         matchup.follow(&left);
         luck.set(left.luck);
@@ -54,7 +53,7 @@ fn round(
     let bout = |whose: &str, rules| {
         let mut new = Replay::new(look.game, Some(tasks.clone()), rules, Seat::First, luck);
         new.split = split;
-        Bout::kept(model, format!("{}/play/{whose}", model.game), new.clone(), |left| *left == new)
+        Bout::kept(model, model.key(whose), new.clone(), |left| *left == new)
     };
     // A person needs no notes to remember.
     let (yours, theirs) =

@@ -10,13 +10,13 @@ use crate::{
     run::{Next, Run},
 };
 
-/// `job` plays the agent's side. `again` is offered when the game is over.
+/// `job` plays the agent's side. `onward` is the button for when the game is over.
 #[component]
 pub fn Duel(
     look: &'static Look,
     bout: Bout,
     job: Job,
-    again: Option<Callback<()>>,
+    onward: (&'static str, Callback<()>),
 ) -> impl IntoView {
     let run = bout.run;
     job.start(bout.play_slowly());
@@ -27,21 +27,21 @@ pub fn Duel(
     });
     let table = NodeRef::<leptos::html::Div>::new();
     let go_on = move |_| {
+        // The button is about to go, and the keyboard's place would go with it.
+        table.get_untracked().map(|table| table.focus());
         match untrack(|| run.next()) {
             Next::Episode => job.start(async move {
                 run.step(0).await?;
                 bout.play_slowly().await
             }),
-            Next::Nothing => again.iter().for_each(|again| again.run(())),
+            Next::Nothing => onward.1.run(()),
             _ => {}
         }
-        // The button is about to go, and the keyboard's place would go with it.
-        table.get_untracked().map(|table| table.focus());
     };
     let next = Memo::new(move |_| run.next());
     let offer = move || match next.get() {
         Next::Episode => Some(format!("Start episode {}", run.shown.get().episode + 2)),
-        Next::Nothing => again.map(|_| "Play again".into()),
+        Next::Nothing => Some(onward.0.into()),
         _ => None,
     };
     view! {

@@ -12,7 +12,7 @@ pub fn Play(look: &'static Look) -> impl IntoView {
     let (model, job) = (engine.agent(look.game), Job::new());
     Job::new().start(engine.prepare(model));
 
-    let bout = Bout::with_visitor(model, format!("{}/play", model.game), options);
+    let bout = Bout::with_visitor(model, model.key("play"), options);
     let seat = RwSignal::new(bout.run.meta.read_untracked().seat());
     let restart = Callback::new(move |()| {
         bout.restart(|replay| (replay.seat, replay.luck) = (seat.get_untracked(), options.luck()));
@@ -23,7 +23,7 @@ pub fn Play(look: &'static Look) -> impl IntoView {
 
     view! {
         <p class="intro">{look.rules}</p>
-        <Duel look bout job again=Some(restart) />
+        <Duel look bout job onward=("Play again", restart) />
         <div class="controls">
             <Menu label="Who starts" value=seat options=starters />
             <button on:click=move |_| restart.run(())>"Start over"</button>

@@ -10,13 +10,16 @@ use crate::{
     address::{self, Place, Tab},
     boards::Look,
     coach::{Coach, Diary, TEST_EVERY},
-    engine::Engine,
+    engine::{Engine, ModelId, Role},
+    job::Job,
     store,
 };
 
 #[component]
 pub fn Train(look: &'static Look) -> impl IntoView {
     let (game, is_solo) = (look.game.name(), look.game.is_solo());
+    let engine = expect_context::<Engine>();
+    Job::new().start(engine.prepare(ModelId { game, role: Role::Base }));
     let mage = Switches { reward: Reward::Differential, one_opponent: false, mixed_groups: false };
     let other = if is_solo {
         Switches { reward: Reward::Cumulative, ..mage }

@@ -71,6 +71,7 @@ for (const [name, screen] of Object.entries(SCREENS)) {
     await button(a, "Play against it").click();
     await page.getByText(/The agent in Kuhn poker is now run A, after \d+ updates/).waitFor();
     assert.equal(await playEpisode(page), "Start episode 2");
+    assert.match(await page.panel.locator(".odds").first().innerText(), / [1-7]\d%/, "it is still far less sure than the shipped agent");
     assert.deepEqual(page.problems, []);
   });
 }

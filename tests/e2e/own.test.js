@@ -35,7 +35,6 @@ test("a sharded chat model from a folder plays a meta-episode, in its own words"
   await playMetaEpisode(page);
   assert.equal(await page.panel.locator(".stamp").innerText(), "its own words: not checked");
   await page.getByRole("button", { name: "Put ours back" }).click();
-  await page.panel.getByRole("button", { name: "Start over" }).click();
   await playEpisode(page);
   assert.match(await page.panel.locator(".lines").textContent(), /^They .*\. I will /);
   assert.deepEqual(page.problems, []);
@@ -57,6 +56,8 @@ test("a download shows progress, is kept, and outlives its worker", async () => 
 
   await page.workers()[0].evaluate(() => reportError(new Error("out of memory")));
   assert.equal(await playEpisode(page), "Start episode 2");
+  // With no note the base model tosses a coin, and the shipped agent never does.
+  assert.match(await page.panel.locator(".odds").first().innerText(), / [3-6]\d%/);
 });
 
 test("a download that is cut off is refused and not kept", async () => {

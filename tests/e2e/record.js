@@ -1,16 +1,16 @@
-// Makes the README's recording: a real game of the story, by a visitor who always bets and calls.
+// Makes the README's recording: a real game of the story, by a visitor who bets and calls with K alone.
 import { writeFileSync } from "node:fs";
 
 import gifenc from "gifenc";
 import { PNG } from "pngjs";
 
 import { button } from "./checks.js";
-import { openSite } from "./site.js";
+import { carefully, openSite } from "./site.js";
 
 const viewport = { width: 1000, height: 640 };
 const CLEAR = 255;
 const site = await openSite();
-const page = await site.visit("?seed=1&hands=3#story", { viewport, reducedMotion: "reduce" });
+const page = await site.visit("?seed=1&hands=4#story", { viewport, reducedMotion: "reduce" });
 const frames = [];
 
 /** Adds a frame, unless nothing has changed. */
@@ -20,16 +20,15 @@ async function shoot(delay) {
   else frames.push({ data, delay });
 }
 
-const [bet, next, end] = ['.move[aria-disabled="false"]', ".prompt button", ".outcome h2"].map((part) => page.panel.locator(part).last());
-await bet.waitFor();
+const [moves, next, end] = ['.move[aria-disabled="false"]', ".prompt button", ".outcome h2"].map((part) => page.panel.locator(part));
+await moves.first().waitFor();
 await page.getByText("CPU · WebAssembly").waitFor();
 await shoot(1800);
 await page.evaluate(() => scrollTo(0, document.querySelector(".opening").offsetTop - 16));
 while (await end.isHidden()) {
   await shoot((await page.panel.locator(".writing").count()) ? 130 : 260);
-  for (const [control, delay] of [[bet, 400], [next, 2400]]) {
-    if (await control.isVisible()) await shoot(delay).then(() => control.dispatchEvent("click"));
-  }
+  if (await moves.first().isVisible()) await shoot(400).then(() => carefully(page)(moves).click());
+  if (await next.filter({ hasText: "Start" }).isVisible()) await shoot(2400).then(() => next.click());
 }
 await shoot(1200);
 await button(page, "Continue").dispatchEvent("click");

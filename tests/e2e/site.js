@@ -85,6 +85,11 @@ export async function playEpisode(page, choose = (moves) => moves.last()) {
   }
 }
 
+/** A `choose` for Kuhn poker: it bets and calls with K alone. */
+export const carefully = (page) => (moves) => ({
+  click: async () => ((await page.panel.locator(".other .card").innerText()) === "K" ? moves.last() : moves.first()).click(),
+});
+
 export async function playMetaEpisode(page, choose) {
   while ((await playEpisode(page, choose)) !== "Play again") {
     await page.panel.locator(".prompt button").click();

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { after, test } from "node:test";
 
 import { SCREENS, assertSound, button } from "./checks.js";
-import { number, openSite, playEpisode } from "./site.js";
+import { carefully, number, openSite, playEpisode } from "./site.js";
 
 const site = await openSite();
 after(site.close);
@@ -24,19 +24,23 @@ async function playThrough(page, choose) {
 }
 
 for (const [name, screen] of Object.entries(SCREENS)) {
-  test(`the story is walked to the sandbox on a ${name} screen, by one who never bets`, async () => {
+  test(`the story is walked to the sandbox on a ${name} screen, by a careful player`, async () => {
     const page = await site.visit("?seed=1&hands=4#story", screen);
     assert.deepEqual(await headings(page), ["Play first"]);
     await assertSound(page);
-    const { scores } = await playThrough(page, (moves) => moves.filter({ hasText: /check|call/ }));
+    const { scores } = await playThrough(page, carefully(page));
 
+    await button(page, "What happened?").click();
     await button(page, "Continue").click();
     const chapter = page.panel.locator(".chapter").last();
     await chapter.getByText("With its notes it ends at").waitFor();
-    assert.deepEqual(await chapter.locator("tbody td").allInnerTexts(), ["0%", "0%", "0%", "100%", "100%", "100%"]);
-    const [kept, erased] = await figures(chapter.locator(".moral"));
-    assert.ok(kept > erased && kept <= 1 / 3 + 0.005, `${kept} and ${erased}`);
+    assert.deepEqual((await chapter.locator("tbody td").allInnerTexts()).slice(0, 3), ["0%", "0%", "100%"]);
     assert.match(await chapter.locator(".moral").innerText(), /the difference is all in the words/);
+    await button(page, "A careful player").click();
+    await chapter.getByText("best +0.250").waitFor();
+    await chapter.getByText("100 of 100 trials").waitFor();
+    const [kept, erased] = await figures(chapter.locator(".moral"));
+    assert.ok(kept > erased + 0.1 && kept <= 0.25, `${kept} and ${erased}`);
 
     await button(page, "Continue").click();
     await chapter.getByText("Why it bothers to write").waitFor();

@@ -10,8 +10,6 @@ use crate::{
 };
 
 const FORMAT: u32 = 1;
-/// An opponent file that is longer would be most of every line.
-const LONGEST_FILE: usize = 8 * 1024;
 
 /// A seed has 64 bits, and many readers of JSON keep only 53 of a number.
 mod decimal {
@@ -94,9 +92,7 @@ impl Transcript {
     /// the agent read.
     pub fn of(trial: usize, meta: &MetaEpisode, replay: Option<Replay>) -> Self {
         let (mut episodes, mut opponent) = (meta.records().to_vec(), meta.task().describe());
-        let is_short = |replay: &Replay| !matches!(&replay.opponent, Some(Opponent::File { text, .. }) if text.len() > LONGEST_FILE);
-        let mut replay =
-            replay.filter(|replay| replay.rules.memory != MemoryMode::Archive && is_short(replay));
+        let mut replay = replay.filter(|replay| replay.rules.memory != MemoryMode::Archive);
         if let Some(replay) = &mut replay {
             for (episode, record) in episodes[..episodes.len() - 1].iter().enumerate() {
                 let read = meta.memory().get(episode).and_then(|entry| entry.reflection.clone());

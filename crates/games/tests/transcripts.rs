@@ -1,7 +1,8 @@
 //! A meta-episode of any game comes back from its transcript.
 
 use mage_core::{
-    Game, MetaEpisode, Opponent, Policy, Replay, Rules, Seats, Seed, Transcript, Tutor, Want, play_out,
+    Game, MetaEpisode, Opponent, Policy, Replay, Rules, Seats, Seed, Transcript, Tutor, Want,
+    play_out,
 };
 use mage_games::GAMES;
 
@@ -70,7 +71,10 @@ fn a_game_against_a_person_comes_back_from_any_moment() {
                     meta.play_opponent(tutor.0.below(legal.len())).unwrap();
                     continue;
                 }
-                Want::Move(legal) => mage_core::Answer::Move { action: tutor.choose(&meta, &legal), probabilities: Vec::new() },
+                Want::Move(legal) => mage_core::Answer::Move {
+                    action: tutor.choose(&meta, &legal),
+                    probabilities: Vec::new(),
+                },
                 Want::Reflection => mage_core::Answer::Reflection(tutor.reflect(&meta)),
             };
             meta.answer(answer).unwrap();

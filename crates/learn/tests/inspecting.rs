@@ -11,7 +11,8 @@ use mage_model::{Folder, Model};
 
 fn model() -> Model {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../public/models/kuhn/base");
-    let read = |name: &str| mage_model::Result::Ok(std::fs::read(folder.join(name)).ok().map(Into::into));
+    let read =
+        |name: &str| mage_model::Result::Ok(std::fs::read(folder.join(name)).ok().map(Into::into));
     Folder::read(read).unwrap().load(&Device::flex())
 }
 
@@ -25,20 +26,30 @@ fn the_odds_shown_are_those_that_were_sampled_from() {
     let check = |meta: &mage_core::MetaEpisode, answer: &mage_core::Answer| {
         let question = meta.question(Seed(0)).unwrap();
         let shown = block_on(examine(&model, &question, answer)).unwrap();
-        assert_eq!(shown.prompt.concat(), format!("<|end|>{}", question.prompt.pieces().collect::<String>()));
+        assert_eq!(
+            shown.prompt.concat(),
+            format!("<|end|>{}", question.prompt.pieces().collect::<String>())
+        );
         let said: String = shown.answer.iter().map(|token| &*token.text).collect();
         match answer {
             mage_core::Answer::Move { action, probabilities } => {
                 let chance: f64 = shown.answer.iter().map(|token| token.chance).product();
                 let again = block_on(odds(&model, std::slice::from_ref(&question))).unwrap();
                 assert_eq!(said, question.legal.unwrap()[*action]);
-                assert!((chance - probabilities[*action]).abs() + (again[0][1] - probabilities[1]).abs() < 1e-4);
+                assert!(
+                    (chance - probabilities[*action]).abs()
+                        + (again[0][1] - probabilities[1]).abs()
+                        < 1e-4
+                );
             }
             mage_core::Answer::Reflection(text) => {
                 assert_eq!(said, format!(" {text}<|end|>"));
                 // The grammar leaves no doubt of the first token or the last, and the plan is mostly tossed for.
                 let chances: Vec<_> = shown.answer.iter().map(|token| token.chance).collect();
-                assert!(chances[0].min(chances[chances.len() - 1]) > 0.99 && chances.iter().any(|it| *it < 0.9));
+                assert!(
+                    chances[0].min(chances[chances.len() - 1]) > 0.99
+                        && chances.iter().any(|it| *it < 0.9)
+                );
                 notes += 1;
             }
         }
@@ -54,11 +65,15 @@ fn a_note_is_taken_apart_into_known_phrases_and_the_rest() {
     let phrases = book.read(note).unwrap().phrases;
     assert!(phrases.iter().all(|phrase| phrase.is_known));
     let plan = phrases.iter().find(|phrase| phrase.text == ", call with Q").unwrap();
-    assert_eq!(plan.others.iter().filter(|other| **other != plan.text).collect::<Vec<_>>(), [", fold Q to a bet"]);
+    assert_eq!(
+        plan.others.iter().filter(|other| **other != plan.text).collect::<Vec<_>>(),
+        [", fold Q to a bet"]
+    );
 
     let odd = note.replace(", check Q", " – naïvely");
     let phrases = book.read(&odd).unwrap().phrases;
     assert_eq!(phrases.iter().map(|phrase| &*phrase.text).collect::<String>(), format!(" {odd}"));
-    let unknown: Vec<_> = phrases.iter().filter(|phrase| !phrase.is_known).map(|it| &it.text).collect();
+    let unknown: Vec<_> =
+        phrases.iter().filter(|phrase| !phrase.is_known).map(|it| &it.text).collect();
     assert_eq!(unknown, [" – naïvely"]);
 }

@@ -22,8 +22,11 @@ const PAIR_HEAD: &str = "\
 
 /// The cells of a row, from the report of `mage eval`.
 type Cells = fn(&Value) -> Vec<String>;
-const KINDS: [(&str, &str, Cells); 3] =
-    [("<!-- eval ", HEAD, scores), ("<!-- pass ", PASS_HEAD, passes), ("<!-- pair ", PAIR_HEAD, pairs)];
+const KINDS: [(&str, &str, Cells); 3] = [
+    ("<!-- eval ", HEAD, scores),
+    ("<!-- pass ", PASS_HEAD, passes),
+    ("<!-- pair ", PAIR_HEAD, pairs),
+];
 
 /// The page says what to measure: each row's flags are run again, and its figures replaced. If
 /// `games` are named, or other words of a table's flags, the other tables stay as they are.
@@ -107,7 +110,9 @@ fn estimate(value: &Value) -> String {
 /// Of meta-episodes of two episodes.
 fn pairs(report: &Value) -> Vec<String> {
     let [first, second] = [0, 1].map(|episode| &report["episodes"][episode]);
-    [first, &first["regret"], second, &second["regret"], &report["exploitability"]].map(estimate).into()
+    [first, &first["regret"], second, &second["regret"], &report["exploitability"]]
+        .map(estimate)
+        .into()
 }
 
 fn scores(report: &Value) -> Vec<String> {

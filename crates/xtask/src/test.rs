@@ -146,5 +146,10 @@ fn parity(tools: &Tools) -> Result<()> {
 fn page(tools: &Tools) -> Result<()> {
     crate::dist(tools)?;
     // A test compares the page's figures with the command's.
-    tools::run(tools.command("npm test").env("MAGE", mage(tools)?).current_dir(tools::root().join("tests/e2e")))
+    tools::run(
+        tools
+            .command("npm test")
+            .env("MAGE", mage(tools)?)
+            .current_dir(tools::root().join("tests/e2e")),
+    )
 }

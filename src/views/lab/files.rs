@@ -7,11 +7,12 @@ use web_sys::File;
 
 use super::Specimen;
 use crate::{
+    address,
     boards::Look,
     bout::Bout,
     engine::{ModelId, bytes_of},
     job::pause,
-    store,
+    share, store,
 };
 
 /// Only so much of a file is read, so its first meta-episode has to end within it.
@@ -43,6 +44,9 @@ pub(super) fn Files(
 ) -> impl IntoView {
     let (said, bare) = (RwSignal::new(""), RwSignal::new(None::<Transcript>));
     let copy = move |_| {
+        if address::hash().len() > share::LONGEST {
+            return said.set("It is too long for a link: export it.");
+        }
         spawn_local(async move {
             let clipboard = Some(window().navigator().clipboard()).filter(|it| it.is_truthy());
             let written = clipboard.map(|it| {

@@ -9,6 +9,7 @@ mod surgery;
 use leptos::{ev, prelude::*};
 use mage_core::{Answer, Question, Replay, Transcript};
 use mage_report::signed;
+use serde::{Deserialize, Serialize};
 
 pub use self::strategy::habits_shown;
 use self::{files::Files, inside::Inside, surgery::Surgery};
@@ -24,12 +25,12 @@ use crate::{
 };
 
 /// What is on the bench.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Specimen {
     transcript: Transcript,
     /// The rewards that it had before its memory was edited.
     before: Vec<f64>,
-    /// Whether it came from a file, and was not played here.
+    /// Whether it began in a file, and not here.
     is_recorded: bool,
 }
 
@@ -57,13 +58,14 @@ struct Bench {
     bout: Bout,
     transcript: Memo<Transcript>,
     steps: Memo<Vec<Step>>,
+    is_recorded: bool,
 }
 
 #[component]
 pub fn Lab(look: &'static Look, visible: Memo<bool>) -> impl IntoView {
     let (options, model) =
         (expect_context::<Options>(), expect_context::<Engine>().agent(look.game));
-    let (matchup, key) = (Matchup::new(look), StoredValue::new(format!("{}/lab", model.game)));
+    let (matchup, key) = (Matchup::new(look), StoredValue::new(model.key("lab")));
     let draw = move || {
         let evaluation = untrack(|| matchup.evaluation()).ok()?;
         let luck = options.luck();
@@ -74,39 +76,48 @@ pub fn Lab(look: &'static Look, visible: Memo<bool>) -> impl IntoView {
         Some(Specimen::from(Transcript::unplayed(replay)))
     };
     let opens = move |left: &Specimen| Bout::open(model, &left.transcript).is_ok();
-    let left = store::recall::<Transcript>(&key.read_value()).map(Specimen::from).filter(opens);
+    let left = store::recall::<Specimen>(&key.read_value()).filter(opens);
     let specimen = RwSignal::new(left.or_else(draw).expect("the default opponent is valid"));
-    let (fault, own_link) = (RwSignal::new(None::<String>), StoredValue::new(String::new()));
+    let (fault, own_link) =
+        (RwSignal::new(None::<String>), StoredValue::new(Place { look, tab: Tab::Lab }.href()));
     let load = Callback::new(move |new: Specimen| {
         fault.set(None);
         specimen.set(new);
     });
 
-    let follow_link = move || {
-        let (hash, here) = (address::hash(), Place { look, tab: Tab::Lab });
-        let Some((_, query)) = hash.split_once('?').filter(|_| Place::read() == here) else {
-            return;
-        };
-        let shown = specimen.read_untracked().transcript.replay.as_ref().map(share::link);
-        if hash != own_link.get_value() && Some(&hash) != shown.as_ref() {
-            match share::read(look.game, query) {
-                Ok(replay) => load.run(Transcript::unplayed(replay).into()),
-                Err(cause) => fault.set(Some(format!(
-                    "That link cannot be opened: {cause}. The game that was open is still here."
-                ))),
-            }
-        }
+    let follow_link = move |hash: &str| match hash
+        .split_once('?')
+        .map(|(_, query)| share::read(look.game, query))
+    {
+        Some(Ok(replay)) => load.run(Transcript::unplayed(replay).into()),
+        Some(Err(cause)) => fault.set(Some(format!(
+            "That link cannot be opened: {cause}. The game that was open is still here."
+        ))),
+        None => {}
     };
-    follow_link();
-    let listener = window_event_listener(ev::hashchange, move |_| follow_link());
+    let here = Place { look, tab: Tab::Lab };
+    // After a reload the address is that of the game which was left, and which may have come from a file.
+    let left_link = specimen.read_untracked().transcript.replay.as_ref().map(share::link);
+    if Place::read() == here && left_link != Some(address::hash()) {
+        follow_link(&address::hash());
+    }
+    // The event's own address, since the effect below may have rewritten the page's by now.
+    let listener = window_event_listener(ev::hashchange, move |event| {
+        let (url, own) = (event.new_url(), own_link.get_value());
+        let hash = url.find('#').map_or("", |start| &url[start..]);
+        if Place::read() == here && hash != own {
+            follow_link(hash);
+            address::replace_hash(&own);
+        }
+    });
     on_cleanup(move || listener.remove());
 
     let current = RwSignal::new(None::<Transcript>);
     Effect::new(move || {
         let Some(transcript) = current.get() else { return };
-        store::keep(&key.read_value(), &transcript);
+
         own_link.set_value(transcript.replay.as_ref().map(share::link).unwrap_or_default());
-        fault.track();
+        store::keep(&key.read_value(), &Specimen { transcript, ..specimen.get_untracked() });
         if visible.get() {
             address::replace_hash(&own_link.read_value());
         }
@@ -169,6 +180,7 @@ fn bench(
         });
     };
     play();
+    let is_replayed = !before.is_empty();
     let person = Callback::new(move |action| {
         if bout.take(action) {
             play();
@@ -179,7 +191,7 @@ fn bench(
         has_rested.get().then(|| {
             let transcript = Memo::new(move |_| at_rest.get().expect("it has come to rest"));
             let steps = Memo::new(move |_| steps(look, &transcript.read()));
-            let bench = Bench { look, model, bout, transcript, steps };
+            let bench = Bench { look, model, bout, transcript, steps, is_recorded };
             view! { {bout.has_notes().then(|| view! { <Surgery bench load /> })} <Inside bench /> }
         })
     };
@@ -208,6 +220,7 @@ fn bench(
     let state = move || match run.next() {
         _ if job.is_running() => " Playing…",
         Next::OpponentMove => " Your move.",
+        _ if is_recorded && is_replayed => " Played on from a recorded start.",
         _ if is_recorded => " Recorded: these moves and notes come from the file.",
         _ => "",
     };

@@ -28,7 +28,7 @@ pub(super) fn NoteEditor(model: ModelId, text: RwSignal<String>) -> impl IntoVie
         let choose = move |event| {
             let mut texts: Vec<_> =
                 reading.read_untracked().phrases.iter().map(|it| it.text.clone()).collect();
-            texts[at] = event_target_value(&event);
+            texts.iter_mut().skip(at).take(1).for_each(|text| *text = event_target_value(&event));
             text.set(texts.concat().trim().to_owned());
         };
         let options = move || {

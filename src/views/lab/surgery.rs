@@ -81,7 +81,11 @@ pub(super) fn Surgery(bench: Bench, load: Callback<Specimen>) -> impl IntoView {
         let transcript =
             was.rewritten(place.get_untracked(), Some(note).filter(|note| !note.is_empty()));
         let finished = (0..was.rewards.len()).map_while(|episode| untrack(|| run.reward(episode)));
-        load.run(Specimen { before: finished.collect(), ..transcript.into() });
+        load.run(Specimen {
+            transcript,
+            before: finished.collect(),
+            is_recorded: bench.is_recorded,
+        });
         document()
             .query_selector(".panel:not([hidden]) .controls")
             .ok()
@@ -107,9 +111,11 @@ pub(super) fn Surgery(bench: Bench, load: Callback<Specimen>) -> impl IntoView {
                         <div class="switch" role="group" aria-label="The note to change">
                             {move || (0..notes.get()).map(choice).collect_view()}
                         </div>
-                        <button on:click=move |_| text.set(String::new())>"Delete"</button>
-                        <button on:click=swap>"Swap"</button>
-                        <button on:click=move |_| text.set(untrack(own).unwrap_or_default())>"Restore"</button>
+                        <div class="controls">
+                            <button on:click=move |_| text.set(String::new())>"Delete"</button>
+                            <button on:click=swap>"Swap"</button>
+                            <button on:click=move |_| text.set(untrack(own).unwrap_or_default())>"Restore"</button>
+                        </div>
                     </div>
                     <p class="hint source" role="status">{move || source.get().filter(|(note, _)| *note == *text.read()).map(|it| it.1)}</p>
                     {swapping.failure()}

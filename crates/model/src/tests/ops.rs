@@ -65,12 +65,23 @@ fn attention_over_a_tree() {
 /// Few rows take the loop, and more take blocks of floats, of which there are two here.
 #[test]
 fn the_int8_product_is_that_of_the_floats() {
-    let matrix = |name: &str, shape| crate::Matrix::uniform(&crate::config::Slot { name: name.into(), shape }, mage_core::Seed(0), 1.0);
-    let (weights, device) = (crate::Weights(vec![matrix("w", [2056, 24])]).quantized(), burn::tensor::Device::flex());
+    let matrix = |name: &str, shape| {
+        crate::Matrix::uniform(
+            &crate::config::Slot { name: name.into(), shape },
+            mage_core::Seed(0),
+            1.0,
+        )
+    };
+    let (weights, device) =
+        (crate::Weights(vec![matrix("w", [2056, 24])]).quantized(), burn::tensor::Device::flex());
     for rows in 1..=3 {
         let x = matrix("x", [rows, 24]).to_tensor(&device);
-        let products = [crate::ops::int8_product(x.clone(), &weights.0[0]), crate::product(x, weights.0[0].to_tensor(&device))];
-        let [found, expected] = products.map(|it| futures::executor::block_on(crate::read(it)).unwrap());
+        let products = [
+            crate::ops::int8_product(x.clone(), &weights.0[0]),
+            crate::product(x, weights.0[0].to_tensor(&device)),
+        ];
+        let [found, expected] =
+            products.map(|it| futures::executor::block_on(crate::read(it)).unwrap());
         super::assert_close(&found, &expected, 1e-5);
     }
 }
