@@ -7,6 +7,7 @@ mod worlds;
 use leptos::prelude::*;
 use mage_core::{Game, Seats};
 
+pub use self::worlds::bare;
 use crate::{run::Run, views::Slider};
 
 /// Takes the move of a person, who is the opponent or, in a world, the player: an index into the legal moves.

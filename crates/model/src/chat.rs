@@ -66,7 +66,7 @@ impl Source {
             |key: &str| config[key].as_str().or(config[key]["content"].as_str()).map(str::to_owned);
         Some(Self {
             // Jinja reads any line ending as a line feed.
-            chat_template: template.replace("\r\n", "\n"),
+            chat_template: template.replace("\r\n", "\n").replace('\r', "\n"),
             bos_token: token("bos_token"),
             eos_token: token("eos_token"),
         })

@@ -69,7 +69,7 @@ pub async fn run(args: Args) -> Result<()> {
         } else if let Some(question) = meta.question(seed.named("sampling")) {
             let answer = ask_model(&model, &question).await?;
             if let Answer::Reflection(text) = &answer {
-                writeln!(out, "\nThe agent's note:{text}")?;
+                writeln!(out, "\nThe agent's note: {}", text.trim())?;
             }
             meta.answer(answer)?;
         } else {

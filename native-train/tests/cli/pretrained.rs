@@ -153,8 +153,10 @@ fn training_in_bf16_follows_float32() {
 }
 
 #[test]
-fn the_sample_adapter_opens() {
+fn the_sample_adapter_and_its_checkpoint_open() {
     let desk = Desk::new();
+    desk.run("train lora-run/config.toml --out lora-run");
+    assert_eq!(desk.logits("--model lora-run"), desk.logits("--model adapter"));
     assert!(distance(&desk.logits("--model adapter"), &desk.logits("--model chat")) > 0.1);
     assert_eq!(desk.eval("--game kuhn --model adapter --trials 1 --hands 1")["method"], "mage");
 }
@@ -223,4 +225,18 @@ fn the_papers_presets_are_estimated_for_its_model() {
         );
         assert_eq!(estimate["weights"], 2 * 4_022_468_096u64 + 4 * 33_030_144);
     }
+}
+
+/// The adapter alone is trained, so this is what shows that its gradient leads uphill.
+#[test]
+fn an_adapter_teaches_the_pocket_base_model_to_play_its_first_episode() {
+    let desk = Desk::new();
+    crate::copy(&crate::repository().join("models/kuhn/base"), &desk.path("base"));
+    desk.run("train quick --model base --out lora --set model.lora_rank=4 --set mage.updates=30 --set mage.warm_up=2 --set rules.episodes=1");
+    let [before, after] = ["reflexion", "mage"].map(|method| {
+        let report = desk
+            .eval(&format!("--game kuhn --model lora --method {method} --episodes 1 --trials 300"));
+        report["episodes"][0]["regret"]["mean"].as_f64().unwrap()
+    });
+    assert!(after < before / 2.0, "{before}, then {after}");
 }

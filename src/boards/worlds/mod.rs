@@ -41,7 +41,7 @@ const fn look(
 }
 
 /// A command without its prompt and its last comma.
-fn bare(command: &str) -> &str {
+pub fn bare(command: &str) -> &str {
     command.trim_start_matches("\n>").trim().trim_end_matches(',')
 }
 

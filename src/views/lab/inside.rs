@@ -6,20 +6,16 @@ use mage_report::signed;
 
 use super::{Bench, Step};
 use crate::{
+    boards::bare,
     engine::Engine,
     job::Job,
     run::Next,
     views::{percent, tone},
 };
 
-/// A move without the signs that join it to the episode's text.
-pub fn bare(text: &str) -> String {
-    text.trim_start_matches("\n>").trim().trim_end_matches(',').to_owned()
-}
-
 fn said(step: &Step) -> String {
     match (&step.answer, &step.question.legal) {
-        (Answer::Move { action, .. }, Some(legal)) => bare(&legal[*action]),
+        (Answer::Move { action, .. }, Some(legal)) => bare(&legal[*action]).into(),
         (Answer::Reflection(text), _) if step.situation.is_some() => format!("types “{text}”"),
         (Answer::Reflection(_), _) => "writes its note".into(),
         (Answer::Move { .. }, None) => "takes the stock query".into(),

@@ -5,6 +5,7 @@ use mage_core::{MemoryEntry, Opponent, Question, Seats, metrics::Evaluation};
 
 use super::{Bench, Specimen, Step, note_editor::NoteEditor, strategy::Strategy};
 use crate::{
+    boards::bare,
     engine::Engine,
     job::{Job, pause},
     views::percent,
@@ -146,8 +147,7 @@ fn row((step, [old, new]): &Change) -> AnyView {
         _ => likeliest(new),
     };
     let bar = |chance: f64| view! { <td><span class="odds"><i style:width=percent(chance) /><span>{percent(chance)}</span></span></td> };
-    let name =
-        step.question.legal.iter().flatten().nth(action).map(|text| super::inside::bare(text));
+    let name = step.question.legal.iter().flatten().nth(action).map(|text| bare(text).to_owned());
     view! {
         <tr class:moved={(old[action] - new[action]).abs() > 0.2}>
             <td><span class="clipped">{step.situation.clone()}</span></td>
