@@ -20,7 +20,7 @@ use crate::{
     memory::Budget,
     models::{self, Role, Source},
     progress_bar, recipe, refuse,
-    run_folder::{ADAPTER, FLOAT, INT8, RECIPE, RunFolder, TEACHER},
+    run_folder::{ADAPTER, FLOAT, INT8, RunFolder, TEACHER},
 };
 
 const CHECKPOINT_SECONDS: u64 = 20;
@@ -117,10 +117,11 @@ pub async fn train(recipe: Recipe, out: &Path, machine: &Machine, pace: Pace) ->
     let config = source.as_ref().map(|source| &source.config);
     let fleet = device::fleet(&machine.device, machine.precision.on(machine.device[0], config))?;
     if recipe.model.lora().is_some() {
-        let whole = source.as_ref().filter(|source| !source.is_adapter());
-        if whole.is_none()
-            || recipe.base.as_ref().is_some_and(|it| Path::new(it).join(RECIPE).exists())
-        {
+        // The adapter will name its base as the recipe does, so that has to be the model itself.
+        let is_whole = |(source, base): (&Source, &String)| {
+            !source.is_adapter() && (models::is_name(base) || source.path() == Path::new(base))
+        };
+        if !source.as_ref().zip(recipe.base.as_ref()).is_some_and(is_whole) {
             return Err(refuse(
                 "model.lora_rank needs a whole model to adapt: pass --model with its name or its own \
                  folder. `mage export --float` makes one of an adapter or a run",

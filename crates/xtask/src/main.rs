@@ -1,6 +1,7 @@
 //! `cargo xtask`: every job of the repository, each with its own set-up.
 
 mod bench;
+mod curve;
 mod gpu;
 mod results;
 mod test;

@@ -33,6 +33,7 @@ const KINDS: [(&str, &str, Cells); 3] = [
 pub fn run(games: &[&str]) -> Result<()> {
     let (tools, path) = (Tools::installed()?, tools::root().join(PAGE));
     let (mut lines, mut common) = (Vec::new(), None);
+    crate::curve::draw("models/smollm2-kuhn")?;
     let page = std::fs::read_to_string(&path).context(PAGE)?;
     for line in page.lines() {
         let opening = KINDS.into_iter().find_map(|(start, head, cells)| {

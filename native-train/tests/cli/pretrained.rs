@@ -130,7 +130,12 @@ fn a_lora_run_resumes_and_its_adapter_merges() {
     let untrained = play("--model whole --method reflexion");
     assert_ne!(untrained["exploitability"], play("--model whole")["exploitability"]);
     desk.refuses("eval --game tools --model whole", "plays kuhn, not tools");
-    desk.refuses("train kuhn-lora --model whole --out again", "needs a whole model to adapt");
+    for base in ["whole", "run", "run/float"] {
+        desk.refuses(
+            &format!("train kuhn-lora --model {base} --out again"),
+            "needs a whole model to adapt",
+        );
+    }
 
     let mut shard = desk.read(&format!("chat/{SHARD}"));
     let header = 8 + usize::from(u16::from_le_bytes([shard[0], shard[1]]));
