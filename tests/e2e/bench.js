@@ -51,7 +51,9 @@ await page.evaluate(() => (location.hash = "kuhn/evaluate"));
 await page.panel.getByLabel("Trials").selectOption("2,000");
 await measure("Evaluate", ["Run", "Stop"], 15);
 await page.evaluate(() => (location.hash = "kuhn/train"));
-await measure("Train", ["Train", "Pause"], 60 * MINUTES);
+await measure("Train", ["Train", "Pause"], 15);
+await button(page.panel, "Reset").first().click();
+await measure("Train, from the start", ["Train", "Pause"], 60 * MINUTES);
 
 const updates = await page.panel.locator(".meter").first().innerText();
 const model = await download(page, button(page.panel, "Download").first(), scratch("run.tar"));
