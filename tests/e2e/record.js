@@ -33,7 +33,7 @@ while (await end.isHidden()) {
 await shoot(1200);
 await button(page, "Continue").dispatchEvent("click");
 await page.getByText("With its notes it ends at").waitFor();
-await page.evaluate(() => scrollTo(0, document.body.scrollHeight));
+await page.locator(".chapter h2").last().evaluate((heading) => heading.scrollIntoView());
 await shoot(4500);
 await site.close();
 
