@@ -32,7 +32,7 @@ impl Trials {
         Self { engine: expect_context(), tallies, reports, planned: RwSignal::new(0) }
     }
 
-    /// There is an evaluation for each name.
+    /// There is an evaluation for each name. They differ only in their opponents and interventions.
     pub async fn measure(
         self,
         model: ModelId,
@@ -41,8 +41,12 @@ impl Trials {
     ) -> Result<(), String> {
         self.tallies.write().iter_mut().for_each(|it| (it.1, it.2) = Default::default());
         self.planned.set(trials);
+        let mut bounds = None;
         for (index, evaluation) in conditions.iter().enumerate() {
-            let bounds = self.engine.bounds(model, evaluation.clone()).await?;
+            // An intervention does not move them, and some take thousands of draws to work out.
+            if index == 0 || evaluation.opponent != conditions[index - 1].opponent {
+                bounds = self.engine.bounds(model, evaluation.clone()).await?;
+            }
             self.tallies.write()[index].2 = bounds;
         }
         let is_solo = mage_games::game(model.game).is_ok_and(|game| game.is_solo());

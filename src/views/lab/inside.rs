@@ -9,7 +9,6 @@ use crate::{
     boards::bare,
     engine::Engine,
     job::Job,
-    run::Next,
     views::{percent, tone},
 };
 
@@ -85,10 +84,7 @@ pub(super) fn Inside(bench: Bench) -> impl IntoView {
         };
         steps.iter().enumerate().map(row).collect_view()
     };
-    let waiting = move || {
-        (!is_over.get() && run.next() != Next::Nothing)
-            .then_some(" These appear when the last episode ends.")
-    };
+    let waiting = move || (!is_over.get()).then_some(" These appear when the last episode ends.");
     view! {
         <section class="part inside" aria-label="Look inside">
             <h2>"Look inside"</h2>
