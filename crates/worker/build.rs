@@ -19,9 +19,15 @@ fn hash(path: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
 
 fn main() -> io::Result<()> {
     let mut hasher = DefaultHasher::new();
-    for path in
-        ["../core/src", "../games/src", "../model/src", "../learn/src", "src", "../../Cargo.lock"]
-    {
+    for path in [
+        "../core/src",
+        "../games/src",
+        "../kernels/src",
+        "../model/src",
+        "../learn/src",
+        "src",
+        "../../Cargo.lock",
+    ] {
         println!("cargo::rerun-if-changed={path}");
         hash(path.as_ref(), &mut hasher)?;
     }

@@ -7,12 +7,15 @@ import { fileURLToPath } from "node:url";
 
 import { chromium } from "playwright-core";
 
+import { withWorkers } from "./workers.js";
+
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 const BASE = "/some/sub-path/";
 const TYPES = {
   ".css": "text/css",
   ".html": "text/html",
   ".js": "text/javascript",
+  ".mjs": "text/javascript",
   ".svg": "image/svg+xml",
   ".wasm": "application/wasm",
 };
@@ -59,6 +62,13 @@ export async function openSite({ webgpu = false } = {}) {
     await page.goto(origin + BASE + address);
     page.panel = page.locator(".panel:not([hidden])");
     return page;
+  };
+  /** A page of the site that runs nothing, from which to start workers. */
+  site.bare = async () => {
+    site.tamper["index.html"] = () => "<!doctype html>";
+    const page = await site.visit("");
+    delete site.tamper["index.html"];
+    return withWorkers(page);
   };
   site.unplug = () => {
     server.close();

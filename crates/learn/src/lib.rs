@@ -1,6 +1,7 @@
 //! The model as a player: batched rollouts, evaluation and training. No I/O.
 
 mod answer;
+mod decode;
 mod evaluate;
 mod phrasebook;
 mod respondent;
@@ -11,6 +12,7 @@ mod tabulate;
 pub mod train;
 
 pub use answer::{Asking, examine};
+pub use decode::decode;
 pub use evaluate::Evaluator;
 use mage_core::{Game, InputError, OutOfTurn};
 pub use phrasebook::Phrasebook;

@@ -30,7 +30,7 @@ impl Rollout {
 
 pub(crate) async fn play_all(model: &Model, rollouts: &mut [Rollout]) -> Result<()> {
     let mut session = Session::new(&model.decoder);
-    let mut waiting = Vec::new();
+    let (mut waiting, mut logits) = (Vec::new(), Vec::new());
     for rollout in rollouts {
         waiting.extend(rollout.ask(model, &mut session)?.map(|asking| (rollout, asking)));
     }
@@ -45,7 +45,7 @@ pub(crate) async fn play_all(model: &Model, rollouts: &mut [Rollout]) -> Result<
             limit = full.max(2 * session.tree().size());
         }
         let askings = waiting.iter_mut().map(|(_, asking)| asking);
-        let answers = Asking::advance_all(model, &mut session, askings).await?;
+        let answers = Asking::advance_all(model, &mut session, askings, &mut logits).await?;
         for ((rollout, asking), answer) in std::mem::take(&mut waiting).into_iter().zip(answers) {
             let next = match answer {
                 None => Some(asking),

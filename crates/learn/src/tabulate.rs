@@ -34,7 +34,8 @@ pub async fn odds(model: &Model, questions: &[Question]) -> Result<Vec<Vec<f64>>
     let mut waiting: Vec<_> = askings.into_iter().enumerate().collect();
     while !waiting.is_empty() {
         let askings = waiting.iter_mut().map(|(_, asking)| asking);
-        let mut answers = Asking::advance_all(model, &mut session, askings).await?.into_iter();
+        let mut answers =
+            Asking::advance_all(model, &mut session, askings, &mut Vec::new()).await?.into_iter();
         waiting.retain(|(index, _)| match answers.next().flatten() {
             Some(Answer::Move { probabilities, .. }) => {
                 odds[*index] = probabilities;

@@ -76,7 +76,7 @@ impl Source {
 /// A compiled chat template.
 #[derive(Clone)]
 pub(crate) struct Template {
-    pub source: Source,
+    source: Source,
     environment: Arc<Environment<'static>>,
 }
 

@@ -1,11 +1,15 @@
-//! The transformer: RMSNorm, rotary grouped-query attention and SwiGLU.
+//! A model's weights on a device, and the choice of a pass for them.
+
+use std::sync::{Arc, OnceLock};
 
 use burn::tensor::{DType, Device, Tensor};
 
 use crate::{
-    Config, Error, Node, Precision, Result, TokenTree, Weights,
+    Config, Error, Matrix, Node, Precision, Result, TokenTree, Weights,
     linear::Linear,
-    ops::{Attention, Op, RmsNorm, Rotary, SwiGlu, is_cpu, select_rows},
+    ops::is_cpu,
+    pass::{Cache, host::Host, plain::Plain},
+    weights::Values,
 };
 
 /// Copies a tensor to the host. It is async because a browser cannot wait for its GPU.
@@ -14,35 +18,44 @@ pub async fn read<const D: usize>(tensor: Tensor<D>) -> Result<Vec<f32>> {
     data.try_into_vec().map_err(|error| Error::Device(error.to_string()))
 }
 
-#[derive(Clone)]
-struct Layer {
-    attention_gain: Tensor<2>,
-    query: Linear,
-    key: Linear,
-    value: Linear,
-    output: Linear,
-    mlp_gain: Tensor<2>,
-    gate: Linear,
-    up: Linear,
-    down: Linear,
-    query_gain: Option<Tensor<2>>,
-    key_gain: Option<Tensor<2>>,
-}
+type Logits = dyn Fn(&TokenTree, &[Node]) -> Tensor<2> + Send + Sync;
 
+/// The passes are behind closures, so that a program holds the code of only those that it makes.
 #[derive(Clone)]
 pub struct Decoder {
     config: Config,
-    embedding: Linear,
-    layers: Vec<Layer>,
-    final_gain: Tensor<2>,
-    /// None if it is the embedding.
-    head: Option<Linear>,
+    is_on_cpu: bool,
+    /// That of all its matrices, or else float32.
+    dtype: DType,
+    cache: Arc<dyn Fn() -> Box<dyn Cache> + Send + Sync>,
+    /// None only in a decoder that was made with no device.
+    logits: Option<Arc<Logits>>,
 }
 
 impl Decoder {
     pub fn load(config: &Config, weights: &Weights, device: &Device) -> Self {
+        #[cfg(feature = "gpu")]
+        if !is_cpu(device) && weights.0.iter().all(|it| it.is_gain() || it.is_int8()) {
+            let fused = Arc::new(crate::pass::fused::Fused::new(config, &weights.0, device));
+            let again = fused.clone();
+            return Self {
+                config: config.clone(),
+                is_on_cpu: false,
+                dtype: DType::I8,
+                cache: Arc::new(move || fused.clone().cache()),
+                logits: Some(Arc::new(move |tree, nodes| again.clone().logits(tree, nodes))),
+            };
+        }
         let is_large = config.is_large();
         Self::assemble(config, weights.0.iter().map(|it| Linear::load(it, device, is_large)))
+    }
+
+    /// On the CPU, with none of burn's code.
+    #[cfg(target_family = "wasm")]
+    pub(crate) fn on_host(config: &Config, weights: &Weights) -> Self {
+        let host = Arc::new(Host::new(config, &weights.0));
+        let cache = Arc::new(move || host.clone().cache());
+        Self { config: config.clone(), is_on_cpu: true, dtype: DType::F32, cache, logits: None }
     }
 
     /// From tensors in the order of [`Weights`]. Gradients flow to those that ask for them.
@@ -58,25 +71,26 @@ impl Decoder {
         Self::assemble(config, tensors.iter().map(|tensor| Linear::wide(tensor.clone(), precision)))
     }
 
-    pub(crate) fn assemble(config: &Config, mut parts: impl Iterator<Item = Linear>) -> Self {
-        let mut next = || parts.next().expect("the weights fit the config");
-        let embedding = next();
-        let layer = |_| Layer {
-            attention_gain: next().into_gain(),
-            query: next(),
-            key: next(),
-            value: next(),
-            output: next(),
-            mlp_gain: next().into_gain(),
-            gate: next(),
-            up: next(),
-            down: next(),
-            query_gain: config.has_qk_norm().then(|| next().into_gain()),
-            key_gain: config.has_qk_norm().then(|| next().into_gain()),
-        };
-        let layers = (0..config.num_hidden_layers).map(layer).collect();
-        let (final_gain, head) = (next().into_gain(), (!config.tie_word_embeddings).then(next));
-        Self { config: config.clone(), embedding, layers, final_gain, head }
+    pub(crate) fn assemble(config: &Config, parts: impl Iterator<Item = Linear>) -> Self {
+        let parts: Vec<_> = parts.collect();
+        let plain = Arc::new(Plain::new(config, &parts));
+        let is_on_cpu = is_cpu(&parts[1].gain().device());
+        let slots = || config.slots().into_iter().zip(&parts).filter(|(slot, _)| !slot.is_gain());
+        let is_mixed =
+            parts[0].dtype() != DType::F32 && slots().any(|it| it.1.dtype() != parts[0].dtype());
+        let dtype = if is_mixed { DType::F32 } else { parts[0].dtype() };
+        let floats = parts.into_iter().map(Linear::into_float).collect::<Option<Vec<_>>>();
+        let again = plain.clone();
+        Self {
+            config: config.clone(),
+            is_on_cpu,
+            dtype,
+            cache: match floats.filter(|_| is_on_cpu && !config.is_large()) {
+                Some(tensors) => Arc::new(host_of(config.clone(), tensors)),
+                None => Arc::new(move || plain.clone().cache()),
+            },
+            logits: Some(Arc::new(move |tree, nodes| again.logits(tree, nodes))),
+        }
     }
 
     pub fn config(&self) -> &Config {
@@ -84,88 +98,37 @@ impl Decoder {
     }
 
     pub fn is_on_cpu(&self) -> bool {
-        is_cpu(&self.final_gain.device())
+        self.is_on_cpu
     }
 
     /// Whether the device holds every matrix as 8-bit integers.
     pub fn holds_int8(&self) -> bool {
-        let matrices = self.layers.iter().flat_map(|layer| {
-            [
-                &layer.query,
-                &layer.key,
-                &layer.value,
-                &layer.output,
-                &layer.gate,
-                &layer.up,
-                &layer.down,
-            ]
-        });
-        let mut matrices = matrices.chain([&self.embedding]).chain(&self.head);
-        matrices.all(|matrix| matches!(matrix.dtype(), DType::QFloat(_) | DType::I8))
+        self.dtype == DType::I8
     }
 
     pub(crate) fn is_bf16(&self) -> bool {
-        self.embedding.dtype() == DType::BF16
+        self.dtype == DType::BF16
     }
 
     /// One pass over a whole tree, with no cache: a row of next-token logits for each of `nodes`.
     pub fn logits(&self, tree: &TokenTree, nodes: &[Node]) -> Tensor<2> {
-        let states = self.states(tree, 0, |_, keys_and_values| keys_and_values);
-        self.head(select_rows(states, nodes.iter().map(|node| node.0)))
+        self.logits.as_ref().expect("the decoder is on a device")(tree, nodes)
     }
 
-    /// The last layer's output for the nodes from `first` on. `recall` is given a layer's index and
-    /// the keys and values of those nodes, and returns the keys and values of all nodes.
-    pub(crate) fn states(
-        &self,
-        tree: &TokenTree,
-        first: usize,
-        mut recall: impl FnMut(usize, [Tensor<2>; 2]) -> [Tensor<2>; 2],
-    ) -> Tensor<2> {
-        let (config, nodes) = (&self.config, first..tree.size());
-        let positions: Vec<usize> = nodes.clone().map(|node| tree.position(node)).collect();
-        let rotary = Rotary::new(&positions, &config.rope_speeds());
-        let lineage = |node| {
-            let mut rows = Vec::with_capacity(tree.position(node) + 1);
-            rows.extend(tree.lineage(node));
-            rows
-        };
-        let heads = [config.num_attention_heads, config.num_key_value_heads, config.head_size()];
-        let attention = Attention::new(heads, nodes.clone().map(lineage).collect());
-        let place = |heads: Tensor<2>, gain: &Option<Tensor<2>>| {
-            rotary.apply([gain.iter().fold(heads, |heads, gain| self.normalise(heads, gain))])
-        };
-
-        let mut x = self.embedding.rows(nodes.map(|node| tree.token(node) as usize));
-        for (index, layer) in self.layers.iter().enumerate() {
-            let h = self.normalise(x.clone(), &layer.attention_gain);
-            let queries = place(layer.query.apply(h.clone()), &layer.query_gain);
-            let keys = place(layer.key.apply(h.clone()), &layer.key_gain);
-            let [keys, values] = recall(index, [keys, layer.value.apply(h)]);
-            x = layer.output.apply(attention.apply([queries, keys, values])) + x;
-
-            let h = self.normalise(x.clone(), &layer.mlp_gain);
-            x = layer.down.apply(SwiGlu.apply([layer.gate.apply(h.clone()), layer.up.apply(h)]))
-                + x;
-        }
-        x
+    pub(crate) fn cache(&self) -> Box<dyn Cache> {
+        (self.cache)()
     }
+}
 
-    pub(crate) fn head(&self, states: Tensor<2>) -> Tensor<2> {
-        self.head
-            .as_ref()
-            .unwrap_or(&self.embedding)
-            .apply(self.normalise(states, &self.final_gain))
-    }
-
-    /// Normalises each stretch of `x` that is as long as `gain`: a whole row, or one head.
-    fn normalise(&self, x: Tensor<2>, gain: &Tensor<2>) -> Tensor<2> {
-        let ([rows, width], stretch) = (x.dims(), gain.dims()[1]);
-        let norm = RmsNorm { epsilon: self.config.rms_norm_eps as f32 };
-        if stretch == width {
-            return norm.apply([x, gain.clone()]);
-        }
-        norm.apply([x.reshape([rows * width / stretch, stretch]), gain.clone()])
-            .reshape([rows, width])
+/// The host's copy is made for the first session: a decoder that is made for a gradient has none.
+fn host_of(config: Config, tensors: Vec<Tensor<2>>) -> impl Fn() -> Box<dyn Cache> {
+    let host = OnceLock::new();
+    let matrix = |tensor: &Tensor<2>| {
+        let values = tensor.to_data().try_into_vec().expect("it is float32");
+        Matrix::new(tensor.dims(), Values::Float(values))
+    };
+    move || {
+        let copy = || Arc::new(Host::new(&config, &tensors.iter().map(matrix).collect::<Vec<_>>()));
+        host.get_or_init(copy).clone().cache()
     }
 }

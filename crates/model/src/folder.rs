@@ -31,6 +31,27 @@ impl Files {
     pub const INDEX: &str = "model.safetensors.index.json";
     pub const TOKENIZER_CONFIG: &str = "tokenizer_config.json";
     pub const CHAT_TEMPLATE: &str = "chat_template.jinja";
+
+    fn get(&self, name: &str) -> Option<Cow<'_, [u8]>> {
+        let bytes = match name {
+            Self::MANIFEST => self.manifest.as_ref(),
+            Self::CONFIG => Some(&self.config),
+            Self::TOKENIZER => Some(&self.tokenizer),
+            Self::WEIGHTS => Some(&self.weights),
+            _ => None,
+        };
+        bytes.map(Cow::from)
+    }
+
+    /// A pocket model on the browser's CPU, after its self-check. It is the same model as
+    /// [`Folder::load_checked`] gives, but a program that loads no other holds none of the code of burn
+    /// or of `tokenizers`. It plays through a [`Session`](crate::Session) alone: [`Decoder::logits`] panics.
+    #[cfg(target_family = "wasm")]
+    pub async fn load_light(&self) -> Result<Model> {
+        let folder =
+            Folder::read_with(&mut |name| Ok::<_, Error>(self.get(name)), Tokenizer::light)?;
+        folder.checked(folder.with(Decoder::on_host(&folder.config, &folder.weights))).await
+    }
 }
 
 /// Gives the file of this name; none if the folder has none.
@@ -84,16 +105,7 @@ fn read_chat<E: From<Error>>(get: &mut Reader<E>) -> std::result::Result<Option<
 
 impl Folder {
     pub fn from_files(files: &Files) -> Result<Self> {
-        Self::read(|name| {
-            let bytes = match name {
-                Files::MANIFEST => files.manifest.as_ref(),
-                Files::CONFIG => Some(&files.config),
-                Files::TOKENIZER => Some(&files.tokenizer),
-                Files::WEIGHTS => Some(&files.weights),
-                _ => None,
-            };
-            Ok(bytes.map(Cow::from))
-        })
+        Self::read(|name| Ok(files.get(name)))
     }
 
     /// From any folder of ours or of Hugging Face's. `get` gives the file of a name, or none if the
@@ -101,21 +113,28 @@ impl Folder {
     pub fn read<'a, E: From<Error>>(
         mut get: impl FnMut(&str) -> std::result::Result<Option<Cow<'a, [u8]>>, E>,
     ) -> std::result::Result<Self, E> {
+        Self::read_with(&mut get, Tokenizer::from_bytes)
+    }
+
+    fn read_with<E: From<Error>>(
+        get: &mut Reader<E>,
+        open_tokenizer: fn(&[u8]) -> Result<Tokenizer>,
+    ) -> std::result::Result<Self, E> {
         let config = Config::from_json(&get(Files::CONFIG)?.ok_or(missing(Files::CONFIG))?)?;
         let manifest = get(Files::MANIFEST)?.map(|bytes| Manifest::parse(&bytes)).transpose()?;
         let chat = match &manifest {
             Some(manifest) => manifest.chat.clone(),
-            None => read_chat(&mut get)?,
+            None => read_chat(get)?,
         };
         let tokenizer = get(Files::TOKENIZER)?.ok_or(missing(Files::TOKENIZER))?;
-        let tokenizer = Tokenizer::from_bytes(without_bom(&tokenizer))?.with_chat(chat)?;
+        let tokenizer = open_tokenizer(without_bom(&tokenizer))?.with_chat(chat)?;
         if !(1..=config.vocab_size).contains(&tokenizer.size()) {
             let (found, most) = (tokenizer.size(), config.vocab_size);
             let cause = format!("it has {found} tokens, but config.json allows 1 to {most}");
             return Err(Error::file(Files::TOKENIZER, cause).into());
         }
         let weights = match (get(Files::WEIGHTS)?, &manifest) {
-            (None, None) => read_shards(&config, &mut get)?,
+            (None, None) => read_shards(&config, get)?,
             (None, Some(_)) => return Err(missing(Files::WEIGHTS).into()),
             (Some(bytes), _) => {
                 manifest.iter().try_for_each(|manifest| manifest.verify(Files::WEIGHTS, &bytes))?;
@@ -167,6 +186,10 @@ impl Folder {
                 self.with(Backbone::load(&self.config, &self.weights, device, precision).decoder())
             }
         };
+        self.checked(model).await
+    }
+
+    async fn checked(&self, model: Model) -> Result<Model> {
         if let Some(probe) = &self.probe {
             probe.check(&model).await?;
         }

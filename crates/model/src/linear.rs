@@ -1,13 +1,10 @@
 //! A weight matrix on a device, in each of the forms that it can take.
 
-use std::sync::Arc;
-
-use burn::tensor::{DType, Device, Tensor, TensorData, quantization::QuantScheme};
+use burn::tensor::{DType, Device, Tensor};
 
 use crate::{
     Matrix,
-    ops::{indices, is_cpu, product, select_rows},
-    weights::Values,
+    ops::{indices, product, select_rows},
 };
 
 /// That of the weights and of the products with them. All else is float32.
@@ -27,20 +24,13 @@ impl Precision {
     }
 }
 
-/// Each is outputs × inputs, unless it says otherwise.
+/// Each is outputs × inputs.
 #[derive(Clone)]
 pub(crate) enum Linear {
     Float(Tensor<2>),
     /// Float32 or bf16, through burn's own product, which can use a GPU's tensor cores and computes
     /// no gradient for a weight that is frozen.
     Wide(Tensor<2>),
-    /// The steps are inputs × outputs, turned on the host because burn cannot transpose packed
-    /// integers. The host's copy serves embedding look-ups.
-    Int8 {
-        steps: Tensor<2>,
-        scales: Box<Tensor<2>>,
-        host: Arc<Matrix>,
-    },
     /// Int8 on the CPU, where it takes a quarter of the memory.
     #[cfg(feature = "cpu")]
     HostInt8(Matrix),
@@ -55,23 +45,11 @@ pub(crate) enum Linear {
 impl Linear {
     /// On the CPU floats are the faster, so there int8 stays int8 only in a model that `is_large`.
     pub fn load(matrix: &Matrix, device: &Device, is_large: bool) -> Self {
-        let [outputs, inputs] = matrix.shape;
-        match &*matrix.values {
-            Values::Int8 { steps, scales } if !is_cpu(device) => {
-                let turned = (0..steps.len()).map(|at| steps[at % outputs * inputs + at / outputs]);
-                let (turned, scheme) = (turned.collect::<Vec<i8>>(), QuantScheme::default());
-                let steps = TensorData::quantized(turned, [inputs, outputs], scheme, &[1.0], None);
-                Self::Int8 {
-                    steps: Tensor::from_data(steps, device),
-                    scales: Box::new(Tensor::from_data(
-                        TensorData::new(scales.clone(), [1, outputs]),
-                        device,
-                    )),
-                    host: Arc::new(matrix.clone()),
-                }
-            }
+        match () {
             #[cfg(feature = "cpu")]
-            Values::Int8 { .. } if is_large => Self::HostInt8(matrix.clone()),
+            _ if is_large && matrix.is_int8() && crate::ops::is_cpu(device) => {
+                Self::HostInt8(matrix.clone())
+            }
             _ if is_large => Self::wide(matrix.to_tensor(device), Precision::F32),
             _ => Self::Float(matrix.to_tensor(device)),
         }
@@ -102,7 +80,6 @@ impl Linear {
             Self::Wide(weight) => {
                 x.cast(weight.dtype()).matmul(weight.clone().transpose()).cast(DType::F32)
             }
-            Self::Int8 { steps, scales, .. } => x.matmul(steps.clone()) * Tensor::clone(scales),
             #[cfg(feature = "cpu")]
             Self::HostInt8(matrix) => crate::ops::int8_product(x, matrix),
             Self::Adapted { frozen, down_and_up, scale } => {
@@ -113,35 +90,38 @@ impl Linear {
     }
 
     pub fn rows(&self, rows: impl ExactSizeIterator<Item = usize>) -> Tensor<2> {
-        let (host, device): (&Matrix, _) = match self {
-            Self::Float(weight) => return select_rows(weight.clone(), rows),
+        match self {
+            Self::Float(weight) => select_rows(weight.clone(), rows),
             Self::Wide(weight) => {
-                return weight.clone().select(0, indices(rows, &weight.device())).cast(DType::F32);
+                weight.clone().select(0, indices(rows, &weight.device())).cast(DType::F32)
             }
-            Self::Int8 { scales, host, .. } => (host, scales.device()),
             #[cfg(feature = "cpu")]
-            Self::HostInt8(matrix) => (matrix, Device::flex()),
+            Self::HostInt8(matrix) => {
+                let shape = [rows.len(), matrix.shape[1]];
+                let values = rows.flat_map(|row| matrix.row(row)).collect();
+                Matrix::new(shape, crate::weights::Values::Float(values)).to_tensor(&Device::flex())
+            }
             Self::Adapted { .. } => unreachable!("the embedding is never adapted"),
-        };
-        let shape = [rows.len(), host.shape[1]];
-        let values: Vec<f32> = rows.flat_map(|row| host.row(row)).collect();
-        Tensor::from_data(TensorData::new(values, shape), &device)
+        }
     }
 
     pub fn dtype(&self) -> DType {
         match self {
-            Self::Float(weight) | Self::Wide(weight) | Self::Int8 { steps: weight, .. } => {
-                weight.dtype()
-            }
+            Self::Float(weight) | Self::Wide(weight) => weight.dtype(),
             #[cfg(feature = "cpu")]
             Self::HostInt8(_) => DType::I8,
             Self::Adapted { frozen, .. } => frozen.dtype(),
         }
     }
 
-    pub fn into_gain(self) -> Tensor<2> {
+    /// Unless it is more than a matrix of float32.
+    pub fn into_float(self) -> Option<Tensor<2>> {
+        if let Self::Float(weight) = self { Some(weight) } else { None }
+    }
+
+    pub fn gain(&self) -> Tensor<2> {
         match self {
-            Self::Float(gain) => gain,
+            Self::Float(gain) => gain.clone(),
             _ => unreachable!("a gain is always float32"),
         }
     }

@@ -1,18 +1,46 @@
 //! From logits to probabilities. This runs on the host, so it is the same on every device.
 
-use crate::{Token, math::exp};
+use mage_core::Dice;
+use mage_kernels::{pick, weigh};
+
+use crate::Token;
+
+/// The first of the largest.
+fn best(logits: &[f32]) -> usize {
+    let better = |best: (usize, f32), (at, &logit)| if logit > best.1 { (at, logit) } else { best };
+    logits.iter().enumerate().fold((0, f32::MIN), better).0
+}
+
+fn sharpness(temperature: f64) -> f32 {
+    (temperature as f32).recip().min(f32::MAX)
+}
 
 /// The softmax of `logits / temperature`. At temperature 0 the first of the largest takes all.
 pub fn softmax(logits: &[f32], temperature: f64) -> Vec<f64> {
-    let top = logits.iter().fold(f32::MIN, |top, &logit| if logit > top { logit } else { top });
     if temperature <= 0.0 {
-        let best = logits.iter().position(|&logit| logit == top);
-        return (0..logits.len()).map(|index| f64::from(Some(index) == best)).collect();
+        let best = best(logits);
+        return (0..logits.len()).map(|index| f64::from(index == best)).collect();
     }
-    let sharpness = (temperature as f32).recip().min(f32::MAX);
-    let weights: Vec<f32> = logits.iter().map(|logit| exp((logit - top) * sharpness)).collect();
-    let share = weights.iter().copied().map(f64::from).sum::<f64>().recip();
+    let mut weights = logits.to_vec();
+    weigh(&mut weights, sharpness(temperature));
+    // Summed again in float64, so that they add up to 1. Four sums do not wait for each other.
+    let ((fours, rest), mut sums) = (weights.as_chunks::<4>(), [0.0; 4]);
+    for four in fours {
+        sums = std::array::from_fn(|lane| sums[lane] + f64::from(four[lane]));
+    }
+    let share = sums.into_iter().chain(rest.iter().copied().map(f64::from)).sum::<f64>().recip();
     weights.into_iter().map(|weight| f64::from(weight) * share).collect()
+}
+
+/// A token from that softmax, with its probability. It allocates nothing, and uses `logits` up.
+pub fn draw(logits: &mut [f32], temperature: f64, dice: &mut Dice) -> (Token, f64) {
+    let unit = dice.unit();
+    if temperature <= 0.0 {
+        return (best(logits) as Token, 1.0);
+    }
+    let sum = weigh(logits, sharpness(temperature));
+    let index = pick(logits, unit * sum);
+    (index as Token, f64::from(logits[index]) / sum)
 }
 
 /// Keeps the `top_k` likeliest (all, at 0), and of those the fewest that together have `top_p` of
@@ -89,6 +117,19 @@ mod tests {
         assert!((softmax(&logits, 0.5)[1] - 0.9).abs() < 1e-6);
         assert_eq!(softmax(&logits, 1e-300)[1], 1.0);
         assert_eq!(softmax(&[2.0, 2.0, 1.0], 0.0), [1.0, 0.0, 0.0]);
+    }
+
+    #[test]
+    fn a_draw_is_that_of_the_softmax() {
+        for seed in (0..300).map(mage_core::Seed) {
+            let mut dice = seed.named("logits").dice();
+            let mut logits: Vec<f32> = (0..=seed.0).map(|_| 9.0 * dice.unit() as f32).collect();
+            let temperature = [0.0, 0.5, 1.0][seed.0 as usize % 3];
+            let odds = softmax(&logits, temperature);
+            let (token, probability) = draw(&mut logits, temperature, &mut seed.dice());
+            assert_eq!(token as usize, seed.dice().weighted(&odds));
+            assert!((probability / odds[token as usize] - 1.0).abs() < 1e-6);
+        }
     }
 
     #[test]

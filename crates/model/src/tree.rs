@@ -4,35 +4,49 @@
 //! attends to its ancestors and its position is its depth, so each distinct prefix is computed once,
 //! with no padding, whether it is for a rollout or for a gradient.
 
-use std::{collections::HashMap, iter::successors};
-
 use crate::Token;
 
 /// A token together with all that comes before it. Nodes are numbered in the order added.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Node(pub(crate) usize);
 
+/// A node's children are a list, which starts at the youngest.
 #[derive(Debug, Clone, Copy)]
 struct Entry {
     token: Token,
-    parent: Option<Node>,
-    position: usize,
+    position: u32,
+    youngest_child: Option<u32>,
+    elder_sibling: Option<u32>,
 }
 
 #[derive(Debug, Default)]
 pub struct TokenTree {
     entries: Vec<Entry>,
-    children: HashMap<(Option<Node>, Token), Node>,
+    /// Apart, since attention walks them for every token. A root is its own.
+    parents: Vec<u32>,
+    youngest_root: Option<u32>,
 }
 
 impl TokenTree {
     /// The node for `token` after `parent`, or at the start of a sequence.
     pub fn child(&mut self, parent: Option<Node>, token: Token) -> Node {
-        *self.children.entry((parent, token)).or_insert_with(|| {
-            let position = parent.map_or(0, |parent| self.entries[parent.0].position + 1);
-            self.entries.push(Entry { token, parent, position });
-            Node(self.entries.len() - 1)
-        })
+        let mut next = *self.youngest(parent);
+        while let Some(node) = next.map(|node| node as usize) {
+            if self.entries[node].token == token {
+                return Node(node);
+            }
+            next = self.entries[node].elder_sibling;
+        }
+        let node = self.entries.len();
+        let position = parent.map_or(0, |parent| self.entries[parent.0].position + 1);
+        let elder_sibling = self.youngest(parent).replace(node as u32);
+        self.entries.push(Entry { token, position, youngest_child: None, elder_sibling });
+        self.parents.push(parent.map_or(node, |parent| parent.0) as u32);
+        Node(node)
+    }
+
+    fn youngest(&mut self, parent: Option<Node>) -> &mut Option<u32> {
+        parent.map_or(&mut self.youngest_root, |parent| &mut self.entries[parent.0].youngest_child)
     }
 
     /// Adds a sequence, and gives the node of each of its tokens.
@@ -50,11 +64,14 @@ impl TokenTree {
     }
 
     pub(crate) fn position(&self, node: usize) -> usize {
-        self.entries[node].position
+        self.entries[node].position as usize
     }
 
     /// The node itself, then its ancestors.
-    pub(crate) fn lineage(&self, node: usize) -> impl Iterator<Item = usize> {
-        successors(Some(node), |&node| self.entries[node].parent.map(|parent| parent.0))
+    pub(crate) fn lineage(&self, mut node: usize) -> impl Iterator<Item = usize> {
+        (0..self.position(node) + 1).map(move |_| {
+            let parent = self.parents[node] as usize;
+            std::mem::replace(&mut node, parent)
+        })
     }
 }

@@ -37,6 +37,14 @@ impl Matrix {
         Self::new(slot.shape, Values::Float((0..slot.shape[0] * slot.shape[1]).map(draw).collect()))
     }
 
+    pub(crate) fn is_gain(&self) -> bool {
+        self.shape[0] == 1
+    }
+
+    pub(crate) fn is_int8(&self) -> bool {
+        matches!(*self.values, Values::Int8 { .. })
+    }
+
     pub(crate) fn row(&self, row: usize) -> Vec<f32> {
         self.rows(row..row + 1)
     }
@@ -104,12 +112,12 @@ impl Weights {
 
     /// Symmetric int8 with a scale for each row. Gains stay float.
     pub fn quantized(&self) -> Self {
-        let quantize = |m: &Matrix| if m.shape[0] == 1 { m.clone() } else { m.quantized() };
+        let quantize = |m: &Matrix| if m.is_gain() { m.clone() } else { m.quantized() };
         Self(self.0.iter().map(quantize).collect())
     }
 
     pub fn is_int8(&self) -> bool {
-        self.0.iter().any(|matrix| matches!(*matrix.values, Values::Int8 { .. }))
+        self.0.iter().any(Matrix::is_int8)
     }
 
     /// Tells these weights from another model's, by the first row of each matrix.

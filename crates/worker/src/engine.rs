@@ -2,18 +2,17 @@
 
 use std::collections::HashMap;
 
-use burn::tensor::Device;
 use mage_core::{Game, InputError, MetaEpisode, metrics::Evaluation};
 use mage_learn::{Asking, Error, Evaluator, Phrasebook, Result};
-use mage_model::{Files, Folder, Model, Session};
+use mage_model::{Model, Session};
 
-use crate::{Fault, ModelFiles, OWN, Reply, Request, own};
+use crate::{Fault, OWN, Reply, Request, loader::Loader, own};
 
 /// A model's cache is cleared when it holds this many tokens.
 const CACHED_TOKENS: usize = 1536;
 
-pub(crate) struct Engine {
-    device: Device,
+pub(crate) struct Engine<L> {
+    loader: L,
     models: HashMap<String, (Model, Session)>,
     /// The visitor's, before it is given a game.
     own: Option<Model>,
@@ -42,23 +41,14 @@ fn find(game: &str) -> Result<&'static dyn Game> {
     Ok(mage_games::game(game).map_err(InputError::from)?)
 }
 
-fn folder(files: ModelFiles) -> Result<Folder> {
-    Ok(Folder::from_files(&Files {
-        manifest: Some(files.manifest.into_vec()),
-        config: files.config.into_vec(),
-        tokenizer: files.tokenizer.into_vec(),
-        weights: files.weights.into_vec(),
-    })?)
-}
-
 fn records(played: &[MetaEpisode]) -> Reply {
     Reply::Played(played.iter().map(|meta| meta.records().to_vec()).collect())
 }
 
-impl Engine {
-    pub fn new(device: Device) -> Self {
+impl<L: Loader> Engine<L> {
+    pub fn new(loader: L) -> Self {
         Self {
-            device,
+            loader,
             models: HashMap::new(),
             own: None,
             phrasebooks: HashMap::new(),
@@ -71,7 +61,7 @@ impl Engine {
     pub async fn handle(&mut self, request: Request, send: impl Fn(Reply)) -> Result<Reply> {
         match request {
             Request::Load { model: name, files } => {
-                let model = folder(files)?.load_checked(&self.device).await?;
+                let model = self.loader.shipped(files.into()).await?;
                 let session = Session::new(&model.decoder);
                 self.models.insert(name, (model, session));
                 Ok(Reply::Loaded)
@@ -83,7 +73,7 @@ impl Engine {
                 self.own = None;
                 self.phrasebooks.clear();
                 self.models.retain(|name, _| !name.starts_with(OWN));
-                let model = self.own.insert(own::read(&files)?.load_checked(&self.device).await?);
+                let model = self.own.insert(self.loader.own(&files).await?);
                 let is_chat = model.tokenizer.manner().is_some();
                 Ok(Reply::Opened { game: model.settings.game.clone(), is_chat })
             }
@@ -127,6 +117,11 @@ impl Engine {
                 let (model, game) = (&self.model(&model)?.0, find(&replay.game)?);
                 Ok(records(&mage_learn::play_peers(model, game, &replay, 7).await?))
             }
+            Request::Decode { model, firsts, length } => {
+                mage_learn::decode(&self.model(&model)?.0, &firsts, length, 0.0)
+                    .await
+                    .map(Reply::Decoded)
+            }
             Request::Train { .. } | Request::Update | Request::Test | Request::Export => {
                 self.train(request).await
             }
@@ -137,8 +132,8 @@ impl Engine {
     async fn train(&mut self, request: Request) -> Result<Reply> {
         if let Request::Train { game, switches, base, checkpoint } = request {
             let checkpoint = own::bytes_of(checkpoint, "the checkpoint")?;
-            let school =
-                crate::school::School::open(&game, switches, folder(base)?, checkpoint.as_deref())?;
+            let base = mage_model::Folder::from_files(&base.into())?;
+            let school = crate::school::School::open(&game, switches, base, checkpoint.as_deref())?;
             return Ok(Reply::Training { done: self.school.insert(school).done() });
         }
         let school = self.school.as_mut().ok_or(InputError("no run has begun".into()))?;

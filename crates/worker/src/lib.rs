@@ -6,6 +6,8 @@
 #[cfg(feature = "engine")]
 mod engine;
 #[cfg(feature = "engine")]
+mod loader;
+#[cfg(feature = "engine")]
 mod own;
 mod protocol;
 #[cfg(feature = "train")]
@@ -18,4 +20,4 @@ pub use protocol::{
     to_js,
 };
 #[cfg(feature = "engine")]
-pub use serve::serve;
+pub use serve::{serve, serve_light};

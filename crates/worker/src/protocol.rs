@@ -102,6 +102,12 @@ pub enum Request {
         model: String,
         replay: Replay,
     },
+    /// The benchmark's work: the likeliest continuation of each of these tokens.
+    Decode {
+        model: String,
+        firsts: Vec<u32>,
+        length: usize,
+    },
     /// Begins a run, or goes on from its `checkpoint`: a blob, or undefined. This and the three after it
     /// are for the training worker alone.
     Train {
@@ -136,6 +142,7 @@ pub enum Reply {
     Odds(Vec<Vec<f64>>),
     Examined(Examination),
     Read(Reading),
+    Decoded(Vec<u32>),
     /// The updates that the run has had.
     Training {
         done: usize,

@@ -5,7 +5,13 @@ use futures::{StreamExt, channel::mpsc};
 use wasm_bindgen::prelude::*;
 use web_sys::{DedicatedWorkerGlobalScope, MessageEvent};
 
-use crate::{BUILD, Fault, Message, Reply, engine::Engine, from_js, to_js};
+use crate::{
+    BUILD, Fault, Message, Reply,
+    engine::Engine,
+    from_js,
+    loader::{Light, Loader},
+    to_js,
+};
 
 fn scope() -> DedicatedWorkerGlobalScope {
     js_sys::global().unchecked_into()
@@ -17,6 +23,15 @@ fn send(id: u32, body: Reply) {
 
 /// Opens the device, then answers requests one at a time, in the order in which they came.
 pub fn serve(open: impl Future<Output = Result<Device, String>> + 'static) {
+    serve_with(open);
+}
+
+/// The same on the CPU, for the shipped models alone.
+pub fn serve_light() {
+    serve_with(async { Ok(Light) });
+}
+
+fn serve_with(open: impl Future<Output = Result<impl Loader, String>> + 'static) {
     std::panic::set_hook(Box::new(|panic| {
         console_error_panic_hook::hook(panic);
         let cause = panic.payload_as_str().unwrap_or("the worker crashed");
@@ -31,7 +46,7 @@ pub fn serve(open: impl Future<Output = Result<Device, String>> + 'static) {
 
     wasm_bindgen_futures::spawn_local(async move {
         let mut engine = match open.await {
-            Ok(device) => Engine::new(device),
+            Ok(loader) => Engine::new(loader),
             Err(cause) => return send(0, Reply::Failed(Fault::Device(cause))),
         };
         send(0, Reply::Ready { build: BUILD.to_owned() });

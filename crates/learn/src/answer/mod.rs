@@ -6,7 +6,7 @@ pub use examine::examine;
 use mage_core::{Answer, Dialogue, Dice, Question, Reply};
 use mage_model::{
     Manner, Model, Node, Session, Token,
-    sampling::{Fork, softmax, truncate},
+    sampling::{Fork, draw, softmax, truncate},
 };
 use serde::{Deserialize, Serialize};
 
@@ -165,24 +165,25 @@ impl Asking {
         model: &Model,
         session: &mut Session,
     ) -> Result<Option<Answer>> {
-        let logits = session.logits(&self.wanted).await?;
-        self.feed(model, session, &logits)
+        let mut logits = session.logits(&self.wanted).await?;
+        self.feed(model, session, &mut logits)
     }
 
-    /// The same for many, in one pass.
+    /// The same for many, in one pass. `logits` is room that one pass leaves for the next.
     pub(crate) async fn advance_all(
         model: &Model,
         session: &mut Session,
         askings: impl Iterator<Item = &mut Self>,
+        logits: &mut Vec<f32>,
     ) -> Result<Vec<Option<Answer>>> {
         let askings: Vec<_> = askings.collect();
         let nodes: Vec<_> = askings.iter().flat_map(|asking| &asking.wanted).copied().collect();
-        let logits = session.logits(&nodes).await?;
-        let mut rest = &logits[..];
+        session.write_logits(&nodes, logits).await?;
+        let mut rest = &mut logits[..];
         let feed = |asking: &mut Self| {
-            let rows;
-            (rows, rest) = rest.split_at(asking.wanted.len() * model.decoder.config().vocab_size);
-            asking.feed(model, session, rows)
+            let rows =
+                rest.split_off_mut(..asking.wanted.len() * model.decoder.config().vocab_size);
+            asking.feed(model, session, rows.expect("each node has its row"))
         };
         askings.into_iter().map(feed).collect()
     }
@@ -200,7 +201,7 @@ impl Asking {
         &mut self,
         model: &Model,
         session: &mut Session,
-        logits: &[f32],
+        logits: &mut [f32],
     ) -> Result<Option<Answer>> {
         let (config, temperature) = (model.decoder.config(), model.settings.temperature);
         let end = self.trace.tokens.len() - 1;
@@ -235,9 +236,14 @@ impl Asking {
                 Ok(Some(Answer::Move { action, probabilities }))
             }
             Kind::Text(text) => {
-                let odds = truncated(softmax(&logits[..model.tokenizer.size()], temperature));
-                let index = self.dice.weighted(&odds);
-                let (token, probability) = (index as Token, odds[index]);
+                let row = &mut logits[..model.tokenizer.size()];
+                let (token, probability) = if manner.is_some() {
+                    let odds = truncated(softmax(row, temperature));
+                    let index = self.dice.weighted(&odds);
+                    (index as Token, odds[index])
+                } else {
+                    draw(row, temperature, &mut self.dice)
+                };
                 self.trace.decisions.push(Decision::free(end, token, probability));
                 let is_end = token == config.eos_token_id
                     || manner.is_some()
@@ -246,7 +252,7 @@ impl Asking {
                 if !is_end {
                     self.trace.tokens.push(token);
                     if self.trace.decisions.len() < text.most_tokens {
-                        self.wanted = vec![session.tree().child(Some(self.wanted[0]), token)];
+                        self.wanted[0] = session.tree().child(Some(self.wanted[0]), token);
                         return Ok(None);
                     }
                 }

@@ -2,8 +2,7 @@
 //! saves nothing, and a trainer without one does the same arithmetic.
 
 use burn::tensor::Device;
-use mage_core::Seed;
-use mage_model::{Folder, Model, Precision, Session, Token, sampling::softmax};
+use mage_model::{Folder, Model, Precision, Token};
 
 use super::{
     body::Body,
@@ -62,21 +61,7 @@ impl Workload {
     /// Samples every sequence a token at a time, through the KV cache.
     pub async fn roll_out(&self) -> Result<()> {
         let ([sequences, length], model) = (Self::ROLLOUT, &self.model);
-        let decode = async |firsts: &&[Token]| {
-            let (mut session, mut dice) = (Session::new(&model.decoder), Seed(0).dice());
-            let mut ends: Vec<_> =
-                firsts.iter().map(|&token| session.tree().child(None, token)).collect();
-            for _ in 0..length {
-                let logits = session.logits(&ends).await?;
-                for (end, row) in
-                    ends.iter_mut().zip(logits.chunks(model.decoder.config().vocab_size))
-                {
-                    let token = dice.weighted(&softmax(&row[..model.tokenizer.size()], 1.0));
-                    *end = session.tree().child(Some(*end), token as Token);
-                }
-            }
-            Ok(())
-        };
+        let decode = async |firsts: &&[Token]| crate::decode(model, firsts, length, 1.0).await;
         let firsts: Vec<Token> = (0..sequences as Token).collect();
         let batches: Vec<_> = firsts.chunks(session_size(model)).collect();
         spread(&batches, model.decoder.is_on_cpu(), decode).await.map(drop)

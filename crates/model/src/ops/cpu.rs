@@ -15,12 +15,10 @@ fn dense(tensor: &FlexTensor) -> FlexTensor {
     if tensor.as_slice::<f32>().is_some() { tensor.clone() } else { tensor.to_contiguous() }
 }
 
-fn shaped_like(model: &FlexTensor, values: Vec<f32>) -> FlexTensor {
-    FlexTensor::from_data(TensorData::new(values, model.layout().shape().clone()))
-}
-
 fn forward<const N: usize>(op: &impl Op<N>, inputs: &[FlexTensor; N]) -> FlexTensor {
-    shaped_like(&inputs[0], op.forward(inputs.each_ref().map(floats)))
+    let [height, width] = inputs[0].layout().shape().dims();
+    let shape = [height, op.width().unwrap_or(width)];
+    FlexTensor::from_data(TensorData::new(op.forward(inputs.each_ref().map(floats)), shape))
 }
 
 pub(super) fn apply<const N: usize>(op: &impl Op<N>, inputs: [Tensor<2>; N]) -> Tensor<2> {
@@ -43,7 +41,7 @@ mod tracked {
         },
     };
 
-    use super::{Flex, FlexTensor, Op, Tensor, dense, floats, forward, shaped_like};
+    use super::{Flex, FlexTensor, Op, Tensor, TensorData, dense, floats, forward};
 
     #[derive(Debug)]
     struct Tracked<O>(O);
@@ -57,7 +55,8 @@ mod tracked {
             for ((parent, input), values) in ops.parents.into_iter().zip(&ops.state).zip(gradients)
             {
                 if let Some(parent) = parent {
-                    grads.register::<Flex>(parent.id, shaped_like(input, values));
+                    let data = TensorData::new(values, input.layout().shape().clone());
+                    grads.register::<Flex>(parent.id, FlexTensor::from_data(data));
                 }
             }
         }

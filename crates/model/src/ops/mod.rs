@@ -2,7 +2,7 @@
 //!
 //! The portable form of each is made of burn's tensor operations and runs on any device. The CPU
 //! form is one loop with its own gradient, because on the CPU each tensor operation is a pass over
-//! memory and an allocation. The trainer has a GPU form too. Tests hold them all equal.
+//! memory and an allocation. The GPU form is a kernel of ours. Tests hold them all equal.
 
 mod attention;
 #[cfg(feature = "cpu")]
@@ -12,6 +12,7 @@ pub(crate) mod gpu;
 #[cfg(feature = "cpu")]
 mod int8;
 mod norm;
+mod product;
 mod rotary;
 mod swiglu;
 
@@ -22,7 +23,10 @@ use gpu::Kernel;
 #[cfg(feature = "cpu")]
 pub(crate) use int8::int8_product;
 pub(crate) use norm::RmsNorm;
-pub(crate) use rotary::Rotary;
+#[cfg(any(test, feature = "gpu"))]
+pub(crate) use product::Product;
+pub use product::product;
+pub(crate) use rotary::{Rotary, angles};
 pub(crate) use swiglu::SwiGlu;
 
 #[cfg(feature = "cpu")]
@@ -41,11 +45,17 @@ pub(crate) trait Kernel<const N: usize> {}
 #[cfg(not(feature = "gpu"))]
 impl<T, const N: usize> Kernel<N> for T {}
 
-/// An operation on `N` matrices whose result has the shape of the first.
+/// An operation on `N` matrices whose result has a row for each of the first one's.
 pub(crate) trait Op<const N: usize>:
     Kernel<N> + Clone + Send + std::fmt::Debug + 'static
 {
     fn portable(&self, inputs: [Tensor<2>; N]) -> Tensor<2>;
+
+    /// The result's, unless it is the first input's.
+    #[cfg(feature = "cpu")]
+    fn width(&self) -> Option<usize> {
+        None
+    }
 
     #[cfg(feature = "cpu")]
     fn forward(&self, inputs: [&[f32]; N]) -> Vec<f32>;
@@ -67,17 +77,8 @@ pub(crate) trait Op<const N: usize>:
     }
 }
 
-/// `x` times the transpose of `weight`.
-pub fn product(x: Tensor<2>, weight: Tensor<2>) -> Tensor<2> {
-    #[cfg(feature = "gpu")]
-    if !is_cpu(&x.device()) {
-        return gpu::apply(&gpu::Product, [x, weight]);
-    }
-    x.matmul(weight.transpose())
-}
-
 pub(crate) fn select_rows(matrix: Tensor<2>, rows: impl Iterator<Item = usize>) -> Tensor<2> {
-    #[cfg(feature = "gpu")]
+    #[cfg(all(feature = "gpu", feature = "autodiff"))]
     if matrix.is_autodiff() && !is_cpu(&matrix.device()) {
         return gpu::apply(&gpu::Select(rows.map(|row| [row]).collect()), [matrix]);
     }

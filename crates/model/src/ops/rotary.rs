@@ -5,6 +5,7 @@ use std::sync::Arc;
 use burn::tensor::{Tensor, TensorData};
 
 use super::Op;
+use crate::{Config, TokenTree};
 
 /// A row for each token: the cosines of a head's pairs, then their sines. They are computed on the
 /// host, because a GPU's sine is inexact for large angles.
@@ -16,14 +17,23 @@ pub(crate) struct Rotary {
     pub(super) uploads: super::gpu::Uploads,
 }
 
+/// One position's row of the table. A speed is the angle by which one pair of a head turns from a
+/// position to the next.
+pub(crate) fn angles(position: usize, speeds: &[f64]) -> impl Iterator<Item = f32> {
+    let angles = speeds.iter().map(move |speed| speed * position as f64);
+    angles.clone().map(f64::cos).chain(angles.map(f64::sin)).map(|x| x as f32)
+}
+
 impl Rotary {
-    /// A speed is the angle by which one pair of a head turns from a position to the next.
+    /// For the nodes of `tree` from `first` on.
+    pub fn of(config: &Config, tree: &TokenTree, first: usize) -> Self {
+        let positions: Vec<_> = (first..tree.size()).map(|node| tree.position(node)).collect();
+        Self::new(&positions, &config.rope_speeds())
+    }
+
     pub fn new(positions: &[usize], speeds: &[f64]) -> Self {
         let head_size = 2 * speeds.len();
-        let row = |position: usize| -> Vec<f32> {
-            let angles = speeds.iter().map(|speed| speed * position as f64);
-            angles.clone().map(f64::cos).chain(angles.map(f64::sin)).map(|x| x as f32).collect()
-        };
+        let row = |position: usize| -> Vec<f32> { angles(position, speeds).collect() };
         let mut rows = std::collections::BTreeMap::new();
         let mut table = Vec::with_capacity(positions.len() * head_size);
         for &position in positions {
@@ -42,16 +52,7 @@ impl Rotary {
         let (size, mut out) = (self.head_size, x.to_vec());
         let width = x.len() / (self.table.len() / size);
         for (row, angles) in out.chunks_exact_mut(width).zip(self.table.chunks_exact(size)) {
-            let (cosines, sines) = angles.split_at(size / 2);
-            for head in row.chunks_exact_mut(size) {
-                let (first, second) = head.split_at_mut(size / 2);
-                for ((a, b), (cos, sin)) in
-                    first.iter_mut().zip(second).zip(cosines.iter().zip(sines))
-                {
-                    let sin = direction * sin;
-                    (*a, *b) = (*a * cos - *b * sin, *b * cos + *a * sin);
-                }
-            }
+            mage_kernels::turn(row, angles, direction);
         }
         out
     }

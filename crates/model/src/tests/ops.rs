@@ -7,7 +7,7 @@ use mage_core::Seed;
 
 use super::assert_close;
 use crate::{
-    ops::{Attention, Op, RmsNorm, Rotary, SwiGlu},
+    ops::{Attention, Op, Product, RmsNorm, Rotary, SwiGlu},
     read,
 };
 
@@ -23,7 +23,7 @@ fn check<const N: usize>(op: impl Op<N>, shapes: [[usize; 2]; N]) {
         let inputs: [_; N] =
             std::array::from_fn(|index| random(index, shapes[index]).require_grad());
         let output = if fast { op.apply(inputs.clone()) } else { op.portable(inputs.clone()) };
-        let gradients = (output.clone() * random(N, shapes[0])).sum().backward();
+        let gradients = (output.clone() * random(N, output.dims())).sum().backward();
         let all =
             inputs.iter().map(|input| input.grad(&gradients).unwrap()).chain([output.inner()]);
         all.flat_map(|tensor| block_on(read(tensor)).unwrap()).collect::<Vec<_>>()
@@ -34,6 +34,11 @@ fn check<const N: usize>(op: impl Op<N>, shapes: [[usize; 2]; N]) {
 #[test]
 fn rms_norm() {
     check(RmsNorm { epsilon: 1e-2 }, [[5, 24], [1, 24]]);
+}
+
+#[test]
+fn product() {
+    check(Product { outputs: 21 }, [[101, 9], [21, 9]]);
 }
 
 #[test]
@@ -53,7 +58,7 @@ fn attention_over_a_tree() {
         std::iter::successors(Some(node), |&node: &usize| node.checked_sub(1).map(|n| n / 2))
             .collect()
     };
-    for (heads, kv_heads, head_size) in [(4, 2, 8), (2, 2, 16), (8, 8, 16)] {
+    for (heads, kv_heads, head_size) in [(4, 2, 8), (2, 2, 16), (8, 8, 16), (6, 2, 64)] {
         let op = Attention::new([heads, kv_heads, head_size], (10..300).map(ancestors).collect());
         check(
             op,

@@ -1,5 +1,5 @@
-//! The worker that runs on WebAssembly SIMD. It holds no GPU code, so it arrives first.
+//! The worker that plays the shipped models on WebAssembly SIMD. It is small, so it arrives first.
 
 fn main() {
-    mage_worker::serve(async { Ok(burn::tensor::Device::flex()) });
+    mage_worker::serve_light();
 }

@@ -12,7 +12,14 @@ use super::{Kernel, arg, dims, matrix, threads};
 /// The most terms that one thread adds up in the first pass of a long sum.
 const STRETCH: usize = 128;
 
-pub(super) fn upload<T: CubeElement>(like: &CubeTensor, values: &[T], dtype: DType) -> CubeTensor {
+/// A matrix with rows of this width.
+pub(crate) fn upload_rows(like: &CubeTensor, values: &[f32], width: usize) -> CubeTensor {
+    let CubeTensor { client, device, handle, .. } = upload(like, values, DType::F32);
+    let shape = Shape::new([values.len() / width, width]);
+    CubeTensor::new_contiguous(client, device, shape, handle, DType::F32)
+}
+
+pub(crate) fn upload<T: CubeElement>(like: &CubeTensor, values: &[T], dtype: DType) -> CubeTensor {
     let handle = like.client.create_from_slice(T::as_bytes(values));
     let (client, device) = (like.client.clone(), like.device.clone());
     CubeTensor::new_contiguous(client, device, Shape::new([1, values.len()]), handle, dtype)

@@ -6,6 +6,8 @@
 #![expect(clippy::needless_range_loop, reason = "a kernel has no iterators")]
 
 mod attention;
+mod cache;
+mod int8;
 mod lists;
 mod product;
 mod rows;
@@ -17,14 +19,17 @@ use burn::{
 use burn_cubecl::{
     kernel::into_contiguous, ops::numeric::empty_device_contiguous_dtype, tensor::CubeTensor,
 };
+pub(crate) use cache::Growing;
 use cubecl::prelude::{BufferArg, CubeCount, CubeDim};
-pub(crate) use lists::{Select, Uploads};
-pub(crate) use product::Product;
+pub(crate) use int8::Int8;
+pub(crate) use lists::{Select, Uploads, upload, upload_rows};
+pub(crate) use rows::gate_halves;
 
 pub(crate) trait Kernel<const N: usize>: Clone + Send + std::fmt::Debug + 'static {
     fn launch(&self, inputs: &[CubeTensor; N]) -> CubeTensor;
 
     /// The gradient of each input, from that of the result.
+    #[cfg_attr(not(feature = "autodiff"), expect(dead_code, reason = "nothing is trained"))]
     fn launch_backward(&self, inputs: &[CubeTensor; N], gradient: &CubeTensor) -> [CubeTensor; N];
 }
 
@@ -49,6 +54,7 @@ fn threads(neighbour: &CubeTensor, count: usize) -> (CubeCount, CubeDim) {
 }
 
 pub(crate) fn apply<const N: usize>(op: &impl Kernel<N>, inputs: [Tensor<2>; N]) -> Tensor<2> {
+    #[cfg(feature = "autodiff")]
     if inputs[0].is_autodiff() {
         return tracked::apply(op, inputs);
     }
@@ -56,6 +62,7 @@ pub(crate) fn apply<const N: usize>(op: &impl Kernel<N>, inputs: [Tensor<2>; N])
     Tensor::from_primitive::<Cube>(op.launch(&inputs.map(|input| into_contiguous(unwrap(input)))))
 }
 
+#[cfg(feature = "autodiff")]
 mod tracked {
     use burn::backend::{
         Autodiff,

@@ -4,6 +4,7 @@ use burn_cubecl::tensor::CubeTensor;
 use cubecl::prelude::*;
 
 use super::{Kernel, arg, dims, lists::total, matrix};
+use crate::ops::Product;
 
 /// A group of 256 threads makes a square of the result with this side, each thread 4 × 4 cells.
 const TILE: usize = 64;
@@ -11,9 +12,6 @@ const TILE: usize = 64;
 const DEPTH: usize = 16;
 /// A weight's gradient is summed over this many rows at a time, all such parts at once.
 const PART: usize = 512;
-
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Product;
 
 /// The axis of a factor that is summed over.
 #[derive(Clone, Copy, PartialEq)]

@@ -87,8 +87,12 @@ fn normalise_backward(
 }
 
 impl Rotary {
+    pub(super) fn table_on(&self, like: &CubeTensor) -> &CubeTensor {
+        self.uploads.table.get_or_init(|| upload(like, &self.table, DType::F32))
+    }
+
     fn launch_turn(&self, x: &CubeTensor, direction: f32) -> CubeTensor {
-        let table = self.uploads.table.get_or_init(|| upload(x, &self.table, DType::F32));
+        let table = self.table_on(x);
         let ([height, width], out) = (dims(x), matrix(x, dims(x)));
         let (pairs, half) = (height * width / 2, self.head_size / 2);
         let ((count, size), [x, table, y]) = (threads(x, pairs), [x, table, &out].map(arg));
@@ -142,6 +146,23 @@ impl Kernel<2> for SwiGlu {
         let [gate, up, d, d_gate, d_up] = [gate, up, d, &out[0], &out[1]].map(arg);
         gated_backward::launch(&out[0].client, count, size, gate, up, d, d_gate, d_up, cells);
         out
+    }
+}
+
+/// SwiGLU of rows whose first half is the gate.
+pub(crate) fn gate_halves(both: &CubeTensor) -> CubeTensor {
+    let [height, width] = dims(both);
+    let (half, out) = (width / 2, matrix(both, [height, width / 2]));
+    let (count, size) = threads(both, height * half);
+    gated_halves::launch(&out.client, count, size, arg(both), arg(&out), height * half, half);
+    out
+}
+
+#[cube(launch)]
+fn gated_halves(both: &[f32], y: &mut [f32], cells: usize, half: usize) {
+    if ABSOLUTE_POS < cells {
+        let at = ABSOLUTE_POS + ABSOLUTE_POS / half * half;
+        y[ABSOLUTE_POS] = sigmoid(both[at]) * both[at] * both[at + half];
     }
 }
 

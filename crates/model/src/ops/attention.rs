@@ -1,13 +1,11 @@
 //! Grouped-query attention in which each query has its own list of the keys that it sees.
 
-#[cfg(feature = "cpu")]
-mod loops;
-
 use std::sync::Arc;
 
 use burn::tensor::{Tensor, TensorData, activation::softmax};
 
 use super::{Op, select_rows};
+use crate::{Config, TokenTree};
 
 /// The portable form takes this many queries at a time, against all the keys that any of them sees.
 const BLOCK: usize = 256;
@@ -26,6 +24,12 @@ pub(crate) struct Attention {
 }
 
 impl Attention {
+    /// For the nodes of `tree` from `first` on.
+    pub fn of(config: &Config, tree: &TokenTree, first: usize) -> Self {
+        let heads = [config.num_attention_heads, config.num_key_value_heads, config.head_size()];
+        Self::new(heads, (first..tree.size()).map(|node| tree.lineage(node).collect()).collect())
+    }
+
     pub fn new([heads, kv_heads, head_size]: [usize; 3], visible: Arc<[Vec<usize>]>) -> Self {
         Self {
             heads,
@@ -39,6 +43,12 @@ impl Attention {
 
     pub(super) fn scale(&self) -> f32 {
         (self.head_size as f32).sqrt().recip()
+    }
+
+    #[cfg(feature = "cpu")]
+    fn loops(&self) -> mage_kernels::Attention<'_> {
+        let Self { heads, kv_heads, head_size, .. } = *self;
+        mage_kernels::Attention { heads, kv_heads, head_size, visible: &self.visible }
     }
 
     fn block(
@@ -86,11 +96,13 @@ impl Op<3> for Attention {
 
     #[cfg(feature = "cpu")]
     fn forward(&self, inputs: [&[f32]; 3]) -> Vec<f32> {
-        loops::forward(self, inputs)
+        let mut out = vec![0.0; inputs[0].len()];
+        self.loops().forward(inputs, &mut out, &mut Vec::new());
+        out
     }
 
     #[cfg(all(feature = "cpu", feature = "autodiff"))]
     fn backward(&self, inputs: [&[f32]; 3], gradient: &[f32]) -> [Vec<f32>; 3] {
-        loops::backward(self, inputs, gradient)
+        self.loops().backward(inputs, gradient)
     }
 }

@@ -1,6 +1,6 @@
 """The work of `mage bench`, on the same model folder, in eager PyTorch on one thread.
 
-Usage: peer.py MODEL. It prints the same JSON as `mage bench MODEL`.
+Usage: torch_peer.py MODEL. It prints the same JSON as `mage bench MODEL`.
 """
 
 import json

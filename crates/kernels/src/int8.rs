@@ -1,0 +1,19 @@
+//! Products with weights that stay in int8.
+
+/// The product of `x` with each row of `steps`, times that row's scale. Two rows go together, so that
+/// neither sum waits for its own last step.
+#[multiversion::multiversion(targets("x86_64+avx2"))]
+pub fn int8_dots(x: &[f32], steps: &[i8], scales: &[f32]) -> Vec<f32> {
+    let mut lanes = Vec::with_capacity(scales.len());
+    for pair in steps.chunks_exact(2 * x.len()) {
+        let (first, second) = pair.split_at(x.len());
+        let (mut one, mut other) = ([0f32; 8], [0f32; 8]);
+        let weights = first.as_chunks::<8>().0.iter().zip(second.as_chunks::<8>().0);
+        for (x, (first, second)) in x.as_chunks::<8>().0.iter().zip(weights) {
+            one = std::array::from_fn(|lane| one[lane] + x[lane] * f32::from(first[lane]));
+            other = std::array::from_fn(|lane| other[lane] + x[lane] * f32::from(second[lane]));
+        }
+        lanes.extend([one, other]);
+    }
+    lanes.iter().zip(scales).map(|(lanes, scale)| lanes.iter().sum::<f32>() * scale).collect()
+}

@@ -1,0 +1,19 @@
+//! The loops behind `mage-model`'s decoder, on plain slices of row-major floats. Use that crate,
+//! not this one, which is apart so that it alone is optimised for speed in the page.
+//!
+//! Each loop is written once, and runs on the vectors that the processor has: AVX2, NEON or WebAssembly
+//! SIMD, and for products AVX-512. A row's result never depends on which other rows are computed with
+//! it. Unless it says otherwise, a row's length is a multiple of 8.
+
+mod attention;
+mod int8;
+mod lanes;
+mod odds;
+mod product;
+mod rows;
+
+pub use attention::Attention;
+pub use int8::int8_dots;
+pub use odds::{all_finite, pick, weigh};
+pub use product::Panels;
+pub use rows::{gate, gate_backward, normalise, normalise_backward, turn};

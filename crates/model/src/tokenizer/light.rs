@@ -1,0 +1,129 @@
+//! A pocket model's tokenizer on the browser's own regular expressions. `tokenizers` and its tables of
+//! Unicode would double what a visitor waits for. `tests/wasm/parity.rs` holds the two equal.
+
+use std::{collections::HashMap, sync::Arc};
+
+use js_sys::{JsString, RegExp};
+use serde_json::Value;
+
+use super::{Codec, Token, Tokenizer, fail};
+use crate::{Chat, Error, Files, Message, Result, manifest::parse};
+
+struct Light {
+    file: Vec<u8>,
+    /// In brackets, so that a split keeps the phrases.
+    pattern: String,
+    tokens: HashMap<Vec<u8>, Token>,
+    spellings: Vec<Vec<u8>>,
+    /// The rank of each pair's merge, and what it gives.
+    merges: HashMap<[Token; 2], (usize, Token)>,
+    /// Whether a phrase that is a token needs no merges.
+    takes_whole: bool,
+}
+
+fn not_pocket() -> Error {
+    fail("it is not a pocket model's")
+}
+
+/// Byte-level BPE writes a printable byte as itself, and the others, in order, from U+0100 on.
+fn bytes_of(spelling: &Value) -> Option<Vec<u8>> {
+    let byte = |sign: char| match u32::from(sign).checked_sub(256) {
+        None => u8::try_from(sign).ok(),
+        Some(nth) => (0..=32).chain(127..=160).chain([173]).nth(nth as usize),
+    };
+    spelling.as_str()?.chars().map(byte).collect()
+}
+
+/// In JavaScript a dot leaves out more than the line feed.
+fn in_javascript(pattern: &str) -> String {
+    let (mut written, mut is_escaped, mut in_class) = (String::new(), false, false);
+    for sign in pattern.chars() {
+        match sign {
+            '.' if !is_escaped && !in_class => written.push_str(r"[^\n]"),
+            _ => written.push(sign),
+        }
+        in_class = if is_escaped { in_class } else { sign == '[' || in_class && sign != ']' };
+        is_escaped = !is_escaped && sign == '\\';
+    }
+    format!("({written})")
+}
+
+impl Light {
+    fn new(file: &[u8], json: &Value) -> Option<Self> {
+        let model = &json["model"];
+        let vocabulary = model["vocab"].as_object()?;
+        let mut spellings = vec![Vec::new(); vocabulary.len()];
+        for (spelling, token) in vocabulary {
+            *spellings.get_mut(token.as_u64()? as usize)? = bytes_of(&spelling.as_str().into())?;
+        }
+        let tokens: HashMap<_, _> = spellings.iter().cloned().zip(0..).collect();
+        let merge = |(rank, pair): (usize, &Value)| {
+            let (left, right) = (bytes_of(&pair[0])?, bytes_of(&pair[1])?);
+            let merged = *tokens.get(&[&left[..], &right].concat())?;
+            Some(([*tokens.get(&left)?, *tokens.get(&right)?], (rank, merged)))
+        };
+        let merges =
+            model["merges"].as_array()?.iter().enumerate().map(merge).collect::<Option<_>>()?;
+        let pattern = json["pre_tokenizer"]["pretokenizers"][0]["pattern"]["Regex"].as_str()?;
+        let (pattern, takes_whole) = (in_javascript(pattern), model["ignore_merges"] == true);
+        let has_every_byte = (0..=255).all(|byte| tokens.contains_key(&[byte][..]));
+        has_every_byte.then(|| Self {
+            file: file.to_vec(),
+            pattern,
+            tokens,
+            spellings,
+            merges,
+            takes_whole,
+        })
+    }
+
+    fn phrase(&self, bytes: &[u8]) -> Vec<Token> {
+        if let Some(&whole) = self.tokens.get(bytes).filter(|_| self.takes_whole) {
+            return vec![whole];
+        }
+        let mut tokens: Vec<Token> = bytes.chunks(1).map(|byte| self.tokens[byte]).collect();
+        loop {
+            let pairs = tokens.windows(2).enumerate();
+            let merges = pairs.filter_map(|(at, it)| Some((self.merges.get(&[it[0], it[1]])?, at)));
+            let Some((&(_, merged), at)) = merges.min() else { return tokens };
+            tokens.remove(at);
+            tokens[at] = merged;
+        }
+    }
+}
+
+impl Codec for Light {
+    fn encode(&self, text: &str) -> Result<Vec<Token>> {
+        let phrases = JsString::from(text).split_by_pattern(&RegExp::new(&self.pattern, "u"));
+        let phrases = phrases.iter().filter_map(|phrase| phrase.as_string());
+        Ok(phrases.flat_map(|phrase| self.phrase(phrase.as_bytes())).collect())
+    }
+
+    fn decode(&self, tokens: &[Token], skips_special: bool) -> Result<String> {
+        let kept = tokens.iter().filter(|&&token| !skips_special || token != Tokenizer::END);
+        let bytes = kept.filter_map(|&token| self.spellings.get(token as usize)).flatten();
+        Ok(String::from_utf8_lossy(&bytes.copied().collect::<Vec<_>>()).into_owned())
+    }
+
+    fn to_bytes(&self) -> Vec<u8> {
+        self.file.clone()
+    }
+
+    fn for_chat(&self, _: &Chat) -> Result<Arc<dyn Codec>> {
+        Err(not_pocket())
+    }
+
+    fn render(&self, _: &[Message]) -> Option<Result<String>> {
+        None
+    }
+}
+
+impl Tokenizer {
+    /// Only for what [`Tokenizer::train`] and [`Tokenizer::of_phrases`] make.
+    pub(crate) fn light(file: &[u8]) -> Result<Self> {
+        let light = Light::new(file, &parse(Files::TOKENIZER, file)?).ok_or_else(not_pocket)?;
+        let end = [(Self::END, light.decode(&[Self::END], false)?)];
+        let size = light.spellings.len();
+        Ok(Self::of(Arc::new(light), size, end.into()))
+    }
+}
