@@ -13,7 +13,7 @@ use std::array::from_fn;
 
 use fearless_simd::{Level, dispatch, f32x4, f32x8, prelude::*};
 
-use crate::lanes::exponentiate;
+use crate::{blocks, lanes::exponentiate};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Attention<'a> {
@@ -50,9 +50,15 @@ impl Attention<'_> {
         sized!(forward(self, inputs, out, scratch));
     }
 
+    /// The same as products of matrices, where neighbouring queries see much the same keys. That is
+    /// the faster, but a query's rounding then depends on its neighbours.
+    pub fn forward_in_blocks(self, inputs: [&[f32]; 3]) -> Vec<f32> {
+        blocks::forward(self, inputs)
+    }
+
     /// The gradient of each input, from that of the result.
     pub fn backward(self, inputs: [&[f32]; 3], gradient: &[f32]) -> [Vec<f32>; 3] {
-        sized!(backward(self, inputs, gradient))
+        blocks::backward(self, inputs, gradient)
     }
 }
 
@@ -70,36 +76,6 @@ fn forward<S: Simd, const G: usize, const V: usize>(
         heads.weigh(queries, keys, weights);
         heads.mix(weights, values, out);
     }
-}
-
-#[inline(always)]
-fn backward<S: Simd, const G: usize, const V: usize>(
-    simd: S,
-    op: Attention,
-    size: usize,
-    inputs: [&[f32]; 3],
-    gradient: &[f32],
-) -> [Vec<f32>; 3] {
-    let [queries, keys, values] = inputs;
-    let [mut d_queries, mut d_keys, mut d_values] = inputs.map(|input| vec![0.0; input.len()]);
-    let (mut weights, mut slopes) = (Vec::new(), Vec::new());
-    for (index, d_query) in d_queries.chunks_exact_mut(G * size).enumerate() {
-        let heads = Heads::<S, G, V>::nth(simd, op, size, index);
-        heads.weigh(queries, keys, &mut weights);
-        // The slopes are first those in the weights, and then those in the scores.
-        heads.dots(gradient, values, &mut slopes);
-        let mut mean = f32x4::splat(simd, 0.0);
-        for (slope, weight) in slopes.iter().zip(&weights) {
-            mean += heads.four(weight) * heads.four(slope);
-        }
-        for (slope, weight) in slopes.iter_mut().zip(&weights) {
-            (heads.four(weight) * (heads.four(slope) - mean) * heads.scale).store_array(slope);
-        }
-        heads.spread(&weights, gradient, &mut d_values);
-        heads.spread(&slopes, queries, &mut d_keys);
-        heads.mix(&slopes, keys, d_query);
-    }
-    [d_queries, d_keys, d_values]
 }
 
 /// `G` neighbouring heads of one query, each taken `V` vectors at a time.
@@ -213,26 +189,6 @@ impl<'a, S: Simd, const G: usize, const V: usize> Heads<'a, S, G, V> {
                 for nth in 0..V {
                     sums[head][nth]
                         .store_slice(&mut out[head * self.size + first + 8 * nth..][..8]);
-                }
-            }
-        }
-    }
-
-    /// Adds their own part of `left`, weighted, to each row that they see.
-    #[inline(always)]
-    fn spread(&self, weights: &Weights, left: &[f32], rows: &mut [f32]) {
-        for first in (0..self.size).step_by(8 * V) {
-            let left: [_; G] = from_fn(|head| &self.own(left, head)[first..][..8 * V]);
-            for (weight, &row) in weights.iter().zip(self.visible) {
-                let row = &mut rows[row * self.stride..][..self.stride];
-                for head in 0..G {
-                    let sums = &mut row[self.offsets[head] + first..][..8 * V];
-                    for nth in 0..V {
-                        let sum = self
-                            .eight(left[head], nth)
-                            .mul_add(weight[head], self.eight(sums, nth));
-                        sum.store_slice(&mut sums[8 * nth..][..8]);
-                    }
                 }
             }
         }

@@ -2,8 +2,12 @@
 
 /// The product of `x` with each row of `steps`, times that row's scale. Two rows go together, so that
 /// neither sum waits for its own last step.
-#[multiversion::multiversion(targets("x86_64+avx2"))]
 pub fn int8_dots(x: &[f32], steps: &[i8], scales: &[f32]) -> Vec<f32> {
+    fearless_simd::dispatch!(fearless_simd::Level::new(), _simd => dots(x, steps, scales))
+}
+
+#[inline(always)]
+fn dots(x: &[f32], steps: &[i8], scales: &[f32]) -> Vec<f32> {
     let mut lanes = Vec::with_capacity(scales.len());
     for pair in steps.chunks_exact(2 * x.len()) {
         let (first, second) = pair.split_at(x.len());

@@ -1,6 +1,6 @@
 //! What the loops share.
 
-use fearless_simd::{f32x8, prelude::*};
+use fearless_simd::{f32x8, f32x16, prelude::*};
 
 #[inline(always)]
 pub(crate) fn eight<S: Simd>(simd: S, values: &[f32; 8]) -> f32x8<S> {
@@ -29,24 +29,33 @@ pub(crate) fn dot<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
 /// eˣ as 2ᵏ·eʳ with |r| ≤ ½ ln 2. It stops at e^±40, which keeps the products that follow away from
 /// subnormal numbers, where a CPU crawls.
 #[inline(always)]
-pub(crate) fn exp<S: Simd>(simd: S, x: f32x8<S>) -> f32x8<S> {
+pub(crate) fn exp<S: Simd, V>(simd: S, x: V) -> V
+where
+    V: SimdFloat<S, Element = f32, Bits: SimdInt<S, Element = u32>>,
+{
     // Adding this leaves a float's nearest integer in its low bits.
     const SHIFT: f32 = (3 << 22) as f32;
-    let x = x.simd_lt(-40.0).select(f32x8::splat(simd, -40.0), x);
-    let x = x.simd_gt(40.0).select(f32x8::splat(simd, 40.0), x);
-    let shifted = x.mul_add(std::f32::consts::LOG2_E, SHIFT);
-    let r = (shifted - SHIFT).mul_add(-std::f32::consts::LN_2, x);
-    let mut series = f32x8::splat(simd, 1.0 / 720.0);
+    let (low, high) = (V::splat(simd, -40.0), V::splat(simd, 40.0));
+    let x = x.simd_lt(low).select(low, x);
+    let x = x.simd_gt(high).select(high, x);
+    let shifted = x.mul_add(V::splat(simd, std::f32::consts::LOG2_E), V::splat(simd, SHIFT));
+    let r = (shifted - SHIFT).mul_add(V::splat(simd, -std::f32::consts::LN_2), x);
+    let mut series = V::splat(simd, 1.0 / 720.0);
     for term in [1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0] {
-        series = series.mul_add(r, term);
+        series = series.mul_add(r, V::splat(simd, term));
     }
-    series * f32x8::from_bits((shifted.to_bits() + 127) << 23)
+    series * V::from_bits((shifted.to_bits() + 127) << 23)
 }
 
 /// Each `x` becomes e^((x − top) × sharpness).
 #[inline(always)]
 pub(crate) fn exponentiate<S: Simd>(simd: S, values: &mut [f32], top: f32, sharpness: f32) {
-    for x in eights_mut(values) {
+    // Two vectors side by side, of which neither waits for the other.
+    let (whole, rest) = values.as_chunks_mut::<16>();
+    for x in whole {
+        exp(simd, (f32x16::load_array_ref(simd, x) - top) * sharpness).store_array(x);
+    }
+    for x in eights_mut(rest) {
         exp(simd, (eight(simd, x) - top) * sharpness).store_array(x);
     }
 }

@@ -6,11 +6,13 @@
 //! it. Unless it says otherwise, a row's length is a multiple of 8.
 
 mod attention;
+mod blocks;
 mod int8;
 mod lanes;
 mod odds;
 mod product;
 mod rows;
+mod wide;
 
 pub use attention::Attention;
 pub use int8::int8_dots;

@@ -1,11 +1,9 @@
 //! Matrix products, a tile of the result at a time, with the tile's sums in registers.
-//!
-//! These are plain arrays, which the compiler vectorises: `fearless_simd` takes AVX-512 only from Ice
-//! Lake on.
+#![expect(clippy::needless_range_loop, reason = "a closure might not be inlined, and lose the SIMD")]
 
-use std::array::from_fn;
+use std::{array::from_fn, ops::Range};
 
-use multiversion::{multiversion, target::match_target};
+use crate::wide::{self, Lanes, Work};
 
 const LANES: usize = 16;
 /// So many rows go through all the panels before the next do, and stay in the cache meanwhile.
@@ -31,11 +29,11 @@ impl Panels {
         let depth = rows.len() / width;
         let mut lines = Vec::with_capacity(width.div_ceil(LANES) * depth);
         for first in (0..width).step_by(LANES) {
-            lines.extend(rows.chunks_exact(width).map(|row| match row[first..].first_chunk() {
-                Some(whole) => Line(*whole),
-                None => Line(from_fn(|lane| row.get(first + lane).copied().unwrap_or(0.0))),
-            }));
-        }
+for row in rows.chunks_exact(width) {
+    let padded = || from_fn(|lane| row.get(first + lane).copied().unwrap_or(0.0));
+    lines.push(Line(match row[first..].first_chunk() { Some(whole) => *whole, None => padded() }));
+}
+}
         Self { depth, width, lines }
     }
 
@@ -75,124 +73,130 @@ impl Panels {
     }
 }
 
-/// A tile is as large as the registers allow.
-#[multiversion(targets("x86_64+avx512f+avx512vl+fma", "x86_64+avx2+fma"))]
 fn multiply(right: &Panels, left: &[f32], is_turned: bool, sum: &mut [f32]) {
     let height = sum.len() / right.width;
     assert_eq!(left.len(), height * right.depth, "the factors fit the result");
-    let job = Job { left, right, is_turned, height };
-    match_target! {
-        "x86_64+avx512f" => job.run::<6, 4, 4, true>(sum),
-        "x86_64+fma" => job.run::<6, 1, 4, true>(sum),
-        "aarch64+neon" => job.run::<4, 1, 4, true>(sum),
-        _ => job.run::<2, 1, 2, false>(sum),
-    }
+    wide::dispatch(Job { left, right, is_turned, height, sum });
 }
 
-#[derive(Clone, Copy)]
 struct Job<'a> {
     left: &'a [f32],
     right: &'a Panels,
     is_turned: bool,
     height: usize,
+    sum: &'a mut [f32],
+}
+
+impl Work for Job<'_> {
+    /// A tile is as large as the registers allow.
+    #[inline(always)]
+    fn run<L: Lanes>(mut self, lanes: L) {
+        match L::ROOM {
+            32.. => self.tiled::<L, 8, 2, 4>(lanes),
+            8.. => self.tiled::<L, 6, 1, 4>(lanes),
+            _ => self.tiled::<L, 2, 1, 2>(lanes),
+        }
+    }
 }
 
 impl Job<'_> {
     /// A tile is `R` rows by `P` panels. A row that is left over takes `ALONE` panels at a time.
     #[inline(always)]
-    fn run<const R: usize, const P: usize, const ALONE: usize, const FUSED: bool>(
-        self,
-        sum: &mut [f32],
-    ) {
-        let tiled = self.height / R * R;
+    fn tiled<L: Lanes, const R: usize, const P: usize, const ALONE: usize>(&mut self, lanes: L) {
+        let (tiled, paired) = (self.height / R * R, self.height / 2 * 2);
         for first in (0..tiled).step_by(ROWS) {
-            self.band::<R, P, FUSED>(first..tiled.min(first + ROWS), sum);
+            self.band::<L, R, P>(lanes, first..tiled.min(first + ROWS));
         }
-        let paired = self.height / 2 * 2;
         if R > 2 {
-            self.band::<2, P, FUSED>(tiled..paired, sum);
+            self.band::<L, 2, P>(lanes, tiled..paired);
         }
-        self.band::<1, ALONE, FUSED>(paired..self.height, sum);
+        self.band::<L, 1, ALONE>(lanes, paired..self.height);
     }
 
     #[inline(always)]
-    fn band<const R: usize, const P: usize, const FUSED: bool>(
-        self,
-        rows: std::ops::Range<usize>,
-        sum: &mut [f32],
-    ) {
-        let panels = self.right.width.div_ceil(LANES);
-        for panel in (0..panels / P * P).step_by(P) {
+    fn band<L: Lanes, const R: usize, const P: usize>(&mut self, lanes: L, rows: Range<usize>) {
+        let (whole, all) = (self.right.width / LANES / P * P, self.right.width.div_ceil(LANES));
+        for panel in (0..whole).step_by(P) {
             for row in rows.clone().step_by(R) {
-                self.tile::<R, P, FUSED>(row, panel, sum);
+                self.tile::<L, R, P>(lanes, row, panel);
             }
         }
-        for panel in panels / P * P..panels {
+        for panel in whole..all {
             for row in rows.clone().step_by(R) {
-                self.tile::<R, 1, FUSED>(row, panel, sum);
+                self.tile::<L, R, 1>(lanes, row, panel);
             }
         }
     }
 
     #[inline(always)]
-    fn tile<const R: usize, const P: usize, const FUSED: bool>(
-        self,
-        row: usize,
-        panel: usize,
-        sum: &mut [f32],
-    ) {
+    fn tile<L: Lanes, const R: usize, const P: usize>(&mut self, lanes: L, row: usize, panel: usize) {
         let (depth, width) = (self.right.depth, self.right.width);
-        let panels: [&[Line]; P] = from_fn(|at| self.right.panel(panel + at));
-        let mut tile = [[[0f32; LANES]; P]; R];
+        let (mut panels, mut tile) = ([&[][..]; P], [[lanes.splat(0.0); P]; R]);
+        for at in 0..P {
+            panels[at] = self.right.panel(panel + at);
+        }
         if self.is_turned {
+            assert!(row < self.height && R <= self.height - row, "the tile is within the result");
             for (term, left) in (0..depth).zip(self.left.chunks_exact(self.height)) {
-                let left = *left[row..].first_chunk().expect("the tile is within the result");
-                add_term::<R, P, FUSED>(&mut tile, left, from_fn(|at| &panels[at][term]));
+                let left = &left[row..][..R];
+                add_term(lanes, &mut tile, |at| left[at], panels, term);
             }
         } else {
-            let rows: [&[f32]; R] = from_fn(|at| &self.left[(row + at) * depth..][..depth]);
+            let mut rows = [&[][..]; R];
+            for at in 0..R {
+                rows[at] = &self.left[(row + at) * depth..][..depth];
+            }
             for term in 0..depth {
-                let left = from_fn(|at| rows[at][term]);
-                add_term::<R, P, FUSED>(&mut tile, left, from_fn(|at| &panels[at][term]));
+                add_term(lanes, &mut tile, |at| rows[at][term], panels, term);
             }
         }
-        for (at, lines) in tile.into_iter().enumerate() {
-            let sums = &mut sum[(row + at) * width..][panel * LANES..width];
-            match sums.as_chunks_mut::<LANES>().0.first_chunk_mut::<P>() {
-                Some(sums) => {
-                    *sums = from_fn(|at| from_fn(|lane| sums[at][lane] + lines[at][lane]))
+        if P > 1 || (panel + 1) * LANES <= width {
+            for at in 0..R {
+                let sums = &mut self.sum[(row + at) * width + panel * LANES..][..P * LANES];
+                for (sums, line) in sums.as_chunks_mut().0.iter_mut().zip(tile[at]) {
+                    *sums = lanes.array(lanes.add(lanes.load(sums), line));
                 }
-                None => add_some(sums, lines),
             }
+        } else {
+            let mut lines = [[0.0; LANES]; R];
+            for at in 0..R {
+                lines[at] = lanes.array(tile[at][0]);
+            }
+            add_some(&mut self.sum[row * width..], width, &lines);
         }
     }
 }
 
 #[inline(always)]
-#[expect(clippy::needless_range_loop, reason = "one index goes through several arrays")]
-fn add_term<const R: usize, const P: usize, const FUSED: bool>(
-    tile: &mut [[[f32; LANES]; P]; R],
-    left: [f32; R],
-    right: [&Line; P],
+fn add_term<L: Lanes, const R: usize, const P: usize>(
+    lanes: L,
+    tile: &mut [[L::Vector; P]; R],
+    left: impl Fn(usize) -> f32,
+    panels: [&[Line]; P],
+    term: usize,
 ) {
     for row in 0..R {
+        let factor = lanes.splat(left(row));
         for panel in 0..P {
-            for lane in 0..LANES {
-                let (a, b, sum) = (left[row], right[panel].0[lane], &mut tile[row][panel][lane]);
-                *sum = if FUSED { a.mul_add(b, *sum) } else { a * b + *sum };
-            }
+            let right = lanes.load(&panels[panel][term].0);
+            tile[row][panel] = lanes.mul_add(factor, right, tile[row][panel]);
         }
     }
 }
 
-/// Out of line, so that the tile needs no address and stays in registers.
+/// Adds to the last columns, which do not fill a panel.
 #[inline(never)]
-fn add_some<const P: usize>(sums: &mut [f32], lines: [[f32; LANES]; P]) {
-    sums.iter_mut().zip(lines.as_flattened()).for_each(|(sum, value)| *sum += value);
+fn add_some(rows: &mut [f32], width: usize, lines: &[[f32; LANES]]) {
+    for (row, line) in rows.chunks_exact_mut(width).zip(lines) {
+        let sums = row.as_chunks_mut::<LANES>().1;
+        sums.iter_mut().zip(line).for_each(|(sum, value)| *sum += value);
+    }
 }
 
 #[cfg(test)]
 mod tests {
+use fearless_simd::{Level, dispatch};
+
     use super::*;
 
     fn turned(matrix: &[f32], width: usize) -> Vec<f32> {
@@ -217,13 +221,12 @@ mod tests {
                 [Panels::of_rows(&right, width), Panels::of_columns(&turned(&right, width), depth)];
             for (right, is_turned) in forms.iter().flat_map(|it| [(it, false), (it, true)]) {
                 let left = if is_turned { turned(&left, depth) } else { left.clone() };
-                let job = Job { left: &left, right, is_turned, height };
-                let ways: [&dyn Fn(&mut [f32]); 5] = [
+let job = |sum: &mut [f32], way: fn(&mut Job)| way(&mut Job { left: &left, right, is_turned, height, sum });
+                let ways: [&dyn Fn(&mut [f32]); 4] = [
                     &|sum| multiply(right, &left, is_turned, sum),
-                    &|sum| job.run::<6, 4, 4, false>(sum),
-                    &|sum| job.run::<6, 1, 4, false>(sum),
-                    &|sum| job.run::<4, 1, 4, false>(sum),
-                    &|sum| job.run::<2, 1, 2, false>(sum),
+                    &|sum| job(sum, |job| dispatch!(Level::baseline(), simd => job.tiled::<_, 8, 2, 4>(simd))),
+                    &|sum| job(sum, |job| dispatch!(Level::baseline(), simd => job.tiled::<_, 6, 1, 4>(simd))),
+                    &|sum| job(sum, |job| dispatch!(Level::baseline(), simd => job.tiled::<_, 2, 1, 2>(simd))),
                 ];
                 for way in ways {
                     let mut sum = vec![1.0; height * width];

@@ -96,9 +96,7 @@ impl Op<3> for Attention {
 
     #[cfg(feature = "cpu")]
     fn forward(&self, inputs: [&[f32]; 3]) -> Vec<f32> {
-        let mut out = vec![0.0; inputs[0].len()];
-        self.loops().forward(inputs, &mut out, &mut Vec::new());
-        out
+        self.loops().forward_in_blocks(inputs)
     }
 
     #[cfg(all(feature = "cpu", feature = "autodiff"))]

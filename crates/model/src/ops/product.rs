@@ -14,6 +14,7 @@ const ROWS: usize = 96;
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Product {
+    #[cfg_attr(not(feature = "cpu"), expect(dead_code, reason = "a GPU reads the shapes"))]
     pub outputs: usize,
 }
 

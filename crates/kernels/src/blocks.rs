@@ -1,0 +1,190 @@
+//! Attention as products of matrices, for a block of queries and all the keys that any of them sees. In
+//! a tree of transcripts neighbours see nearly the same keys, so few of the scores are masked.
+
+use fearless_simd::{Level, dispatch, f32x16, prelude::*};
+
+use crate::{Attention, Panels, lanes::exp};
+
+/// The queries of a block.
+const SIDE: usize = 32;
+
+/// A row for each key, of a number for each query.
+type Scores = Vec<[f32; SIDE]>;
+
+struct Block<'a> {
+    op: Attention<'a>,
+    first: usize,
+    count: usize,
+    keys: Vec<usize>,
+    /// Zero where a query sees a key.
+    mask: Scores,
+}
+
+/// `height` is the number of keys in all.
+fn blocks(op: Attention<'_>, height: usize) -> impl Iterator<Item = Block<'_>> {
+    let mut places = vec![usize::MAX; height];
+    op.visible.chunks(SIDE).enumerate().map(move |(index, visible)| {
+        let (mut keys, mut mask) = (Vec::new(), Scores::new());
+        for (query, rows) in visible.iter().enumerate() {
+            for &row in rows {
+                if places[row] == usize::MAX {
+                    places[row] = keys.len();
+                    keys.push(row);
+                    mask.push([-1e30; SIDE]);
+                }
+                mask[places[row]][query] = 0.0;
+            }
+        }
+        keys.iter().for_each(|&row| places[row] = usize::MAX);
+        Block { op, first: index * SIDE, count: visible.len(), keys, mask }
+    })
+}
+
+fn copy(to: &mut [f32], from: &[f32]) {
+    to.as_chunks_mut::<8>().0.iter_mut().zip(from.as_chunks().0).for_each(|(to, from)| *to = *from);
+}
+
+fn add(to: &mut [f32], from: &[f32], scale: f32) {
+    for (to, from) in to.as_chunks_mut::<8>().0.iter_mut().zip(from.as_chunks::<8>().0) {
+        *to = std::array::from_fn(|lane| to[lane] + scale * from[lane]);
+    }
+}
+
+impl Block<'_> {
+    fn scale(&self) -> f32 {
+        (self.op.head_size as f32).sqrt().recip()
+    }
+
+    /// Where a head starts in each of the block's queries, or in anything of their shape.
+    fn query_starts(&self, head: usize) -> impl Iterator<Item = usize> {
+        let Attention { heads, head_size, .. } = self.op;
+        (self.first..self.first + self.count).map(move |query| (query * heads + head) * head_size)
+    }
+
+    fn key_starts(&self, head: usize) -> impl Iterator<Item = usize> {
+        self.keys.iter().map(move |row| (row * self.op.kv_heads + head) * self.op.head_size)
+    }
+
+    /// A matrix of so many rows, of which the last may be zeros.
+    fn gather(&self, all: &[f32], starts: impl Iterator<Item = usize>, rows: usize) -> Vec<f32> {
+        let (size, mut out) = (self.op.head_size, vec![0.0; rows * self.op.head_size]);
+        out.chunks_exact_mut(size).zip(starts).for_each(|(row, start)| copy(row, &all[start..]));
+        out
+    }
+
+    fn scatter(&self, all: &mut [f32], starts: impl Iterator<Item = usize>, rows: &[f32], scale: f32) {
+        let rows = rows.chunks_exact(self.op.head_size).zip(starts);
+        rows.for_each(|(row, start)| add(&mut all[start..], row, scale));
+    }
+
+    /// The query heads that share a key head.
+    fn sharing(&self, kv_head: usize) -> std::ops::Range<usize> {
+        let shared = self.op.heads / self.op.kv_heads;
+        kv_head * shared..(kv_head + 1) * shared
+    }
+
+    fn weigh(&self, queries: &[f32], keys: &[f32], weights: &mut Scores) {
+        weights.clone_from(&self.mask);
+        Panels::of_columns(queries, self.op.head_size).add_product(keys, weights.as_flattened_mut());
+        dispatch!(Level::new(), simd => softmax(simd, weights, self.scale()));
+    }
+
+    /// For each query, the weighted sum of `rows`.
+    fn mix(&self, weights: &Scores, rows: &Panels) -> Vec<f32> {
+        let mut out = vec![0.0; SIDE * self.op.head_size];
+        rows.add_turned_product(weights.as_flattened(), &mut out);
+        out
+    }
+}
+
+/// Down each column.
+#[inline(always)]
+fn softmax<S: Simd>(simd: S, scores: &mut Scores, scale: f32) {
+    for half in [0..16, 16..SIDE] {
+        let (mut top, mut sum) = (f32x16::splat(simd, f32::MIN), f32x16::splat(simd, 0.0));
+        for row in scores.iter() {
+            top = top.max(f32x16::from_slice(simd, &row[half.clone()]));
+        }
+        for row in scores.iter_mut() {
+            let weight = exp(simd, (f32x16::from_slice(simd, &row[half.clone()]) - top) * scale);
+            weight.store_slice(&mut row[half.clone()]);
+            sum += weight;
+        }
+        let share = f32x16::splat(simd, 1.0) / sum;
+        for row in scores.iter_mut() {
+            (f32x16::from_slice(simd, &row[half.clone()]) * share).store_slice(&mut row[half.clone()]);
+        }
+    }
+}
+
+/// Turns the slopes in the weights into those in the scores.
+#[inline(always)]
+fn softmax_backward<S: Simd>(simd: S, weights: &Scores, slopes: &mut Scores) {
+    for half in [0..16, 16..SIDE] {
+        let mut mean = f32x16::splat(simd, 0.0);
+        for (weight, slope) in weights.iter().zip(&*slopes) {
+            let weight = f32x16::from_slice(simd, &weight[half.clone()]);
+            mean += weight * f32x16::from_slice(simd, &slope[half.clone()]);
+        }
+        for (weight, slope) in weights.iter().zip(&mut *slopes) {
+            let slope = &mut slope[half.clone()];
+            let weight = f32x16::from_slice(simd, &weight[half.clone()]);
+            (weight * (f32x16::from_slice(simd, slope) - mean)).store_slice(slope);
+        }
+    }
+}
+
+pub(crate) fn forward(op: Attention, [queries, keys, values]: [&[f32]; 3]) -> Vec<f32> {
+    let (size, mut out, mut weights) = (op.head_size, vec![0.0; queries.len()], Scores::new());
+    for block in blocks(op, keys.len() / (op.kv_heads * size)) {
+        // Sequences that are decoded side by side share few keys.
+        let visible = &op.visible[block.first..][..block.count];
+        if 4 * visible.iter().map(Vec::len).sum::<usize>() < SIDE * block.keys.len() {
+            let own = block.first * op.heads * size..(block.first + block.count) * op.heads * size;
+            let inputs = [&queries[own.clone()], keys, values];
+            Attention { visible, ..op }.forward(inputs, &mut out[own], &mut Vec::new());
+            continue;
+        }
+        for kv_head in 0..op.kv_heads {
+            let [keys, values] =
+                [keys, values].map(|all| block.gather(all, block.key_starts(kv_head), block.keys.len()));
+            let values = Panels::of_rows(&values, size);
+            for head in block.sharing(kv_head) {
+                block.weigh(&block.gather(queries, block.query_starts(head), SIDE), &keys, &mut weights);
+                block.scatter(&mut out, block.query_starts(head), &block.mix(&weights, &values), 1.0);
+            }
+        }
+    }
+    out
+}
+
+pub(crate) fn backward(op: Attention, inputs: [&[f32]; 3], gradient: &[f32]) -> [Vec<f32>; 3] {
+    let ([queries, keys, values], size) = (inputs, op.head_size);
+    let [mut d_queries, mut d_keys, mut d_values] = inputs.map(|input| vec![0.0; input.len()]);
+    let (mut weights, mut slopes) = (Scores::new(), Scores::new());
+    for block in blocks(op, keys.len() / (op.kv_heads * size)) {
+        for kv_head in 0..op.kv_heads {
+            let [keys, values] =
+                [keys, values].map(|all| block.gather(all, block.key_starts(kv_head), block.keys.len()));
+            let [mut d_key, mut d_value] = [(); 2].map(|()| vec![0.0; keys.len()]);
+            let key_panels = Panels::of_rows(&keys, size);
+            for head in block.sharing(kv_head) {
+                let [queries, d_out] =
+                    [queries, gradient].map(|all| block.gather(all, block.query_starts(head), SIDE));
+                block.weigh(&queries, &keys, &mut weights);
+                slopes.clear();
+                slopes.resize(weights.len(), [0.0; SIDE]);
+                Panels::of_columns(&d_out, size).add_product(&values, slopes.as_flattened_mut());
+                dispatch!(Level::new(), simd => softmax_backward(simd, &weights, &mut slopes));
+
+                Panels::of_rows(&d_out, size).add_product(weights.as_flattened(), &mut d_value);
+                Panels::of_rows(&queries, size).add_product(slopes.as_flattened(), &mut d_key);
+                let d_query = block.mix(&slopes, &key_panels);
+                block.scatter(&mut d_queries, block.query_starts(head), &d_query, block.scale());
+            }
+            block.scatter(&mut d_keys, block.key_starts(kv_head), &d_key, block.scale());
+            block.scatter(&mut d_values, block.key_starts(kv_head), &d_value, 1.0);
+        }
+    }
+    [d_queries, d_keys, d_values]
+}
