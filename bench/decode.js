@@ -4,12 +4,14 @@ import { join } from "node:path";
 import { COUNT_DISPATCHES } from "../tests/e2e/workers.js";
 import { openSite, ROOT } from "../tests/e2e/site.js";
 
-const LENGTH = 64;
+/** A software adapter takes too long over more. */
+const LENGTHS = { cpu: 64, webgpu: 16 };
 const GRAPHS = { cpu: ["float-grouped", "float-plain", "int8-grouped", "int8-plain"], webgpu: ["float-grouped", "float-plain"] };
 
 /** For each batch size, each side's tokens a second in each round, and its share of our tokens. */
 export async function decode(device, graphs, rounds) {
   const site = await openSite({ webgpu: device === "webgpu" });
+  site.policy = false;
   site.mounts = { bench: join(ROOT, "bench"), graphs, ort: join(ROOT, "bench/node_modules/onnxruntime-web/dist") };
   for (const script of ["worker.js", "bench/onnx-worker.js"]) site.tamper[script] = (code) => COUNT_DISPATCHES + code;
   const page = await site.bare();
@@ -17,7 +19,7 @@ export async function decode(device, graphs, rounds) {
   for (const graph of GRAPHS[device]) urls[graph] = `bench/onnx-worker.js?device=${device}&graph=${graph}`;
   for (const [name, url] of Object.entries(urls)) await page.start(name, url, "models/kuhn/mage");
 
-  const report = {};
+  const [report, length] = [{}, LENGTHS[device]];
   for (const batch of [1, 64]) {
     // Tokens above 256 are phrases. No two sequences begin alike, so our token tree saves nothing.
     const firsts = Array.from({ length: batch }, (_, row) => 300 + row);
@@ -26,10 +28,10 @@ export async function decode(device, graphs, rounds) {
     for (let round = -1; round < rounds; round++) {
       for (const name of Object.keys(urls)) {
         if (sides[name]?.failure) continue;
-        const { tokens, seconds, dispatches, failure } = await page.decode(name, firsts, LENGTH, calls);
+        const { tokens, seconds, dispatches, failure } = await page.decode(name, firsts, length, calls);
         // The first round warms up.
-        if (round < 0) sides[name] = failure ? { failure } : { tokens, speeds: [], dispatches: dispatches / LENGTH };
-        else sides[name].speeds.push((calls * batch * LENGTH) / seconds);
+        if (round < 0) sides[name] = failure ? { failure } : { tokens, speeds: [], dispatches: dispatches / length };
+        else sides[name].speeds.push((calls * batch * length) / seconds);
       }
     }
     const { tokens: ours, failure } = sides.ours;

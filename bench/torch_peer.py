@@ -1,6 +1,6 @@
 """The work of `mage bench`, on the same model folder, in eager PyTorch on one thread.
 
-Usage: torch_peer.py MODEL. It prints the same JSON as `mage bench MODEL`.
+Usage: torch_peer.py MODEL REPEATS. It prints the same JSON as `mage bench`.
 """
 
 import json
@@ -15,7 +15,6 @@ from torch.nn import functional
 
 TRAINING = (16, 128)
 ROLLOUT = (128, 64)
-REPEATS = 15
 
 
 class Decoder:
@@ -98,7 +97,7 @@ def main() -> None:
     optimizer = torch.optim.AdamW(parameters, lr=1e-3, betas=(0.9, 0.99), weight_decay=0.0)
     losses: list[float] = []
     training = rollout = 0.0
-    for _ in range(REPEATS):
+    for _ in range(int(sys.argv[2])):
         started = time.perf_counter()
         losses.append(train(model, optimizer))
         training = max(training, TRAINING[0] * TRAINING[1] / (time.perf_counter() - started))

@@ -6,4 +6,7 @@ const name = `worker-${["webgpu", "train"].find((kind) => kind === query.get("de
 const version = `?build=${encodeURIComponent(query.get("build"))}`;
 
 importScripts(`${name}.js${version}`);
-wasm_bindgen({ module_or_path: `${name}_bg.wasm${version}` }).catch(reportError);
+const start = () => wasm_bindgen({ module_or_path: `${name}_bg.wasm${version}` }).catch(reportError);
+// A worker that the browser kills sends no event. The page learns of it when this lock comes free.
+const held = query.has("lock") && navigator.locks?.request(query.get("lock"), () => new Promise(start));
+held ? held.catch(start) : start();

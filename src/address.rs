@@ -1,6 +1,6 @@
 //! What the URL says: `?device=cpu&seed=7&episodes=3&hands=6#kuhn/watch`.
 
-use std::{fmt::Display, str::FromStr};
+use std::fmt::Display;
 
 use leptos::prelude::window;
 use mage_core::{Game, Rules, Seed, choice};
@@ -10,10 +10,8 @@ use web_sys::UrlSearchParams;
 use crate::{
     boards::{LOOKS, Look},
     engine::Device,
+    share::{MOST_EPISODES, number},
 };
-
-/// More would not fit on the page.
-pub const MOST_EPISODES: usize = 8;
 
 choice! {
     pub enum Tab as "tab" {
@@ -34,10 +32,6 @@ pub fn replace_hash(hash: &str) {
 
 pub fn go(place: Place) {
     let _ = window().location().set_hash(&place.href());
-}
-
-pub fn number<T: FromStr>(value: &str) -> Result<T, String> {
-    value.trim().parse().map_err(|_| format!("{value:?} is not a whole number in range"))
 }
 
 /// The part after the `#`, up to any `?`. What is unknown there is the first game, or Play.

@@ -12,6 +12,7 @@ use web_sys::Blob;
 use crate::{
     engine::{Link, ModelId, Role, download, unexpected},
     job::Job,
+    locks,
     store::{self, Shelf},
 };
 
@@ -31,6 +32,10 @@ pub struct Diary {
 }
 
 impl Diary {
+    fn left(key: &str) -> Option<Self> {
+        store::recall::<Self>(key).filter(|it| it.format == FORMAT)
+    }
+
     fn new(switches: Switches) -> Self {
         Self { format: FORMAT, switches, updates: Vec::new(), tests: Vec::new() }
     }
@@ -56,8 +61,7 @@ fn explain((Fault::Device(cause) | Fault::Files(cause) | Fault::Request(cause)):
 impl Coach {
     /// The run that was left under this name, or a new one with `switches`.
     pub fn new(game: &'static str, name: &'static str, switches: Switches) -> Self {
-        let left = store::recall::<Diary>(&format!("{game}/train/{name}"))
-            .filter(|it| it.format == FORMAT);
+        let left = Diary::left(&format!("{game}/train/{name}"));
         let coach = Self {
             game,
             name,
@@ -90,6 +94,8 @@ impl Coach {
     /// Takes so many updates, or those that are left.
     pub fn train(self, updates: usize) {
         self.job.start(async move {
+            let taken = "Another tab is training this run. Pause it there, or go on there.";
+            let _held = locks::take(&store::scoped(&self.key())).await.ok_or(taken)?;
             let mut link = self.worker().await?;
             for _ in 0..updates.min(UPDATES - untrack(|| self.done())) {
                 self.test_if_due(&mut link).await?;
@@ -136,8 +142,13 @@ impl Coach {
         let base = ModelId { game: self.game, role: Role::Base }.path();
         let base =
             download(&base, false, |_| {}).await.map_err(|cause| explain(Fault::Files(cause)))?;
-        let Diary { switches, updates, .. } = self.diary.get_untracked();
         let mut checkpoint = self.checkpoint.get_value();
+        // The shelf's checkpoint goes with the diary that was stored last, which may be another tab's.
+        let has_begun = |left: &Diary| checkpoint.is_none() && !left.updates.is_empty();
+        if let Some(left) = Diary::left(&self.key()).filter(has_begun) {
+            self.diary.set(left);
+        }
+        let Diary { switches, updates, .. } = self.diary.get_untracked();
         if checkpoint.is_none() && !updates.is_empty() {
             checkpoint = Shelf::open(SHELF).await.get(&self.key()).await;
         }

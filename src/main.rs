@@ -7,6 +7,7 @@ mod bout;
 mod coach;
 mod engine;
 mod job;
+mod locks;
 mod offline;
 mod run;
 mod share;

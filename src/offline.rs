@@ -10,7 +10,7 @@ use crate::{boards::LOOKS, engine::MODEL_FILES};
 
 /// All but the WebGPU worker, which is large, and which the CPU's can stand in for.
 fn files() -> Vec<String> {
-    let mut files = vec!["./".to_owned(), "worker.js".to_owned()];
+    let mut files = ["./", "start.js", "worker.js"].map(String::from).to_vec();
     for worker in ["cpu", "train"] {
         files.extend([".js", "_bg.wasm"].map(|end| format!("worker-{worker}{end}")));
     }

@@ -11,7 +11,7 @@ use web_sys::{
 };
 
 /// Several sites may share an origin, as on GitHub Pages, so each name begins with ours.
-fn scoped(name: &str) -> String {
+pub fn scoped(name: &str) -> String {
     let path = window().location().pathname().unwrap_or_default();
     format!("mage:{}{name}", path.trim_end_matches("index.html"))
 }

@@ -3,11 +3,15 @@
 use std::{collections::BTreeMap, io::Write, path::PathBuf, time::Instant};
 
 use anyhow::Result;
-use mage_core::{Game, Seat, Seed, Setup, Split, Turn};
+use mage_core::{Game, Seat, Seed, Setup, Split, Turn, choice};
 use mage_games::GAMES;
 use mage_learn::train::Workload;
 
 use crate::{device::DeviceName, models};
+
+choice! {
+    enum Work as "work" { Training = "training", Rollout = "rollout" }
+}
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,6 +27,9 @@ pub struct Args {
     /// Timings of each kind of work, of which the best counts
     #[arg(long, default_value_t = 15, value_parser = clap::value_parser!(u32).range(1..=1000))]
     repeats: u32,
+    /// Do one kind of work alone, for a profiler: training or rollout
+    #[arg(long, conflicts_with = "worlds")]
+    only: Option<Work>,
 }
 
 /// A group of eight meta-episodes plays at most this many episodes of one task.
@@ -66,12 +73,16 @@ pub async fn run(args: Args) -> Result<()> {
     };
     let (mut losses, mut training, mut rollout) = (Vec::new(), 0f64, 0f64);
     for _ in 0..args.repeats {
-        let started = Instant::now();
-        losses.push(workload.train().await?);
-        training = training.max(speed(Workload::TRAINING, started));
-        let started = Instant::now();
-        workload.roll_out().await?;
-        rollout = rollout.max(speed(Workload::ROLLOUT, started));
+        if args.only != Some(Work::Rollout) {
+            let started = Instant::now();
+            losses.push(workload.train().await?);
+            training = training.max(speed(Workload::TRAINING, started));
+        }
+        if args.only != Some(Work::Training) {
+            let started = Instant::now();
+            workload.roll_out().await?;
+            rollout = rollout.max(speed(Workload::ROLLOUT, started));
+        }
     }
     let report = serde_json::json!({
         "parameters": folder.config.parameters(),

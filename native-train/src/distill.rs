@@ -2,7 +2,7 @@
 
 use std::{
     fs::File,
-    io::{BufRead, BufReader, Write},
+    io::{BufRead, BufReader, Read, Write},
     path::{Path, PathBuf},
 };
 
@@ -20,7 +20,7 @@ use crate::{
     progress_bar, recipe, refuse,
     run_folder::{LESSONS, RunFolder, TEACHER},
     train::{self, Pace},
-    transcripts,
+    transcripts::{self, LONGEST_LINE},
 };
 
 /// The version of `teacher.json`.
@@ -110,7 +110,9 @@ async fn gather(teacher: &Agent, lessons: &mut Lessons, path: &Path, wanted: usi
     let mut file = file.map_err(|error| cannot("write", path, error))?;
     let (mut reader, mut line, mut whole) = (BufReader::new(&file), Vec::new(), 0);
     // A line without its end is one that a kill cut short.
-    while reader.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
+    while (&mut reader).take(LONGEST_LINE).read_until(b'\n', &mut line)? > 0
+        && line.ends_with(b"\n")
+    {
         let text = String::from_utf8_lossy(&line);
         let text = text.trim_start_matches('\u{feff}').trim();
         if !text.is_empty() {
@@ -122,6 +124,14 @@ async fn gather(teacher: &Agent, lessons: &mut Lessons, path: &Path, wanted: usi
             })?;
         }
         whole += std::mem::take(&mut line).len() as u64;
+    }
+    if line.len() as u64 == LONGEST_LINE {
+        let place = lessons.count() + 1;
+        return Err(cannot(
+            "read",
+            path,
+            format!("transcript {place} is over the limit of 64 MiB"),
+        ));
     }
     file.set_len(whole)?;
 

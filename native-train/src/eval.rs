@@ -105,6 +105,8 @@ pub struct Output {
     temperature: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     endpoint: Option<Counts>,
+    /// Those from which the oldest of the memory was left out.
+    forgetful_prompts: usize,
     #[serde(flatten)]
     pub report: Report,
 }
@@ -224,7 +226,7 @@ pub async fn measure(args: &Args) -> Result<Output> {
             tally.add_best_pass(meta);
             if let Some(draft) = &mut transcripts {
                 let replay = has_replay.then(|| evaluator.replay(trial));
-                draft.file.write_all(transcripts::line(trial, meta, replay).as_bytes())?;
+                draft.append(transcripts::line(trial, meta, replay).as_bytes())?;
             }
         }
         if let (0, Player::Model(Agent::Local(model), _)) = (first, &player) {
@@ -238,6 +240,10 @@ pub async fn measure(args: &Args) -> Result<Output> {
     }
     drop(bar);
     transcripts.map(Draft::finish).transpose()?;
+    let forgetful_prompts = evaluator.forgetful_prompts();
+    if let (1.., Player::Model(Agent::Local(model), _)) = (forgetful_prompts, &player) {
+        eprintln!("warning: in {forgetful_prompts} prompts, {}", model.forgetting());
+    }
 
     let (Opponent::Named(opponent) | Opponent::File { name: opponent, .. }) = evaluation.opponent;
     let (method, temperature, endpoint) = match player {
@@ -258,6 +264,7 @@ pub async fn measure(args: &Args) -> Result<Output> {
         seed: args.seed,
         temperature,
         endpoint,
+        forgetful_prompts,
         report: tally.report(evaluator.bounds()),
     })
 }

@@ -3,7 +3,7 @@
 use std::{
     fs::File,
     io::{Read, Write},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result};
@@ -62,7 +62,7 @@ pub fn remove_drafts(folder: &Path) {
 
 /// A file that takes its place whole, or not at all.
 pub struct Draft<'a> {
-    pub file: NamedTempFile,
+    file: NamedTempFile,
     path: &'a Path,
 }
 
@@ -79,15 +79,36 @@ impl<'a> Draft<'a> {
         Ok(Self { file: file.map_err(|error| cannot("write", path, error))?, path })
     }
 
+    fn failed(&self) -> String {
+        format!("cannot write {}", self.path.display())
+    }
+
+    pub fn append(&mut self, bytes: &[u8]) -> Result<()> {
+        self.file.as_file().write_all(bytes).with_context(|| self.failed())
+    }
+
+    /// Some disks only now say that they are full.
+    fn sync(&self) -> Result<()> {
+        self.file.as_file().sync_all().with_context(|| self.failed())
+    }
+
     pub fn finish(self) -> Result<()> {
-        let failed = || format!("cannot write {}", self.path.display());
-        self.file.as_file().sync_all().with_context(failed)?;
-        self.file.persist(self.path).map(drop).with_context(failed)
+        let failed = self.sync().map(|()| self.failed())?;
+        self.file.persist(self.path).map(drop).context(failed)
     }
 }
 
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    let mut draft = Draft::new(path)?;
-    draft.file.write_all(bytes).with_context(|| format!("cannot write {}", path.display()))?;
-    draft.finish()
+    write_together(&[(path.to_owned(), bytes)])
+}
+
+/// None takes its place until all are on the disk, so a disk that fills leaves the old ones together.
+pub fn write_together(files: &[(PathBuf, &[u8])]) -> Result<()> {
+    let mut drafts = Vec::new();
+    for (path, bytes) in files {
+        let mut draft = Draft::new(path)?;
+        draft.append(bytes).and_then(|()| draft.sync())?;
+        drafts.push(draft);
+    }
+    drafts.into_iter().try_for_each(Draft::finish)
 }

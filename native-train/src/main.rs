@@ -12,12 +12,14 @@ mod export;
 mod files;
 mod games;
 mod http;
+mod interrupt;
 mod logits;
 mod memory;
 mod models;
 mod play;
 mod recipe;
 mod run_folder;
+mod serve;
 mod study;
 mod tensorboard;
 mod train;
@@ -25,7 +27,7 @@ mod transcripts;
 
 use std::{io::Write, process::ExitCode};
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use futures::executor::block_on;
 use mage_core::InputError;
 
@@ -53,6 +55,13 @@ enum Command {
     Study(study::Args),
     /// Time a training step and batched rollouts, or the worlds, and print the figures as JSON
     Bench(bench::Args),
+    /// Serve the page to this machine, and open it
+    Serve(serve::Args),
+    /// Print the script that completes this command in a shell
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
 }
 
 fn main() -> ExitCode {
@@ -65,6 +74,8 @@ fn main() -> ExitCode {
         Command::Export(args) => block_on(export::run(args)),
         Command::Study(args) => block_on(study::run(args)),
         Command::Bench(args) => block_on(bench::run(args)),
+        Command::Serve(args) => serve::run(args),
+        Command::Completions { shell } => completions(shell),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     // Whoever read our output has had enough, as `head` does.
@@ -76,6 +87,12 @@ fn main() -> ExitCode {
     }
     let _ = writeln!(std::io::stderr(), "error: {error:#}");
     ExitCode::from(if is_bad_input(&error) { 2 } else { 1 })
+}
+
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "mage", &mut script);
+    Ok(std::io::stdout().write_all(&script)?)
 }
 
 fn is_bad_input(error: &anyhow::Error) -> bool {

@@ -36,35 +36,52 @@ pub struct RunFolder {
 impl RunFolder {
     /// Opens a folder that is new, or that holds a run of the same recipe.
     pub fn open(path: &Path, recipe: &Recipe) -> Result<Self> {
-        let (shown, recipe_path) = (path.display(), path.join(RECIPE));
-        if recipe_path.exists() {
-            if recipe::read(&recipe_path)? != *recipe {
-                return Err(refuse(format!(
-                    "{shown} holds a run with other settings; resume it with `mage train {} --out {shown}`, \
-                     or choose another --out",
-                    recipe_path.display()
-                )));
-            }
-        } else if let Some(name) =
-            [METRICS, CHECKPOINT, FLOAT, INT8, ADAPTER].iter().find(|name| path.join(name).exists())
-        {
-            return Err(refuse(format!(
-                "{shown} has a {name} but no {RECIPE}; choose another --out"
-            )));
-        } else {
-            files::write(&recipe_path, toml::to_string(recipe)?.as_bytes())?;
-        }
+        // Before the lock, so that a folder which is refused is left as it was; and after it, since
+        // another run may have begun in between.
+        Self::holds(path, recipe)?;
+        std::fs::create_dir_all(path).map_err(|error| cannot("create", path, error))?;
         let metrics = File::options().create(true).read(true).append(true).open(path.join(METRICS));
         let metrics = metrics.map_err(|error| cannot("write", &path.join(METRICS), error))?;
         // Some file systems have no locks. A run on one goes ahead without.
         if let Err(TryLockError::WouldBlock) = metrics.try_lock() {
-            return Err(refuse(format!("another `mage train` is writing to {shown}")));
+            return Err(refuse(format!("another `mage train` is writing to {}", path.display())));
+        }
+        if !Self::holds(path, recipe)? {
+            files::write(&path.join(RECIPE), toml::to_string(recipe)?.as_bytes())?;
         }
         files::remove_drafts(path);
         let events = File::options().create(true).append(true).open(path.join(tensorboard::FILE));
         let events =
             events.map_err(|error| cannot("write", &path.join(tensorboard::FILE), error))?;
         Ok(Self { path: path.to_owned(), metrics, events })
+    }
+
+    /// Whether it holds this run already. It is refused if the run would overwrite anything else.
+    fn holds(path: &Path, recipe: &Recipe) -> Result<bool> {
+        let (shown, recipe_path) = (path.display(), path.join(RECIPE));
+        if !recipe_path.exists() {
+            // An empty file is the lock of a run that is only just beginning.
+            let is_taken = |name: &&&str| {
+                path.join(name).metadata().is_ok_and(|it| it.len() > 0 || **name != METRICS)
+            };
+            let ours = [METRICS, CHECKPOINT, FLOAT, INT8, ADAPTER, tensorboard::FILE];
+            return match ours.iter().find(is_taken).filter(|_| !recipe_path.exists()) {
+                None => Ok(false),
+                Some(name) => Err(refuse(format!(
+                    "{shown} has a {name} but no {RECIPE}; choose another --out"
+                ))),
+            };
+        }
+        let foreign =
+            |error| refuse(format!("{shown} holds other work ({error:#}); choose another --out"));
+        match recipe::read(&recipe_path).map_err(foreign)? == *recipe {
+            true => Ok(true),
+            false => Err(refuse(format!(
+                "{shown} holds a run with other settings; resume it with `mage train {} --out {shown}`, \
+                 or choose another --out",
+                recipe_path.display()
+            ))),
+        }
     }
 
     pub fn checkpoint_path(&self) -> PathBuf {
@@ -91,11 +108,12 @@ impl RunFolder {
     }
 
     pub fn log(&mut self, line: &impl serde::Serialize) -> Result<()> {
+        let failed = |name| format!("cannot write {}", self.path.join(name).display());
         self.metrics
             .write_all((serde_json::to_string(line)? + "\n").as_bytes())
-            .context(METRICS)?;
+            .with_context(|| failed(METRICS))?;
         self.events
             .write_all(&tensorboard::event(&serde_json::to_value(line)?))
-            .context(tensorboard::FILE)
+            .with_context(|| failed(tensorboard::FILE))
     }
 }

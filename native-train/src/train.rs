@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use burn::tensor::Device;
 use mage_learn::train::{Fleet, Origin, Progress, Recipe, Stage, Trainer};
 use mage_model::Config;
@@ -17,6 +17,7 @@ use crate::{
     estimate::Estimate,
     files::{self, cannot},
     games,
+    interrupt::{self, Deferred},
     memory::Budget,
     models::{self, Role, Source},
     progress_bar, recipe, refuse,
@@ -172,15 +173,27 @@ pub async fn carry_on(
     let parameters = lora.map_or(config.parameters(), |lora| lora.parameters(config));
     eprintln!("Training {parameters} parameters: {done} of {steps} steps done");
 
+    let deferred = Deferred::new();
+    let kept = |error: anyhow::Error| {
+        anyhow!("{error:#}. What was saved before is whole; the same command goes on from there")
+    };
+    let save = async |trainer: &Trainer| {
+        files::write(&checkpoint, &trainer.checkpoint().await?).map_err(kept)
+    };
     let bar = progress_bar(steps).with_position(done as u64);
     let (mut saved, mut watch) = (Instant::now(), Watch { checks_facts, streaks: [0; 3] });
-    for _ in 0..pace.stop_after.unwrap_or(usize::MAX) {
+    let mut has_forgotten = false;
+    for _ in (0..pace.stop_after.unwrap_or(usize::MAX)).take_while(|_| !deferred.has_come()) {
         let (started, stage) = (Instant::now(), trainer.stage());
         let progress = match trainer.step().await {
             Ok(Some(progress)) => progress,
             Ok(None) => break,
             Err(error) if game.fault().is_some() => {
-                files::write(&checkpoint, &trainer.checkpoint().await?)?;
+                // Ctrl-C reaches the game's program too.
+                if deferred.has_come() {
+                    break;
+                }
+                save(&trainer).await?;
                 let (done, path) = (trainer.steps_done(), checkpoint.display());
                 return Err(refuse(format!(
                     "{error}. The run is saved in {path}, at step {done}; the same command resumes it"
@@ -188,11 +201,17 @@ pub async fn carry_on(
             }
             Err(error) => return Err(error.into()),
         };
-        folder.log(&Line { progress: &progress, seconds: started.elapsed().as_secs_f64() })?;
+        folder
+            .log(&Line { progress: &progress, seconds: started.elapsed().as_secs_f64() })
+            .map_err(kept)?;
         bar.inc(1);
         bar.set_message(summary(&progress));
         if let Some(warning) = watch.check(&progress) {
             bar.suspend(|| eprintln!("warning: at step {}, {warning}", progress.step));
+        }
+        if let Some(rule) = trainer.forgetting().filter(|_| !has_forgotten) {
+            bar.suspend(|| eprintln!("warning: at step {}, {rule}", progress.step));
+            has_forgotten = true;
         }
         if trainer.stage() != stage {
             bar.reset_eta();
@@ -200,7 +219,7 @@ pub async fn carry_on(
         if saved.elapsed()
             >= Duration::from_secs(pace.checkpoint_every.unwrap_or(CHECKPOINT_SECONDS))
         {
-            files::write(&checkpoint, &trainer.checkpoint().await?)?;
+            save(&trainer).await?;
             saved = Instant::now();
             if bar.is_hidden() {
                 eprintln!("step {}/{steps}, {}", progress.step, summary(&progress));
@@ -208,16 +227,21 @@ pub async fn carry_on(
         }
     }
     drop(bar);
-    files::write(&checkpoint, &trainer.checkpoint().await?)?;
+    save(&trainer).await?;
+    drop(deferred);
+    interrupt::resume(&format!(
+        "Stopped at step {}; the same command resumes",
+        trainer.steps_done()
+    ));
     let out = &folder.path;
     let state =
         if trainer.stage().is_some() { "Stopped; the same command resumes" } else { "Done" };
     if let Some(adapter) = trainer.adapter().await? {
-        models::write_adapter(&out.join(ADAPTER), &adapter)?;
+        models::write_adapter(&out.join(ADAPTER), &adapter).map_err(kept)?;
         eprintln!("{state}. The adapter is in {}", out.join(ADAPTER).display());
         return Ok(());
     }
-    write_models(&trainer, out).await?;
+    write_models(&trainer, out).await.map_err(kept)?;
     let [float, int8] = [FLOAT, INT8].map(|kind| out.join(kind));
     eprintln!("{state}. The models are in {} and {}", float.display(), int8.display());
     Ok(())

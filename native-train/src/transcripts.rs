@@ -2,6 +2,9 @@
 
 use mage_core::{EpisodeRecord, MetaEpisode, Replay, Transcript};
 
+/// In bytes.
+pub const LONGEST_LINE: u64 = 64 << 20;
+
 /// With its line end.
 pub fn line(trial: usize, meta: &MetaEpisode, replay: Option<Replay>) -> String {
     format!("{}\n", serde_json::json!(Transcript::of(trial, meta, replay)))

@@ -1,6 +1,6 @@
 //! Carries out orders one at a time, on the best device that works.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use futures::{
     FutureExt, StreamExt,
@@ -13,7 +13,7 @@ use mage_worker::{Fault, ModelFiles, Reply, Request};
 use super::{
     Activity, Device, ModelId, Role, Status,
     download::download,
-    link::{Link, require_hardware_gpu},
+    link::{Link, OUTDATED, require_hardware_gpu},
 };
 
 pub struct Order {
@@ -43,6 +43,8 @@ pub struct Keeper {
     own: js_sys::Map,
     /// Whether a download has come damaged, so that the browser's cache is not to be trusted.
     bypass_cache: bool,
+    /// The workers' notices so far. Each is shown once.
+    told: HashSet<String>,
     status: Status,
     commands: mpsc::UnboundedSender<Command>,
 }
@@ -62,6 +64,7 @@ impl Keeper {
             files: HashMap::new(),
             own: js_sys::Map::new(),
             bypass_cache: false,
+            told: HashSet::new(),
             status,
             commands,
         }
@@ -94,6 +97,12 @@ impl Keeper {
             let cause = match self.attempt(&order).await {
                 Ok(reply) => break Ok(reply),
                 Err(Fault::Request(cause)) => break Err(cause),
+                Err(Fault::Device(cause)) if cause == OUTDATED => {
+                    self.link = None;
+                    self.status.activity.set(Activity::Outdated);
+                    order.done.cancellation().await;
+                    continue;
+                }
                 Err(Fault::Device(cause)) if self.device == Device::WebGpu => {
                     self.fall_back(&cause);
                     continue;
@@ -129,12 +138,17 @@ impl Keeper {
     async fn attempt(&mut self, order: &Order) -> Result<Reply, Fault> {
         let Self { status, device, .. } = *self;
         let waiting = |what, share| status.activity.set(Activity::Loading(what, share));
+        let is_own = |model: &ModelId| model.role == Role::Own;
+        // The CPU's first worker is small, and runs the shipped models alone.
+        let needs_more = order.model.as_ref().is_some_and(is_own)
+            || matches!(order.request, Some(Request::Open(_)));
+        let kind = if needs_more && device == Device::Cpu { "train" } else { device.name() };
+        self.link.take_if(|link| needs_more && link.kind != kind);
         // A worker that is started first loads while the model downloads.
         let link = match &mut self.link {
             Some(link) => link,
-            none => none.insert(Link::spawn(device.name())?),
+            none => none.insert(Link::spawn(kind)?),
         };
-        let is_own = |model: &ModelId| model.role == Role::Own;
         if order.model.as_ref().is_some_and(is_own) && !link.holds_own(&self.own) {
             waiting("Starting your model", None);
             link.request(Request::Open(self.own.clone()), drop).await?;
@@ -163,12 +177,12 @@ impl Keeper {
                 spawn_local(try_gpu(model, files.clone(), status, self.commands.clone()));
             }
         }
-        match order.request.clone() {
-            Some(request) => {
-                link.request(request, |text| drop(order.drafts.unbounded_send(text))).await
-            }
-            None => Ok(Reply::Loaded),
+        let Some(request) = order.request.clone() else { return Ok(Reply::Loaded) };
+        let reply = link.request(request, |text| drop(order.drafts.unbounded_send(text))).await;
+        if let Some(notice) = link.notice.take().filter(|text| self.told.insert(text.clone())) {
+            status.notices.write().push(notice);
         }
+        reply
     }
 
     fn fall_back(&mut self, cause: &str) {

@@ -10,11 +10,22 @@ use wasm_bindgen_futures::JsFuture;
 use web_sys::{ErrorEvent, MessageEvent, Worker};
 
 use super::ModelId;
+use crate::locks;
+
+pub const OUTDATED: &str = "the site has been updated, so reload the page";
+
+type Mail = Result<Message<Reply>, Fault>;
 
 /// Dropping it ends the worker.
 pub struct Link {
     worker: Worker,
-    inbox: mpsc::UnboundedReceiver<Result<Message<Reply>, Fault>>,
+    /// `cpu`, `webgpu` or `train`.
+    pub kind: &'static str,
+    /// What the worker has asked the visitor to be told.
+    pub notice: Option<String>,
+    inbox: mpsc::UnboundedReceiver<Mail>,
+    /// The lock that the worker holds for as long as it lives, and a way to report its end.
+    life: (String, mpsc::UnboundedSender<Mail>),
     _listener: Closure<dyn Fn(JsValue)>,
     /// The id of the last request; 0 before the first.
     id: u32,
@@ -29,12 +40,13 @@ fn broken(error: JsValue) -> Fault {
 }
 
 impl Link {
-    /// `device` is `cpu`, `webgpu` or `train`.
-    pub fn spawn(device: &str) -> Result<Self, Fault> {
+    pub fn spawn(kind: &'static str) -> Result<Self, Fault> {
+        let lock = format!("mage-{}", (js_sys::Math::random() * 2f64.powi(53)) as u64);
         // A relative URL, so that the site works under any path.
-        let worker =
-            Worker::new(&format!("worker.js?device={device}&build={BUILD}")).map_err(broken)?;
+        let worker = Worker::new(&format!("worker.js?device={kind}&build={BUILD}&lock={lock}"))
+            .map_err(broken)?;
         let (sender, inbox) = mpsc::unbounded();
+        let life = (lock, sender.clone());
         let listener = Closure::<dyn Fn(JsValue)>::new(move |event: JsValue| {
             let _ = sender.unbounded_send(match event.dyn_ref::<MessageEvent>() {
                 Some(message) => from_js(message.data()),
@@ -46,7 +58,8 @@ impl Link {
         });
         worker.set_onmessage(Some(listener.as_ref().unchecked_ref()));
         worker.set_onerror(Some(listener.as_ref().unchecked_ref()));
-        Ok(Self { worker, inbox, _listener: listener, id: 0, models: HashSet::new(), own: None })
+        let (notice, models, own) = Default::default();
+        Ok(Self { worker, kind, notice, inbox, life, _listener: listener, id: 0, models, own })
     }
 
     pub fn holds(&self, model: ModelId) -> bool {
@@ -69,10 +82,13 @@ impl Link {
         body: Request,
         on_draft: impl Fn(String),
     ) -> Result<Reply, Fault> {
-        if self.id == 0
-            && !matches!(self.receive().await?, Reply::Ready { build } if build == BUILD)
-        {
-            return Err(Fault::Device("the site has been updated, so reload the page".into()));
+        if self.id == 0 {
+            if !matches!(self.receive().await?, Reply::Ready { build } if build == BUILD) {
+                return Err(Fault::Device(OUTDATED.into()));
+            }
+            let (lock, sender) = self.life.clone();
+            let ended = Err(Fault::Device("the browser ended its worker".into()));
+            locks::when_free(&lock, move || drop(sender.unbounded_send(ended)));
         }
         self.id += 1;
         let opening = if let Request::Open(files) = &body { Some(files.clone()) } else { None };
@@ -81,6 +97,7 @@ impl Link {
         loop {
             match self.receive().await? {
                 Reply::Writing(text) => on_draft(text),
+                Reply::Notice(text) => self.notice = Some(text),
                 last => {
                     self.own = opening.or(self.own.take());
                     return Ok(last);

@@ -81,6 +81,8 @@ pub enum Activity {
     Loading(&'static str, Option<f64>),
     /// What went wrong. Requests wait for [`Engine::retry`].
     Failed(String),
+    /// The workers on the server are of a later release than this page.
+    Outdated,
 }
 
 #[derive(Clone, Copy, Default)]

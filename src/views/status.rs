@@ -38,18 +38,26 @@ pub fn Messages() -> impl IntoView {
             </div>
         }
         .into_any(),
+        Activity::Outdated => view! {
+            <div class="message failure" role="alert">
+                <p>"The site has been updated, so reload the page. Your game is kept."</p>
+                <button on:click=|_| drop(window().location().reload())>"Reload"</button>
+            </div>
+        }
+        .into_any(),
     };
     let notices = engine.status.notices;
-    let notice = move |(index, text): (usize, String)| {
+    let notice = move |text: String| {
+        let this = text.clone();
         view! {
             <div class="message" role="status">
                 <p>{text}</p>
-                <button on:click=move |_| drop(notices.write().remove(index))>"Dismiss"</button>
+                <button on:click=move |_| notices.write().retain(|other| *other != this)>"Dismiss"</button>
             </div>
         }
     };
     view! {
         {activity}
-        {move || notices.get().into_iter().enumerate().map(notice).collect_view()}
+        {move || notices.get().into_iter().map(notice).collect_view()}
     }
 }

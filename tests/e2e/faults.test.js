@@ -49,19 +49,55 @@ test("a slow download shows progress", async () => {
   assert.equal(await page.getByRole("progressbar").count(), 0);
 });
 
-test("a worker of another build is refused", async () => {
-  site.tamper["worker.js"] = () => 'postMessage({ id: 0, body: { Ready: { build: "old" } } })';
-  const page = await site.visit("");
-  assert.match(await page.getByRole("alert").innerText(), /reload the page/);
+test("a model that fails its self-check never plays, and the page says so", async () => {
+  site.tamper["models/kuhn/mage/config.json"] = (bytes) => JSON.stringify({ ...JSON.parse(bytes), rope_theta: 110 });
+  const page = await site.visit("?seed=1&hands=1");
+  assert.match(await page.getByRole("alert").innerText(), /failed its self-check/);
+  assert.equal(await page.locator(".badge summary").innerText(), "No device yet");
+  site.tamper = {};
+  await page.getByRole("button", { name: "Try again" }).click();
+  assert.equal(await playEpisode(page), "Start episode 2");
 });
 
-test("a worker that dies is replaced, and the game goes on", async () => {
+test("a new release under an open page asks for a reload, and the game goes on after it", async () => {
   const page = await site.visit("?seed=1&hands=1");
   await playEpisode(page);
-  await page.workers()[0].evaluate(() => reportError(new Error("out of memory")));
+  const note = await page.panel.locator(".lines").first().innerText();
+  site.tamper["worker.js"] = () => 'postMessage({ id: 0, body: { Ready: { build: "new" } } })';
+  await page.workers()[0].evaluate(() => setTimeout(close));
   await page.panel.getByRole("button", { name: "Start episode 2" }).click();
+  await page.panel.locator('.move[aria-disabled="false"]').last().click();
+  assert.match(await page.getByRole("alert").innerText(), /has been updated, so reload the page/);
+  site.tamper = {};
+  await Promise.all([page.waitForEvent("load"), page.getByRole("button", { name: "Reload" }).click()]);
   assert.equal(await playEpisode(page), "Start episode 3");
-  assert.equal(site.requests.filter((name) => name === "worker.js").length, 2);
+  assert.equal(await page.panel.locator(".lines").first().innerText(), note);
+});
+
+for (const [how, end] of [
+  ["crashes", () => reportError(new Error("out of memory"))],
+  ["is killed without a word", () => setTimeout(close)],
+  ["is killed with a request in hand", () => void (onmessage = () => close())],
+]) {
+  test(`a worker that ${how} is replaced, and the game goes on`, async () => {
+    const page = await site.visit("?seed=1&hands=1");
+    await playEpisode(page);
+    await page.workers()[0].evaluate(end);
+    await page.panel.getByRole("button", { name: "Start episode 2" }).click();
+    assert.equal(await playEpisode(page), "Start episode 3");
+    assert.equal(site.requests.filter((name) => name === "worker.js").length, 2);
+  });
+}
+
+test("a memory that is cut is told of, once and not before", async () => {
+  const page = await site.visit("?seed=1&hands=1&episodes=5");
+  const told = [];
+  while ((await playEpisode(page)) !== "Play again") {
+    told.push(await page.locator(".message").count());
+    await page.panel.locator(".prompt button").click();
+  }
+  assert.deepEqual(told, [0, 0, 0, 1]);
+  assert.match(await page.locator(".message").innerText(), /the last 2 entries.* 192 tokens/);
 });
 
 test("WebGPU that is asked for but has no adapter falls back to the CPU", async () => {

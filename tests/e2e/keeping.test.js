@@ -49,6 +49,21 @@ test("the page plays in a browser that keeps nothing", async () => {
   assert.deepEqual(page.problems, []);
 });
 
+test("a run goes on in a browser whose cache is full, and says that it is not kept", async () => {
+  const before = () => {
+    Cache.prototype.put = () => Promise.reject(new DOMException("full", "QuotaExceededError"));
+  };
+  const page = await site.visit("#kuhn/train", { before });
+  const run = page.getByRole("region", { name: "Run A" });
+  for (const done of [1, 2]) {
+    await button(run, "Step").click();
+    await run.getByText(`${done} of 200 updates`).waitFor();
+    await button(run, "Train").waitFor();
+  }
+  assert.match(await run.innerText(), /reload/);
+  assert.deepEqual(page.problems, []);
+});
+
 test("after one visit the site works with its server gone", async () => {
   const gone = await openSite();
   after(gone.close);

@@ -19,6 +19,7 @@ const TYPES = {
   ".svg": "image/svg+xml",
   ".wasm": "application/wasm",
 };
+const POLICY = readFileSync(join(ROOT, "public/policy.txt"), "utf8").trim();
 const FLAGS = readFileSync(join(ROOT, "tests/chromium-flags.txt"), "utf8").trim().split("\n");
 
 /** Without `webgpu`, the browser has no WebGPU adapter at all. */
@@ -30,6 +31,8 @@ export async function openSite({ webgpu = false } = {}) {
     tamper: {},
     /** Other folders, by the names under which they are served. */
     mounts: {},
+    /** Whether the content security policy is sent as a header too, which binds the workers. */
+    policy: true,
   };
   const server = createServer(async (request, response) => {
     const { pathname } = new URL(request.url, "http://localhost");
@@ -39,6 +42,7 @@ export async function openSite({ webgpu = false } = {}) {
     const path = site.mounts[first] ? join(site.mounts[first], ...rest) : join(ROOT, "dist", name);
     const stored = pathname.startsWith(BASE) && (await readFile(path).catch(() => null));
     const bytes = stored && (await (site.tamper[name] ?? ((same) => same))(stored));
+    if (site.policy) response.setHeader("content-security-policy", POLICY);
     response.writeHead(bytes ? 200 : 404, { "content-type": TYPES[extname(name)] ?? "application/octet-stream" });
     response.end(bytes || "");
   });
@@ -49,20 +53,27 @@ export async function openSite({ webgpu = false } = {}) {
   const browser = await chromium.launch({ executablePath: process.env.CHROMIUM, args });
 
   /** `page.problems` gathers uncaught errors, console errors and requests to other hosts. */
-  site.visit = async (address, { before, ...options } = {}) => {
-    await Promise.all(browser.contexts().map((context) => context.close()));
-    site.requests.length = 0;
-    const page = await browser.newPage({ viewport: { width: 1200, height: 900 }, serviceWorkers: "block", ...options });
+  const open = async (context, address) => {
+    const [page, url] = [await context.newPage(), new URL(address, origin + BASE)];
     page.setDefaultTimeout(webgpu ? 600_000 : 120_000);
     page.problems = [];
     page.on("pageerror", (error) => page.problems.push(error.message));
     page.on("console", (line) => line.type() === "error" && page.problems.push(line.text()));
-    page.on("request", (request) => request.url().replace("blob:", "").startsWith(origin) || page.problems.push(request.url()));
-    if (before) await page.addInitScript(before);
-    await page.goto(origin + BASE + address);
+    page.on("request", (request) => request.url().replace("blob:", "").startsWith(url.origin) || page.problems.push(request.url()));
+    await page.goto(url.href);
     page.panel = page.locator(".panel:not([hidden])");
     return page;
   };
+  /** As a visitor who has never been here. */
+  site.visit = async (address, { before, ...options } = {}) => {
+    await Promise.all(browser.contexts().map((context) => context.close()));
+    site.requests.length = 0;
+    const context = await browser.newContext({ viewport: { width: 1200, height: 900 }, serviceWorkers: "block", ...options });
+    if (before) await context.addInitScript(before);
+    return open(context, address);
+  };
+  /** In another tab of the same visitor's. */
+  site.beside = (page, address) => open(page.context(), address);
   /** A page of the site that runs nothing, from which to start workers. */
   site.bare = async () => {
     site.tamper["index.html"] = () => "<!doctype html>";

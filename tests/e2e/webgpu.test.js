@@ -1,12 +1,14 @@
 // In a browser with a WebGPU adapter. With no GPU that is a software one, which is slow, so the games
 // are short.
 import assert from "node:assert/strict";
-import { after, test } from "node:test";
+import { after, afterEach, test } from "node:test";
 
 import { openSite, playEpisode, playMetaEpisode } from "./site.js";
+import { COUNT_DISPATCHES } from "./workers.js";
 
 const site = await openSite({ webgpu: true });
 after(site.close);
+afterEach(() => (site.tamper = {}));
 
 const GAME = "seed=1&hands=1&episodes=2";
 const badge = (page) => page.locator(".badge summary").innerText();
@@ -29,6 +31,33 @@ test("a meta-episode is played by clicks on WebGPU, and goes as it does on the C
   await playMetaEpisode(twin);
   assert.equal(await badge(twin), "CPU · WebAssembly");
   assert.deepEqual(await outcome(twin), onGpu);
+});
+
+// Autotune, which panics in browsers, would show as more dispatches in the first pass.
+test("a token takes seven dispatches a layer, three more, and one read-back, and is the CPU's", async () => {
+  site.tamper["worker.js"] = (code) => COUNT_DISPATCHES + code;
+  const page = await site.bare();
+  for (const device of ["webgpu", "cpu"]) await page.start(device, `worker.js?device=${device}`, "models/kuhn/mage");
+  const firsts = Array.from({ length: 70 }, (_, row) => 300 + row);
+  const { dispatches, readBacks } = await page.decode("webgpu", firsts, 3);
+  assert.deepEqual([dispatches, readBacks], [3 * (7 * 3 + 3), 3]);
+  // These outgrow the cache's first room.
+  const [onGpu, onCpu] = [await page.decode("webgpu", firsts, 5), await page.decode("cpu", firsts, 5)];
+  assert.equal(onGpu.tokens.length, 350);
+  assert.deepEqual(onGpu.tokens, onCpu.tokens);
+});
+
+test("a GPU that gives wrong numbers and no error fails the self-check, and the CPU plays", async () => {
+  site.tamper["worker.js"] = (code) => `
+    const [dispatch, pass] = [GPUComputePassEncoder.prototype.dispatchWorkgroups, { count: 0 }];
+    GPUComputePassEncoder.prototype.dispatchWorkgroups = function (...sizes) {
+      if (++pass.count !== 7) dispatch.apply(this, sizes);
+    };
+    ${code}`;
+  const page = await site.visit(`?device=webgpu&${GAME}`);
+  assert.equal(await playEpisode(page), "Start episode 2");
+  assert.equal(await badge(page), "CPU · WebAssembly");
+  assert.match(await page.locator(".message").innerText(), /WebGPU failed.*self-check/);
 });
 
 test("a software adapter is not used unless it is asked for", async () => {

@@ -28,13 +28,15 @@ async fn device() -> Device {
 
 macro_rules! shipped {
     ($game:literal) => {
-        Folder::from_files(&Files {
+        Folder::from_files(&shipped!(files $game)).unwrap()
+    };
+    (files $game:literal) => {
+        Files {
             manifest: Some(shipped!($game, "mage.json")),
             config: shipped!($game, "config.json"),
             tokenizer: shipped!($game, "tokenizer.json"),
             weights: shipped!($game, "model.safetensors"),
-        })
-        .unwrap()
+        }
     };
     ($game:literal, $file:literal) => {
         include_bytes!(concat!("../../public/models/", $game, "/mage/", $file)).to_vec()
@@ -67,4 +69,44 @@ async fn slightly_wrong_positions_fail_the_self_check() {
     folder.config.rope_theta *= 1.01;
     let loaded = folder.load_checked(&device().await).await;
     assert!(matches!(loaded.err(), Some(Error::SelfCheck(_))));
+}
+
+/// Texts of its own phrases, whole and cut short, among signs that regular expressions treat apart.
+#[cfg(not(feature = "webgpu"))]
+#[wasm_bindgen_test]
+async fn the_light_tokenizer_is_hugging_face_s() {
+    let odd = ["\r", "\n", "\u{2028}", "é", "🂡", "\0", "\u{ad}", "<|end|>", ".", " ", "7", "]"];
+    let all = [
+        shipped!(files "kuhn"),
+        shipped!(files "tictactoe"),
+        shipped!(files "sokoban"),
+        shipped!(files "household"),
+        shipped!(files "shop"),
+        shipped!(files "treasure"),
+        shipped!(files "tools"),
+    ];
+    let mut dice = mage_core::Seed(0).dice();
+    for files in all {
+        let light = files.load_light().await.unwrap().tokenizer;
+        let full = Folder::from_files(&files).unwrap().tokenizer;
+        assert_eq!(light.size(), full.size());
+        let spell = |token: usize| full.spell(token as u32).unwrap();
+        (0..full.size())
+            .for_each(|token| assert_eq!(light.spell(token as u32).unwrap(), spell(token)));
+        let mut texts: Vec<_> =
+            odd.iter().map(|sign| format!(" They bet into my {sign}.")).collect();
+        for _ in 0..300 {
+            let piece = |_| match (dice.below(4), spell(dice.below(full.size()))) {
+                (0, _) => odd[dice.below(odd.len())].to_owned(),
+                (1, phrase) => phrase.chars().skip(dice.below(4)).collect(),
+                (_, phrase) => phrase,
+            };
+            texts.push((0..8).map(piece).collect());
+        }
+        for text in texts {
+            let tokens = full.encode([&text]).unwrap();
+            assert_eq!(light.encode([&text]).unwrap(), tokens, "{text:?}");
+            assert_eq!(light.decode(&tokens[1..]), full.decode(&tokens[1..]));
+        }
+    }
 }

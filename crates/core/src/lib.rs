@@ -1,5 +1,18 @@
 //! The method of MAGE without a model: what a game is, how a meta-episode runs, and who gets the
 //! credit for its result. No tensors and no I/O.
+//!
+//! Each episode is paid what it gained over the one before, so the rewards sum to the last one's:
+//!
+//! ```
+//! use mage_core::{EpisodeRecord, MoveRecord, credit::Credit};
+//!
+//! let episodes = [-1.0, 0.0, 1.0].map(|reward| EpisodeRecord {
+//!     moves: vec![MoveRecord::default()],
+//!     round_rewards: vec![reward],
+//!     ..EpisodeRecord::default()
+//! });
+//! assert_eq!(Credit::default().rewards(&episodes), [-1.0, 1.0, 1.0]);
+//! ```
 
 mod archive;
 pub mod bonus;

@@ -1,4 +1,17 @@
 //! The games. Each is one folder and one line in [`GAMES`].
+//!
+//! The scripted tutor plays a meta-episode of Kuhn poker, and leaves a note after all but the last episode:
+//!
+//! ```
+//! use mage_core::{Opponent, Replay, Rules, Seat, Seed, Tutor, play_out};
+//!
+//! let (game, opponent) = (mage_games::game("kuhn")?, Opponent::Named("aggressive".into()));
+//! let setup = Replay::new(game, Some(opponent), Rules::default(), Seat::First, Seed(1));
+//! let mut meta = setup.start(game)?;
+//! play_out(&mut meta, &mut Tutor(Seed(2).dice()))?;
+//! assert_eq!(meta.records().iter().flat_map(|episode| &episode.reflection).count(), 2);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 pub mod household;
 pub mod kuhn;

@@ -40,10 +40,6 @@ fn blocks(op: Attention<'_>, height: usize) -> impl Iterator<Item = Block<'_>> {
     })
 }
 
-fn copy(to: &mut [f32], from: &[f32]) {
-    to.as_chunks_mut::<8>().0.iter_mut().zip(from.as_chunks().0).for_each(|(to, from)| *to = *from);
-}
-
 fn add(to: &mut [f32], from: &[f32], scale: f32) {
     for (to, from) in to.as_chunks_mut::<8>().0.iter_mut().zip(from.as_chunks::<8>().0) {
         *to = std::array::from_fn(|lane| to[lane] + scale * from[lane]);
@@ -68,11 +64,19 @@ impl Block<'_> {
     /// A matrix of so many rows, of which the last may be zeros.
     fn gather(&self, all: &[f32], starts: impl Iterator<Item = usize>, rows: usize) -> Vec<f32> {
         let (size, mut out) = (self.op.head_size, vec![0.0; rows * self.op.head_size]);
-        out.chunks_exact_mut(size).zip(starts).for_each(|(row, start)| copy(row, &all[start..]));
+        out.chunks_exact_mut(size)
+            .zip(starts)
+            .for_each(|(row, start)| add(row, &all[start..], 1.0));
         out
     }
 
-    fn scatter(&self, all: &mut [f32], starts: impl Iterator<Item = usize>, rows: &[f32], scale: f32) {
+    fn scatter(
+        &self,
+        all: &mut [f32],
+        starts: impl Iterator<Item = usize>,
+        rows: &[f32],
+        scale: f32,
+    ) {
         let rows = rows.chunks_exact(self.op.head_size).zip(starts);
         rows.for_each(|(row, start)| add(&mut all[start..], row, scale));
     }
@@ -85,7 +89,8 @@ impl Block<'_> {
 
     fn weigh(&self, queries: &[f32], keys: &[f32], weights: &mut Scores) {
         weights.clone_from(&self.mask);
-        Panels::of_columns(queries, self.op.head_size).add_product(keys, weights.as_flattened_mut());
+        Panels::of_columns(queries, self.op.head_size)
+            .add_product(keys, weights.as_flattened_mut());
         dispatch!(Level::new(), simd => softmax(simd, weights, self.scale()));
     }
 
@@ -112,7 +117,8 @@ fn softmax<S: Simd>(simd: S, scores: &mut Scores, scale: f32) {
         }
         let share = f32x16::splat(simd, 1.0) / sum;
         for row in scores.iter_mut() {
-            (f32x16::from_slice(simd, &row[half.clone()]) * share).store_slice(&mut row[half.clone()]);
+            (f32x16::from_slice(simd, &row[half.clone()]) * share)
+                .store_slice(&mut row[half.clone()]);
         }
     }
 }
@@ -146,12 +152,21 @@ pub(crate) fn forward(op: Attention, [queries, keys, values]: [&[f32]; 3]) -> Ve
             continue;
         }
         for kv_head in 0..op.kv_heads {
-            let [keys, values] =
-                [keys, values].map(|all| block.gather(all, block.key_starts(kv_head), block.keys.len()));
+            let [keys, values] = [keys, values]
+                .map(|all| block.gather(all, block.key_starts(kv_head), block.keys.len()));
             let values = Panels::of_rows(&values, size);
             for head in block.sharing(kv_head) {
-                block.weigh(&block.gather(queries, block.query_starts(head), SIDE), &keys, &mut weights);
-                block.scatter(&mut out, block.query_starts(head), &block.mix(&weights, &values), 1.0);
+                block.weigh(
+                    &block.gather(queries, block.query_starts(head), SIDE),
+                    &keys,
+                    &mut weights,
+                );
+                block.scatter(
+                    &mut out,
+                    block.query_starts(head),
+                    &block.mix(&weights, &values),
+                    1.0,
+                );
             }
         }
     }
@@ -164,13 +179,13 @@ pub(crate) fn backward(op: Attention, inputs: [&[f32]; 3], gradient: &[f32]) -> 
     let (mut weights, mut slopes) = (Scores::new(), Scores::new());
     for block in blocks(op, keys.len() / (op.kv_heads * size)) {
         for kv_head in 0..op.kv_heads {
-            let [keys, values] =
-                [keys, values].map(|all| block.gather(all, block.key_starts(kv_head), block.keys.len()));
+            let [keys, values] = [keys, values]
+                .map(|all| block.gather(all, block.key_starts(kv_head), block.keys.len()));
             let [mut d_key, mut d_value] = [(); 2].map(|()| vec![0.0; keys.len()]);
             let key_panels = Panels::of_rows(&keys, size);
             for head in block.sharing(kv_head) {
-                let [queries, d_out] =
-                    [queries, gradient].map(|all| block.gather(all, block.query_starts(head), SIDE));
+                let [queries, d_out] = [queries, gradient]
+                    .map(|all| block.gather(all, block.query_starts(head), SIDE));
                 block.weigh(&queries, &keys, &mut weights);
                 slopes.clear();
                 slopes.resize(weights.len(), [0.0; SIDE]);

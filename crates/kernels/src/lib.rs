@@ -4,6 +4,13 @@
 //! Each loop is written once, and runs on the vectors that the processor has: AVX2, NEON or WebAssembly
 //! SIMD, and for products AVX-512. A row's result never depends on which other rows are computed with
 //! it. Unless it says otherwise, a row's length is a multiple of 8.
+//!
+//! ```
+//! let right = mage_kernels::Panels::of_rows(&[1.0, 2.0, 3.0, 4.0], 2);
+//! let mut sum = [100.0; 2];
+//! right.add_product(&[1.0, 10.0], &mut sum);
+//! assert_eq!(sum, [131.0, 142.0]);
+//! ```
 
 mod attention;
 mod blocks;

@@ -1,7 +1,10 @@
 //! Matrix products, a tile of the result at a time, with the tile's sums in registers.
-#![expect(clippy::needless_range_loop, reason = "a closure might not be inlined, and lose the SIMD")]
+#![expect(
+    clippy::needless_range_loop,
+    reason = "a closure might not be inlined, and lose the SIMD"
+)]
 
-use std::{array::from_fn, ops::Range};
+use std::ops::Range;
 
 use crate::wide::{self, Lanes, Work};
 
@@ -27,13 +30,16 @@ impl Panels {
     /// From a matrix with rows of this width.
     pub fn of_rows(rows: &[f32], width: usize) -> Self {
         let depth = rows.len() / width;
-        let mut lines = Vec::with_capacity(width.div_ceil(LANES) * depth);
-        for first in (0..width).step_by(LANES) {
-for row in rows.chunks_exact(width) {
-    let padded = || from_fn(|lane| row.get(first + lane).copied().unwrap_or(0.0));
-    lines.push(Line(match row[first..].first_chunk() { Some(whole) => *whole, None => padded() }));
-}
-}
+        let mut lines = vec![Line::default(); width.div_ceil(LANES) * depth];
+        for (term, row) in rows.chunks_exact(width).enumerate() {
+            let (whole, rest) = row.as_chunks();
+            for (panel, values) in whole.iter().enumerate() {
+                lines[panel * depth + term].0 = *values;
+            }
+            if !rest.is_empty() {
+                lines[whole.len() * depth + term].0[..rest.len()].copy_from_slice(rest);
+            }
+        }
         Self { depth, width, lines }
     }
 
@@ -129,7 +135,12 @@ impl Job<'_> {
     }
 
     #[inline(always)]
-    fn tile<L: Lanes, const R: usize, const P: usize>(&mut self, lanes: L, row: usize, panel: usize) {
+    fn tile<L: Lanes, const R: usize, const P: usize>(
+        &mut self,
+        lanes: L,
+        row: usize,
+        panel: usize,
+    ) {
         let (depth, width) = (self.right.depth, self.right.width);
         let (mut panels, mut tile) = ([&[][..]; P], [[lanes.splat(0.0); P]; R]);
         for at in 0..P {
@@ -195,9 +206,11 @@ fn add_some(rows: &mut [f32], width: usize, lines: &[[f32; LANES]]) {
 
 #[cfg(test)]
 mod tests {
-use fearless_simd::{Level, dispatch};
+    use fearless_simd::{Level, dispatch};
 
     use super::*;
+
+    type Way<'a> = &'a dyn Fn(&mut [f32]);
 
     fn turned(matrix: &[f32], width: usize) -> Vec<f32> {
         (0..width).flat_map(|column| matrix[column..].iter().step_by(width).copied()).collect()
@@ -221,12 +234,29 @@ use fearless_simd::{Level, dispatch};
                 [Panels::of_rows(&right, width), Panels::of_columns(&turned(&right, width), depth)];
             for (right, is_turned) in forms.iter().flat_map(|it| [(it, false), (it, true)]) {
                 let left = if is_turned { turned(&left, depth) } else { left.clone() };
-let job = |sum: &mut [f32], way: fn(&mut Job)| way(&mut Job { left: &left, right, is_turned, height, sum });
-                let ways: [&dyn Fn(&mut [f32]); 4] = [
+                let job = |sum: &mut [f32], way: fn(&mut Job)| {
+                    way(&mut Job { left: &left, right, is_turned, height, sum })
+                };
+                let ways: [Way; 4] = [
                     &|sum| multiply(right, &left, is_turned, sum),
-                    &|sum| job(sum, |job| dispatch!(Level::baseline(), simd => job.tiled::<_, 8, 2, 4>(simd))),
-                    &|sum| job(sum, |job| dispatch!(Level::baseline(), simd => job.tiled::<_, 6, 1, 4>(simd))),
-                    &|sum| job(sum, |job| dispatch!(Level::baseline(), simd => job.tiled::<_, 2, 1, 2>(simd))),
+                    &|sum| {
+                        job(
+                            sum,
+                            |job| dispatch!(Level::baseline(), simd => job.tiled::<_, 8, 2, 4>(simd)),
+                        )
+                    },
+                    &|sum| {
+                        job(
+                            sum,
+                            |job| dispatch!(Level::baseline(), simd => job.tiled::<_, 6, 1, 4>(simd)),
+                        )
+                    },
+                    &|sum| {
+                        job(
+                            sum,
+                            |job| dispatch!(Level::baseline(), simd => job.tiled::<_, 2, 1, 2>(simd)),
+                        )
+                    },
                 ];
                 for way in ways {
                     let mut sum = vec![1.0; height * width];

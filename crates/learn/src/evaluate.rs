@@ -2,7 +2,10 @@
 
 use std::{
     ops::Range,
-    sync::{Arc, OnceLock},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
 };
 
 use mage_core::{
@@ -33,6 +36,7 @@ pub struct Evaluator {
     /// The game's default opponents, for a swap when the population has only one.
     others: Box<dyn Population>,
     archive: OnceLock<Arc<Archive>>,
+    forgetful: AtomicUsize,
 }
 
 impl Evaluator {
@@ -50,13 +54,25 @@ impl Evaluator {
         settings.rules.validate()?;
         let population = game.population(opponents)?;
         let others = game.default_population();
-        Ok(Self { game, settings, population, others, archive: OnceLock::new() })
+        Ok(Self {
+            game,
+            settings,
+            population,
+            others,
+            archive: OnceLock::new(),
+            forgetful: 0.into(),
+        })
     }
 
     /// There are none under `retry`, where an episode is played only if the ones before it failed.
     pub fn bounds(&self) -> Option<Bounds> {
         let Evaluation { rules, seats, .. } = self.settings;
         (rules.protocol == Protocol::Fresh).then(|| self.population.bounds(seats, rules.hands))?
+    }
+
+    /// Of the trials so far, the prompts whose memory was cut as [`Model::forgetting`] says.
+    pub fn forgetful_prompts(&self) -> usize {
+        self.forgetful.load(Relaxed)
     }
 
     /// Plays these trials. Each is the same however they are batched.
@@ -156,6 +172,7 @@ impl Evaluator {
         };
         let mut rollouts: Vec<_> = trials.iter().zip(memories).map(start).collect();
         player.play_all(&mut rollouts).await?;
+        self.forgetful.fetch_add(rollouts.iter().map(|rollout| rollout.forgetful).sum(), Relaxed);
         Ok(rollouts.into_iter().map(|rollout| rollout.meta).collect())
     }
 

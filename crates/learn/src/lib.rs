@@ -1,4 +1,33 @@
 //! The model as a player: batched rollouts, evaluation and training. No I/O.
+//!
+//! With `mage-model`'s `cpu` feature, a shipped model plays four trials:
+//!
+//! ```
+//! use burn::tensor::Device;
+//! use futures::executor::block_on;
+//! use mage_core::{Opponent, Rules, Seats, Split, metrics::Evaluation};
+//! use mage_learn::Evaluator;
+//! use mage_model::Folder;
+//!
+//! let path = std::path::Path::new("../../public/models/kuhn/mage");
+//! let folder = Folder::read(|name| {
+//!     Ok::<_, mage_model::Error>(std::fs::read(path.join(name)).ok().map(Into::into))
+//! })?;
+//! let model = block_on(folder.load_checked(&Device::flex()))?;
+//!
+//! let evaluation = Evaluation {
+//!     opponent: Opponent::Named("pool".into()),
+//!     rules: Rules::default(),
+//!     seats: Seats::Both,
+//!     split: Split::Test,
+//!     intervention: None,
+//!     seed: 0,
+//! };
+//! let evaluator = Evaluator::new(mage_games::game("kuhn")?, evaluation)?;
+//! let played = block_on(evaluator.play(&model, 0..4))?;
+//! assert!(played.iter().all(|meta| meta.records().len() == 3));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod answer;
 mod decode;

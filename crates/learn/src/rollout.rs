@@ -9,12 +9,14 @@ pub(crate) struct Rollout {
     pub meta: MetaEpisode,
     /// One for each step.
     pub traces: Vec<Trace>,
+    /// The prompts from which some of the memory was left out.
+    pub forgetful: usize,
     sampling: Seed,
 }
 
 impl Rollout {
     pub fn new(meta: MetaEpisode, sampling: Seed) -> Self {
-        Self { meta, traces: Vec::new(), sampling }
+        Self { meta, traces: Vec::new(), forgetful: 0, sampling }
     }
 
     /// Lets the opponent move, and gives what is then wanted of the agent.
@@ -51,6 +53,7 @@ pub(crate) async fn play_all(model: &Model, rollouts: &mut [Rollout]) -> Result<
                 None => Some(asking),
                 Some(answer) => {
                     rollout.meta.answer(answer)?;
+                    rollout.forgetful += usize::from(asking.forgets());
                     rollout.traces.push(asking.trace);
                     rollout.ask(model, &mut session)?
                 }

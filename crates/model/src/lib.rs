@@ -1,4 +1,26 @@
 //! A Llama-family decoder in burn, with its tokenizer, sampling and files. It knows no game.
+//!
+//! With the `cpu` feature, a shipped model says what comes next:
+//!
+//! ```
+//! use burn::tensor::Device;
+//! use futures::executor::block_on;
+//! use mage_model::{Folder, Session, Tokenizer, sampling::draw};
+//!
+//! let path = std::path::Path::new("../../public/models/kuhn/mage");
+//! let folder = Folder::read(|name| {
+//!     Ok::<_, mage_model::Error>(std::fs::read(path.join(name)).ok().map(Into::into))
+//! })?;
+//! let model = block_on(folder.load_checked(&Device::flex()))?;
+//!
+//! let mut session = Session::new(&model.decoder);
+//! let start = session.tree().child(None, Tokenizer::END);
+//! let mut logits = block_on(session.logits(&[start]))?;
+//! assert_eq!(logits.len(), folder.config.vocab_size);
+//! let (token, chance) = draw(&mut logits, 1.0, &mut mage_core::Seed(0).dice());
+//! println!("{:?} had a chance of {chance:.2}", model.tokenizer.decode(&[token])?);
+//! # Ok::<(), mage_model::Error>(())
+//! ```
 
 mod adapter;
 mod chat;
@@ -28,7 +50,7 @@ pub use decoder::{Decoder, read};
 pub use folder::{Files, Folder};
 pub use linear::Precision;
 pub use manifest::{Settings, sha256};
-pub use model::Model;
+pub use model::{Fitted, Model};
 pub use ops::product;
 pub use probe::Probe;
 pub use session::Session;

@@ -9,6 +9,9 @@ use crate::{Chat, Error, Files, Probe, Result, Tokenizer};
 /// The version of `mage.json`, and of the way in which int8 weights are stored.
 const FORMAT: u32 = 1;
 
+/// The limit of each JSON file of a model but its tokenizer.
+const MOST_BYTES: usize = 16 << 20;
+
 /// How a model is played. They are stored with it, so that the page and `mage eval` sample alike.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
@@ -52,6 +55,9 @@ pub(crate) fn without_bom(bytes: &[u8]) -> &[u8] {
 }
 
 pub(crate) fn parse<T: DeserializeOwned>(file: &'static str, bytes: &[u8]) -> Result<T> {
+    if bytes.len() > MOST_BYTES {
+        return Err(Error::file(file, "it is over the limit of 16 MiB"));
+    }
     serde_json::from_slice(without_bom(bytes)).map_err(|error| Error::file(file, error))
 }
 

@@ -11,6 +11,21 @@ pub struct Model {
     pub settings: Settings,
 }
 
+/// A prompt as the model reads it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Fitted {
+    pub tokens: Vec<Token>,
+    /// Whether any of the memory was left out.
+    pub forgets: bool,
+}
+
+impl Fitted {
+    fn new(tokens: Vec<Token>, prompt: &Prompt, entries: usize) -> Self {
+        Self { tokens, forgets: prompt.memory.iter().rev().skip(entries).any(|it| !it.is_empty()) }
+    }
+}
+
 impl Model {
     /// Tells a chat model the rules of `game`, unless it was trained with rules of its own.
     pub fn brief(&mut self, game: &dyn Game) {
@@ -19,8 +34,23 @@ impl Model {
         }
     }
 
+    /// The rule by which [`encode`](Self::encode) cuts a memory, for whoever has to be told.
+    pub fn forgetting(&self) -> String {
+        let (entries, context) =
+            (self.settings.memory_entries, self.decoder.config().max_position_embeddings);
+        format!(
+            "the oldest of the memory is left out: the model reads at most the last {entries} \
+             entries, one for each episode, and of those only as many as fit whole in its {context} tokens"
+        )
+    }
+
     /// As [`encode`](Self::encode), for a chat model.
     pub fn encode_chat(&self, question: &Question, room: usize) -> Result<Vec<Token>> {
+        self.fit_chat(question, room).map(|fitted| fitted.tokens)
+    }
+
+    /// As [`fit`](Self::fit), for a chat model.
+    pub fn fit_chat(&self, question: &Question, room: usize) -> Result<Fitted> {
         let manner = self.tokenizer.manner().cloned().unwrap_or_default();
         let context = self.decoder.config().max_position_embeddings;
         let mut entries = question.prompt.memory.len().min(self.settings.memory_entries);
@@ -30,7 +60,7 @@ impl Model {
             let tokens = self.tokenizer.encode_chat(&messages)?;
             let needed = tokens.len() + room;
             if needed <= context {
-                return Ok(tokens);
+                return Ok(Fitted::new(tokens, &question.prompt, entries));
             }
             entries = entries.checked_sub(1).ok_or(Error::ContextFull { needed, context })?;
         }
@@ -39,6 +69,11 @@ impl Model {
     /// The tokens of `prompt`, leaving `room` in the context for the answer. The oldest entries of
     /// the memory are dropped whole, until the rest fit and are no more than the model reads.
     pub fn encode(&self, prompt: &Prompt, room: usize) -> Result<Vec<Token>> {
+        self.fit(prompt, room).map(|fitted| fitted.tokens)
+    }
+
+    /// The same, with whether anything was dropped.
+    pub fn fit(&self, prompt: &Prompt, room: usize) -> Result<Fitted> {
         let config = self.decoder.config();
         let context = config.max_position_embeddings;
         let mut parts = vec![self.tokenizer.encode(&prompt.episode)?];
@@ -54,6 +89,8 @@ impl Model {
             }
             parts.push(tokens);
         }
-        Ok([config.bos_token_id].into_iter().chain(parts.into_iter().rev().flatten()).collect())
+        let entries = parts.len() - 1;
+        let tokens = [config.bos_token_id].into_iter().chain(parts.into_iter().rev().flatten());
+        Ok(Fitted::new(tokens.collect(), prompt, entries))
     }
 }

@@ -1,4 +1,12 @@
 //! The findings of a study, and the charts that the page and `mage study` both draw. No I/O.
+//!
+//! ```
+//! use mage_report::{Plot, Series};
+//!
+//! let scores = Series { name: "agent".into(), points: vec![(0.1, 0.01), (0.3, 0.01)] };
+//! let svg = Plot::by_episode(vec![scores], 2, None).document("Chips a hand");
+//! assert!(svg.contains("<svg") && svg.contains("agent"));
+//! ```
 
 mod findings;
 mod plot;

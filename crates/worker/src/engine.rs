@@ -41,6 +41,10 @@ fn find(game: &str) -> Result<&'static dyn Game> {
     Ok(mage_games::game(game).map_err(InputError::from)?)
 }
 
+fn forgetting(model: &Model) -> Reply {
+    Reply::Notice(format!("The agent cannot read all that it has kept, so {}.", model.forgetting()))
+}
+
 fn records(played: &[MetaEpisode]) -> Reply {
     Reply::Played(played.iter().map(|meta| meta.records().to_vec()).collect())
 }
@@ -83,6 +87,7 @@ impl<L: Loader> Engine<L> {
                     *session = Session::new(&model.decoder);
                 }
                 let mut asking = Asking::new(model, session, &question)?;
+                asking.forgets().then(|| send(forgetting(model)));
                 loop {
                     match asking.advance(model, session).await? {
                         Some(answer) => return Ok(Reply::Answer(answer)),
@@ -91,8 +96,9 @@ impl<L: Loader> Engine<L> {
                 }
             }
             Request::Evaluate { model, game, evaluation, trials } => {
-                let played =
-                    evaluator(&game, evaluation)?.play(&self.model(&model)?.0, trials).await?;
+                let (evaluator, model) = (evaluator(&game, evaluation)?, &self.model(&model)?.0);
+                let played = evaluator.play(model, trials).await?;
+                (evaluator.forgetful_prompts() > 0).then(|| send(forgetting(model)));
                 Ok(records(&played))
             }
             Request::Bounds { game, evaluation } => {

@@ -136,6 +136,8 @@ pub enum Reply {
     },
     /// A reflection so far. More replies follow.
     Writing(String),
+    /// For the visitor. More replies follow.
+    Notice(String),
     Answer(Answer),
     Played(Vec<Vec<EpisodeRecord>>),
     Bounds(Option<Bounds>),

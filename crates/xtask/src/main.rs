@@ -2,8 +2,10 @@
 
 mod bench;
 mod curve;
+mod fuzz;
 mod gpu;
 mod results;
+mod ship;
 mod test;
 mod tools;
 
@@ -11,18 +13,21 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use crate::tools::Tools;
+use crate::{ship::dist, tools::Tools};
 
 const USAGE: &str = "\
 usage: cargo xtask COMMAND
 
   serve [FLAG…]   serve the page at http://127.0.0.1:8080; flags go to `trunk serve`
   dist            write the static site to dist/
+  package         write a release archive, of the command and the site, to packages/
   test [STAGE…]   run the tests; the stages are lint, native, bridge, parity and page
   test --full     also peers (PyTorch, llama.cpp, a pretrained model), gpu and cuda
   gpu [DEVICES]   check wgpu, cuda or cuda:0,cuda:1 against the CPU, and time it
   results [GAME…] measure the shipped models, and rewrite the tables of docs/results.md
-  bench           time the trainer beside PyTorch, which it installs (several gigabytes)
+  fuzz [TARGET…]  fuzz each parser for ten minutes
+  bench           measure us beside PyTorch and onnxruntime-web, which it installs (several
+                  gigabytes), and rewrite the tables of docs/performance.md
   bench-page      train in Chromium for five minutes, and watch the page's main thread
   record          make the README's recording again
   path            install the tools that build the page, and print a PATH that finds them";
@@ -38,11 +43,15 @@ fn main() -> ExitCode {
             Err(name) => return refuse(&format!("unknown stage {name:?}")),
         },
         ["results", ref games @ ..] => results::run(games),
+        ["package"] => Tools::for_page()
+            .and_then(|tools| ship::package(&tools))
+            .map(|path| println!("{}", path.display())),
+        ["fuzz", ref names @ ..] => fuzz::run(600, names),
         ["gpu"] => gpu::run("wgpu"),
         ["gpu", devices] => gpu::run(devices),
         ["bench"] => bench::run(),
-        ["bench-page"] => in_browser("bench.js"),
-        ["record" | "screenshot"] => in_browser("record.js docs/recording.gif"),
+        ["bench-page"] => in_browser("bench/page.js"),
+        ["record" | "screenshot"] => in_browser("tests/e2e/record.js docs/recording.gif"),
         ["path"] => Tools::for_page().map(|tools| println!("{}", tools.path().display())),
         ["help" | "--help" | "-h"] | [] => {
             println!("{USAGE}");
@@ -72,14 +81,10 @@ fn serve(flags: &[&str]) -> Result<()> {
     tools::run(tools.command("trunk serve").args(flags))
 }
 
-fn dist(tools: &Tools) -> Result<()> {
-    tools::run(&mut tools.command("trunk build --release"))
-}
-
-/// Builds the site, and runs a script of `tests/e2e` on it.
+/// Builds the site, and runs a script on it.
 fn in_browser(script: &str) -> Result<()> {
     let mut tools = Tools::for_page()?;
     tools.add_browser()?;
     dist(&tools)?;
-    tools::run(tools.command(&format!("node tests/e2e/{script}")).env("MAGE", test::mage(&tools)?))
+    tools::run(tools.command(&format!("node {script}")).env("MAGE", test::mage(&tools)?))
 }

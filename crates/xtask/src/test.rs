@@ -21,7 +21,7 @@ const STAGES: [Stage; 5] =
 const FULL: [Stage; 3] = [("peers", peers), ("gpu", gpu), ("cuda", cuda)];
 const PEERS: &str =
     "torch==2.16.0 safetensors numpy transformers==5.27.1 peft==0.22.0 gguf==0.19.0";
-const NATIVE: &str = "--locked --release -p mage-core -p mage-games -p mage-model -p mage-learn -p mage-report -p native-train";
+const NATIVE: &str = "--locked --release -p mage-core -p mage-games -p mage-kernels -p mage-model -p mage-learn -p mage-report -p native-train";
 const WORKERS: [&str; 2] = ["-p mage-worker -F cpu", "-p mage-worker -F webgpu"];
 
 /// The stages with these names, or all if there are none. The error is a name that is unknown.
@@ -54,6 +54,7 @@ fn for_browser() -> String {
 fn lint(tools: &Tools) -> Result<()> {
     tools.add_linters()?;
     tools::run(&mut tools.command("cargo fmt --all --check"))?;
+    tools::run(&mut tools.command("cargo fmt --check --manifest-path fuzz/Cargo.toml"))?;
     let python = tools.python("lints", "ruff==0.17.8 mypy==2.5.0")?;
     for line in [
         "ruff format --check --no-cache bench bridge tests",
@@ -71,7 +72,8 @@ fn lint(tools: &Tools) -> Result<()> {
             &mut tools.command(&format!("cargo clippy --all-targets {which} -- -D warnings")),
         )?;
     }
-    Ok(())
+    let docs = format!("cargo doc --no-deps --lib {NATIVE}");
+    tools::run(tools.command(&docs).env("RUSTDOCFLAGS", "-D warnings"))
 }
 
 fn native(tools: &Tools) -> Result<()> {
@@ -144,12 +146,13 @@ fn parity(tools: &Tools) -> Result<()> {
 }
 
 fn page(tools: &Tools) -> Result<()> {
-    crate::dist(tools)?;
+    let archive = crate::ship::package(tools)?;
     // A test compares the page's figures with the command's.
     tools::run(
         tools
             .command("npm test")
             .env("MAGE", mage(tools)?)
+            .env("MAGE_ARCHIVE", archive)
             .current_dir(tools::root().join("tests/e2e")),
     )
 }

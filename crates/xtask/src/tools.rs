@@ -103,6 +103,14 @@ impl Tools {
         )
     }
 
+    pub fn add_fuzzer(&self) -> Result<()> {
+        provide(
+            || self.ask("cargo fuzz --version").is_some(),
+            [self.cargo_install("cargo-fuzz@0.13.2 --locked")],
+            "cargo-fuzz. Run `cargo install cargo-fuzz`",
+        )
+    }
+
     pub fn add_llama_server(&self) -> Result<()> {
         provide(
             || self.find("llama-server".as_ref()).is_some(),

@@ -11,7 +11,8 @@ use std::{
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-const LONGEST_LINE: usize = 1 << 20;
+use super::reply::{LONGEST_LINE, parse};
+
 const TIMEOUT_VARIABLE: &str = "MAGE_BRIDGE_TIMEOUT";
 const TIMEOUT_SECONDS: f64 = 60.0;
 
@@ -66,18 +67,7 @@ impl Child {
         let op = request["op"].as_str().unwrap_or_default();
         // If it no longer listens, its silence or its end will say more.
         let _ = self.requests.send(format!("{request}\n"));
-        let line = self.next_line(op)?;
-        let text = String::from_utf8_lossy(&line);
-        let text = text.trim_start_matches('\u{feff}').trim();
-        let nonsense = |error: serde_json::Error| {
-            let start: String = text.chars().take(120).collect();
-            format!("answered {op} with {start:?}, which is not the protocol's reply: {error}")
-        };
-        let reply: Value = serde_json::from_str(text).map_err(nonsense)?;
-        if let Some(cause) = reply["error"].as_str() {
-            return Err(format!("failed at {op}: {cause}"));
-        }
-        serde_json::from_value(reply).map_err(nonsense)
+        parse(op, &self.next_line(op)?)
     }
 
     fn next_line(&mut self, op: &str) -> Result<Vec<u8>, String> {
@@ -87,10 +77,7 @@ impl Child {
             match left
                 .map_or(Err(RecvTimeoutError::Timeout), |left| self.replies.recv_timeout(left))
             {
-                Ok(line) if line.len() > LONGEST_LINE => {
-                    return Err(format!("answered {op} with a line of over {LONGEST_LINE} bytes"));
-                }
-                Ok(line) if line.trim_ascii().is_empty() => {}
+                Ok(line) if line.len() <= LONGEST_LINE && line.trim_ascii().is_empty() => {}
                 Ok(line) => return Ok(line),
                 Err(RecvTimeoutError::Timeout) => {
                     return Err(format!(

@@ -3,58 +3,17 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use mage_core::{Dice, Environment, Turn, Verdict};
-use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Bridge;
-
-const MOST_STEPS: usize = 1000;
-const MOST_ACTIONS: usize = 1000;
+use super::{
+    Bridge,
+    reply::{State, is_open},
+};
 
 /// A note is the first of these, the first action, the second, a result and a plan.
 const BEGAN: [&str; 2] = ["I began with ", ". I "];
 const RESULTS: [&str; 3] = ["won.", "lost.", "did not win."];
 const PLANS: [&str; 2] = [" I will begin the same way.", " I will begin another way."];
-
-#[derive(Default, Deserialize)]
-struct State {
-    text: String,
-    #[serde(default)]
-    legal: Vec<String>,
-    #[serde(default)]
-    reward: f64,
-    done: bool,
-    won: Option<bool>,
-}
-
-impl State {
-    /// What is wrong with it as the state after so many steps.
-    fn flaw(&self, steps: usize) -> Option<String> {
-        let begins_another = |(at, one): (usize, &String)| {
-            let clashes = |other: &String| other == one || is_open(one) && other.starts_with(one);
-            self.legal.iter().enumerate().any(|(other_at, other)| other_at != at && clashes(other))
-        };
-        Some(match self.legal.len() {
-            _ if self.done && steps == 0 => "ended an episode before its first step".into(),
-            _ if self.done => return None,
-            _ if steps >= MOST_STEPS => format!("let an episode go on past {MOST_STEPS} steps"),
-            0 => "gave no legal action, though the episode is not done".into(),
-            count if count > MOST_ACTIONS => format!("gave over {MOST_ACTIONS} legal actions"),
-            _ if self.legal.iter().any(|action| action.contains('\n')) => {
-                "gave an action with a line break in it".into()
-            }
-            _ if self.legal.iter().enumerate().any(begins_another) => {
-                "gave an action twice, or an open one with which another begins".into()
-            }
-            _ => return None,
-        })
-    }
-}
-
-/// Whether the agent goes on in its own words.
-fn is_open(action: &str) -> bool {
-    action.ends_with('[')
-}
 
 pub(super) struct Episode {
     bridge: &'static Bridge,

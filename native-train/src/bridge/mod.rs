@@ -2,6 +2,7 @@
 
 mod child;
 mod episode;
+mod reply;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -9,22 +10,13 @@ use mage_core::{
     Bounds, Environment, Game, InputError, Opponent, OpponentInfo, Population, Seats, Seed, Setup,
     Split, Task, UnknownChoice,
 };
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use self::{child::Child, episode::Episode};
+use self::{child::Child, episode::Episode, reply::Hello};
 
 const PROTOCOL: u32 = 1;
 const OWN: &str = "own";
-
-#[derive(Deserialize)]
-struct Hello {
-    protocol: u32,
-    name: String,
-    #[serde(default)]
-    solo: bool,
-    rules: Option<String>,
-}
 
 pub struct Bridge {
     command: String,

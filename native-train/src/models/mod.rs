@@ -63,21 +63,36 @@ pub fn read(path: &Path) -> Result<Folder> {
     Source::find(path)?.read(Role::Mage)
 }
 
+fn write_all<const N: usize>(folder: &Path, files: [(&str, Option<&Vec<u8>>); N]) -> Result<()> {
+    let files =
+        files.into_iter().filter_map(|(name, bytes)| Some((folder.join(name), &bytes?[..])));
+    files::write_together(&files.collect::<Vec<_>>())
+}
+
 pub fn write_adapter(folder: &Path, Adapter { config, weights, manifest }: &Adapter) -> Result<()> {
-    files::write(&folder.join(Adapter::WEIGHTS), weights)?;
-    files::write(&folder.join(Adapter::CONFIG), config)?;
-    manifest.iter().try_for_each(|manifest| files::write(&folder.join(Files::MANIFEST), manifest))
+    write_all(
+        folder,
+        [
+            (Adapter::WEIGHTS, Some(weights)),
+            (Adapter::CONFIG, Some(config)),
+            (Files::MANIFEST, manifest.as_ref()),
+        ],
+    )
 }
 
 pub fn write(folder: &Path, model: &Folder) -> Result<()> {
-    let Files { manifest, config, tokenizer, weights } = model.to_files();
-    files::write(&folder.join(Files::WEIGHTS), &weights)?;
-    files::write(&folder.join(Files::TOKENIZER), &tokenizer)?;
-    if !model.weights.is_int8() {
-        files::write(&folder.join(Files::TOKENIZER_CONFIG), &model.tokenizer_config())?;
-    }
-    files::write(&folder.join(Files::CONFIG), &config)?;
-    manifest.map_or(Ok(()), |manifest| files::write(&folder.join(Files::MANIFEST), &manifest))
+    let Files { manifest, config, tokenizer, weights } = &model.to_files();
+    let for_transformers = (!model.weights.is_int8()).then(|| model.tokenizer_config());
+    write_all(
+        folder,
+        [
+            (Files::WEIGHTS, Some(weights)),
+            (Files::TOKENIZER, Some(tokenizer)),
+            (Files::TOKENIZER_CONFIG, for_transformers.as_ref()),
+            (Files::CONFIG, Some(config)),
+            (Files::MANIFEST, manifest.as_ref()),
+        ],
+    )
 }
 
 pub fn require_game(folder: &Folder, path: &Path, game: &str) -> Result<()> {

@@ -4,6 +4,7 @@ mod alone;
 
 use std::{
     io::{BufRead, Write},
+    sync::Once,
     time::SystemTime,
 };
 
@@ -83,6 +84,10 @@ pub async fn run(args: Args) -> Result<()> {
 async fn ask_model(model: &Model, question: &Question) -> Result<Answer> {
     let mut session = Session::new(&model.decoder);
     let mut asking = Asking::new(model, &mut session, question)?;
+    if asking.forgets() {
+        static TOLD: Once = Once::new();
+        TOLD.call_once(|| eprintln!("warning: from here on, {}", model.forgetting()));
+    }
     loop {
         if let Some(answer) = asking.advance(model, &mut session).await? {
             return Ok(answer);

@@ -65,6 +65,7 @@ pub async fn run(args: Args) -> Result<()> {
 
     let jobs = job::all(&study, &out)
         .map_err(|error| crate::refuse(format!("{}: {error:#}", args.study.display())))?;
+    report::check_folder(&report)?;
     let mine: Vec<_> =
         jobs.iter().filter(|job| job.chain % args.shard.count == args.shard.index).collect();
     for (number, job) in (1..).zip(&mine).filter(|(_, job)| job.outcome().is_none()) {

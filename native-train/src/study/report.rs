@@ -65,6 +65,19 @@ fn table(study: &Study, plan: &plan::Table, outcomes: &[(&Job, Outcome)]) -> Tab
     }
 }
 
+/// A report replaces an earlier report, and nothing else.
+pub fn check_folder(folder: &Path) -> Result<()> {
+    match std::fs::read(folder.join("results.json"))
+        .map(|it| serde_json::from_slice::<Findings>(&it))
+    {
+        Ok(Err(_)) => Err(crate::refuse(format!(
+            "{} has a results.json that is not a study's; choose another --report",
+            folder.display()
+        ))),
+        _ => Ok(()),
+    }
+}
+
 pub fn write(findings: &Findings, folder: &Path) -> Result<()> {
     let write = |name: &str, text: &str| files::write(&folder.join(name), text.as_bytes());
     for table in &findings.tables {

@@ -103,3 +103,18 @@ fn an_opponent_file_may_come_through_a_pipe() {
         .unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }
+
+#[test]
+fn int8_scores_as_the_floats_do() {
+    let desk = Desk::new();
+    for game in ["kuhn", "tictactoe"] {
+        crate::copy(&crate::repository().join("models").join(game).join("mage"), &desk.path(game));
+        let [int8, float] = [String::new(), format!("--model {game}")].map(|model| {
+            desk.eval(&format!("--game {game} --trials 600 {model}"))["episodes"][2].clone()
+        });
+        // With the same luck, they differ by far less than one's own error.
+        let [a, b, error] =
+            [&int8["mean"], &float["mean"], &float["stderr"]].map(|it| it.as_f64().unwrap());
+        assert!((a - b).abs() < error, "{game}: {a} in int8, {b} in floats");
+    }
+}

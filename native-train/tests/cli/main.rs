@@ -6,11 +6,14 @@ mod bridge;
 mod distill;
 mod endpoint;
 mod eval;
+#[cfg(unix)]
+mod faults;
 mod gpu;
 mod hub;
 mod play;
 mod pretrained;
 mod refusals;
+mod serve;
 mod server;
 mod study;
 mod train;

@@ -15,23 +15,9 @@ use crate::{
     share, store,
 };
 
-/// Only so much of a file is read, so its first meta-episode has to end within it.
-const MOST_BYTES: f64 = 1024.0 * 1024.0;
-
-/// The first meta-episode of the file.
 async fn read(file: &File) -> Result<Transcript, String> {
-    let bytes =
-        bytes_of(&file.slice_with_f64_and_f64(0.0, MOST_BYTES).map_err(|_| "it cannot be read")?)
-            .await?;
-    let text = mage_core::decode_text(&bytes);
-    let first = serde_json::Deserializer::from_str(&text).into_iter::<Transcript>().next();
-    let transcript = first.ok_or("it is empty")?.map_err(|error| {
-        match error.is_eof() && file.size() > MOST_BYTES {
-            true => "its first meta-episode is over the limit of 1 MiB".to_owned(),
-            false => format!("it is not a transcript ({error})"),
-        }
-    })?;
-    transcript.check_format().map(|()| transcript).map_err(|error| error.to_string())
+    let start = file.slice_with_f64_and_f64(0.0, share::MOST_BYTES as f64);
+    share::first_transcript(&bytes_of(&start.map_err(|_| "it cannot be read")?).await?)
 }
 
 #[component]

@@ -4,9 +4,9 @@ use leptos::prelude::*;
 use mage_core::{Phrase, Reading};
 
 use crate::{
-    bout::LONGEST_NOTE,
     engine::{Engine, ModelId},
     job::{Job, pause},
+    share::LONGEST_NOTE,
 };
 
 #[component]

@@ -5,7 +5,7 @@ mod examine;
 pub use examine::examine;
 use mage_core::{Answer, Dialogue, Dice, Question, Reply};
 use mage_model::{
-    Manner, Model, Node, Session, Token,
+    Fitted, Manner, Model, Node, Session, Token,
     sampling::{Fork, draw, softmax, truncate},
 };
 use serde::{Deserialize, Serialize};
@@ -79,30 +79,30 @@ enum Kind {
 
 impl Kind {
     /// With the tokens of the prompt.
-    fn of_pocket_model(model: &Model, question: &Question) -> Result<(Self, Vec<Token>)> {
+    fn of_pocket_model(model: &Model, question: &Question) -> Result<(Self, Fitted)> {
         let Some(legal) = &question.legal else {
-            let (most_tokens, tokens) =
-                (LONGEST_REFLECTION, model.encode(&question.prompt, LONGEST_REFLECTION)?);
-            let text = Text { start: tokens.len(), most_tokens, stops: &[], then: None };
-            return Ok((Self::Text(text), tokens));
+            let (most_tokens, prompt) =
+                (LONGEST_REFLECTION, model.fit(&question.prompt, LONGEST_REFLECTION)?);
+            let text = Text { start: prompt.tokens.len(), most_tokens, stops: &[], then: None };
+            return Ok((Self::Text(text), prompt));
         };
         let each = legal.iter().map(|text| model.tokenizer.encode([text]));
         let moves = Moves::new(each.collect::<mage_model::Result<_>>()?);
-        let tokens = model.encode(&question.prompt, moves.longest())?;
-        Ok((Self::Move(moves), tokens))
+        let prompt = model.fit(&question.prompt, moves.longest())?;
+        Ok((Self::Move(moves), prompt))
     }
 
     fn of_chat_model(
         model: &Model,
         manner: &Manner,
         question: &Question,
-    ) -> Result<(Self, Vec<Token>)> {
+    ) -> Result<(Self, Fitted)> {
         let encode = |text: &str| model.tokenizer.encode([text]);
         let text = |opening: Vec<Token>, most_tokens, stops, then: Option<(Vec<Token>, Moves)>| {
             let after = then.as_ref().map_or(0, |(lead, moves)| lead.len() + moves.longest());
-            let mut tokens = model.encode_chat(question, opening.len() + most_tokens + after)?;
-            tokens.extend(opening);
-            Ok((Self::Text(Text { start: tokens.len(), most_tokens, stops, then }), tokens))
+            let mut prompt = model.fit_chat(question, opening.len() + most_tokens + after)?;
+            prompt.tokens.extend(opening);
+            Ok((Self::Text(Text { start: prompt.tokens.len(), most_tokens, stops, then }), prompt))
         };
         // The end of the turn parts a move from a longer one that begins like it.
         let moves = |lead: &str, texts: Vec<String>| {
@@ -118,8 +118,8 @@ impl Kind {
             }
             Reply::Move(texts) => {
                 let moves = moves("", texts)?;
-                let tokens = model.encode_chat(question, moves.longest())?;
-                Ok((Self::Move(moves), tokens))
+                let prompt = model.fit_chat(question, moves.longest())?;
+                Ok((Self::Move(moves), prompt))
             }
             Reply::Typed => text(Vec::new(), LONGEST_QUERY, &['\n', ']'], None),
             _ => text(Vec::new(), manner.reflection_tokens, &[], None),
@@ -134,18 +134,25 @@ pub struct Asking {
     /// The nodes whose logits are needed next.
     wanted: Vec<Node>,
     pub(crate) trace: Trace,
+    forgets: bool,
 }
 
 impl Asking {
     pub fn new(model: &Model, session: &mut Session, question: &Question) -> Result<Self> {
-        let (kind, tokens) = match model.tokenizer.manner() {
+        let (kind, Fitted { tokens, forgets, .. }) = match model.tokenizer.manner() {
             Some(manner) => Kind::of_chat_model(model, manner, question)?,
             None => Kind::of_pocket_model(model, question)?,
         };
         let trace = Trace { tokens, decisions: Vec::new() };
-        let mut asking = Self { kind, dice: question.seed.dice(), wanted: Vec::new(), trace };
+        let mut asking =
+            Self { kind, dice: question.seed.dice(), wanted: Vec::new(), trace, forgets };
         asking.join(session);
         Ok(asking)
+    }
+
+    /// Whether the oldest of the memory was left out, as [`Model::forgetting`] says.
+    pub fn forgets(&self) -> bool {
+        self.forgets
     }
 
     /// Puts its tokens so far into `session`, in which it then goes on.

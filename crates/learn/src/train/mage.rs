@@ -28,6 +28,8 @@ pub(super) struct Experience {
     pub reward_spread: f64,
     /// The matchmaker's, after this update.
     pub standings: Standings,
+    /// Whether a memory was cut.
+    pub forgets: bool,
 }
 
 /// The episodes as they are paid.
@@ -67,6 +69,7 @@ pub(super) async fn gather(models: &[Model], matchmaker: Matchmaker<'_>) -> Resu
         side_by_side(models.len(), play_on).await?.into_iter().flatten().collect();
     Error::check(matchmaker.game)?;
 
+    let forgets = played.iter().flatten().any(|rollout| rollout.forgetful > 0);
     let mut standings = matchmaker.standings.clone();
     let is_due = recipe.aids.league > 0.0 && (update + 1).is_multiple_of(recipe.aids.league_every);
     if let Some(game) = matchmaker.game.tabular().filter(|_| is_due) {
@@ -95,5 +98,11 @@ pub(super) async fn gather(models: &[Model], matchmaker: Matchmaker<'_>) -> Resu
     let advantages: Moments = bundles.iter().flatten().map(|(_, advantage)| *advantage).collect();
     let scale = advantages.deviation().max(1e-6).recip();
     bundles.iter_mut().flatten().for_each(|(_, advantage)| *advantage *= scale);
-    Ok(Experience { bundles, report: tally.report(None), reward_spread: spreads.mean(), standings })
+    Ok(Experience {
+        bundles,
+        report: tally.report(None),
+        reward_spread: spreads.mean(),
+        standings,
+        forgets,
+    })
 }

@@ -3,6 +3,8 @@
 //! Both are worked out on the host. The logits have to come there anyway, the set of legal tokens
 //! differs from row to row, and the gradients have closed forms.
 
+use std::borrow::Cow;
+
 use mage_core::metrics::Moments;
 use mage_model::sampling::softmax;
 
@@ -41,6 +43,14 @@ impl Terms {
     }
 }
 
+/// Those of the tokens that it was chosen among.
+fn among<'a>(row: &'a [f32], decision: &Decision) -> Cow<'a, [f32]> {
+    match &decision.options {
+        Some(options) => options.iter().map(|&token| row[token as usize]).collect(),
+        None => row.into(),
+    }
+}
+
 /// The distribution that a token was sampled from.
 struct Distribution {
     p: Vec<f64>,
@@ -49,10 +59,7 @@ struct Distribution {
 
 impl Distribution {
     fn new(row: &[f32], decision: &Decision) -> Self {
-        let logits: Vec<f32> = match &decision.options {
-            Some(options) => options.iter().map(|&token| row[token as usize]).collect(),
-            None => row.to_vec(),
-        };
+        let logits = among(row, decision);
         let p = softmax(&logits, 1.0);
         let top = (0..p.len()).fold(0, |top, index| if p[index] > p[top] { index } else { top });
         let offset = p[top].ln() - f64::from(logits[top]);
@@ -75,26 +82,23 @@ impl Objective {
         gradient: &mut [f32],
         terms: &mut Terms,
     ) {
-        let policy = Distribution::new(logits, decision);
         let options = decision.options.as_deref();
         let chosen = options.map_or(decision.token as usize, |options| {
             options.iter().position(|&token| token == decision.token).expect("it was an option")
         });
 
-        // `push` is minus the loss's slope in log p(chosen).
-        let (loss, push, mut slopes) = match *self {
+        let (loss, slopes) = match *self {
             Self::Imitate => {
-                let share = 1.0 / (1 + decision.redraws.len()) as f64;
-                let (mut loss, mut slopes) = (-policy.log_p[chosen], vec![0.0; policy.p.len()]);
-                // Each redraw takes its share of the target away from the chosen token.
-                for &token in &decision.redraws {
-                    loss += share * (policy.log_p[chosen] - policy.log_p[token as usize]);
-                    slopes[chosen] += share;
-                    slopes[token as usize] -= share;
-                }
-                (loss, 1.0, slopes)
+                let (mut loss, mut slopes) = (0.0, softmax(&among(logits, decision), 1.0));
+                // The chosen token and the redraws have equal shares of the target.
+                let targets = || decision.redraws.iter().map(|&it| it as usize).chain([chosen]);
+                let share = 1.0 / targets().count() as f64;
+                targets().for_each(|target| loss -= share * slopes[target].ln());
+                targets().for_each(|target| slopes[target] -= share);
+                (loss, slopes)
             }
             Self::Reinforce(settings) | Self::Replay(settings) => {
+                let policy = Distribution::new(logits, decision);
                 let ratio = policy.p[chosen] / decision.probability;
                 let free = ratio * advantage;
                 let clipped = ratio.clamp(1.0 - settings.clip, 1.0 + settings.clip) * advantage;
@@ -114,7 +118,7 @@ impl Objective {
                 };
                 let costs: Vec<f64> = policy.log_p.iter().zip(&base.log_p).map(cost).collect();
                 let penalty = policy.mean(&costs);
-                let slopes = policy.p.iter().zip(costs).map(|(p, cost)| p * (cost - penalty));
+                // `push` is minus the loss's slope in log p(chosen).
                 let (gain, push) = match self {
                     _ if free > clipped => (clipped, 0.0),
                     Self::Replay(_) if ratio > HEAVIEST => (
@@ -123,11 +127,12 @@ impl Objective {
                     ),
                     _ => (free, free),
                 };
-                (penalty - gain, push, slopes.collect())
+                let slope = |(p, cost): (&f64, f64)| p * (cost - penalty) + push * p;
+                let mut slopes: Vec<f64> = policy.p.iter().zip(costs).map(slope).collect();
+                slopes[chosen] -= push;
+                (penalty - gain, slopes)
             }
         };
-        slopes.iter_mut().zip(&policy.p).for_each(|(slope, p)| *slope += push * p);
-        slopes[chosen] -= push;
 
         terms.loss.add(loss);
         match options {

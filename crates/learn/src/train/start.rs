@@ -97,7 +97,17 @@ impl Trainer {
         }
         let bodies = fleet.devices().iter().map(body).collect();
         let plan = recipe.for_method();
-        Ok(Self { recipe, plan, cast, state, springs: None, fleet, bodies, frozen })
+        Ok(Self {
+            recipe,
+            plan,
+            cast,
+            state,
+            springs: None,
+            fleet,
+            bodies,
+            frozen,
+            forgetting: None,
+        })
     }
 }
 

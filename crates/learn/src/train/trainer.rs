@@ -65,6 +65,7 @@ pub struct Trainer {
     pub(super) bodies: Vec<Body>,
     /// The model that LoRA adapts.
     pub(super) frozen: Option<Folder>,
+    pub(super) forgetting: Option<String>,
 }
 
 impl Trainer {
@@ -83,6 +84,11 @@ impl Trainer {
 
     pub fn config(&self) -> &Config {
         &self.state.config
+    }
+
+    /// The rule by which the last update's memories were cut, if any was.
+    pub fn forgetting(&self) -> Option<&str> {
+        self.forgetting.as_deref()
     }
 
     /// The stage of the next step; none once the run is over.
@@ -196,8 +202,9 @@ impl Trainer {
             update,
         };
         let models: Vec<_> = (0..self.bodies.len()).map(|device| self.model(device)).collect();
-        let mage::Experience { bundles, report, reward_spread, standings } =
+        let mage::Experience { bundles, report, reward_spread, standings, forgets } =
             mage::gather(&models, matchmaker).await?;
+        self.forgetting = forgets.then(|| models[0].forgetting());
         drop(models);
         self.state.past.standings = standings;
 

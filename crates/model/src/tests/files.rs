@@ -47,6 +47,15 @@ fn json_may_have_a_bom_and_crlf() {
 }
 
 #[test]
+fn a_manifest_has_a_limit() {
+    let mut files = int8_files();
+    files.manifest.as_mut().unwrap().resize(16 << 20, b' ');
+    assert_eq!(open(&files), Ok(()));
+    files.manifest.as_mut().unwrap().push(b' ');
+    assert_eq!(open(&files).unwrap_err(), "mage.json: it is over the limit of 16 MiB");
+}
+
+#[test]
 fn a_file_that_is_cut_short_is_named() {
     let whole = int8_files();
     for (index, tenths) in (0..4).flat_map(|index| (0..10).map(move |tenths| (index, tenths))) {

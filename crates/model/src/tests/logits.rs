@@ -87,4 +87,8 @@ fn the_oldest_memory_is_dropped_whole_when_it_does_not_fit() {
     assert_eq!(text(43).unwrap(), "33333333339");
     assert_eq!(text(62).unwrap(), "9");
     assert_eq!(text(63), Err(Error::ContextFull { needed: 65, context: 64 }));
+
+    let two = Prompt { memory: prompt.memory[1..].to_vec(), ..prompt.clone() };
+    let forgets = |prompt, room| model.fit(prompt, room).unwrap().forgets;
+    assert_eq!([forgets(&prompt, 0), forgets(&two, 42), forgets(&two, 43)], [true, false, true]);
 }

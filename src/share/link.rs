@@ -2,9 +2,8 @@
 //! server sees it. The agent's own moves and notes are not in it: they follow from the seed.
 
 use mage_core::{Game, Opponent, Replay, Rules, Seat, Seed, Split};
-use web_sys::UrlSearchParams;
 
-use crate::{address::number, bout::check};
+use super::{check, number};
 
 pub const LONGEST: usize = 16 * 1024;
 const FORMAT: &str = "1";
@@ -19,13 +18,13 @@ pub fn file_name(game: &dyn Game) -> &'static str {
 }
 
 pub fn link(replay: &Replay) -> String {
-    let query = UrlSearchParams::new().expect("it takes no arguments");
+    let mut query = form_urlencoded::Serializer::new(String::new());
     let Replay { rules, split, seat, luck, .. } = *replay;
     match &replay.opponent {
-        Some(Opponent::Named(name)) => query.append("opponent", name),
-        Some(Opponent::File { text, .. }) => query.append("file", text),
-        None => query.append("opponent", PERSON),
-    }
+        Some(Opponent::Named(name)) => query.append_pair("opponent", name),
+        Some(Opponent::File { text, .. }) => query.append_pair("file", text),
+        None => query.append_pair("opponent", PERSON),
+    };
     let episode = |moves: &Vec<usize>| moves.iter().map(usize::to_string).collect::<String>();
     let moves = replay.opponent_moves.iter().map(episode).collect::<Vec<_>>().join(".");
     let (usual, moves) = (Rules::default(), moves.trim_end_matches('.'));
@@ -38,14 +37,13 @@ pub fn link(replay: &Replay) -> String {
         ("moves", moves.to_owned(), moves.is_empty()),
     ] {
         if !is_usual {
-            query.append(key, &value);
+            query.append_pair(key, &value);
         }
     }
     for (episode, note) in &replay.edits {
-        query.append(&format!("note{}", episode + 1), note.as_deref().unwrap_or_default());
+        query.append_pair(&format!("note{}", episode + 1), note.as_deref().unwrap_or_default());
     }
-    query.append(END, FORMAT);
-    format!("#{}/lab?{}", replay.game, query.to_string())
+    format!("#{}/lab?{}", replay.game, query.append_pair(END, FORMAT).finish())
 }
 
 /// `query` is what follows the `?`.
@@ -53,8 +51,10 @@ pub fn read(game: &dyn Game, query: &str) -> Result<Replay, String> {
     if query.len() > LONGEST {
         return Err(format!("it is over the limit of {LONGEST} characters"));
     }
-    let query = UrlSearchParams::new_with_str(query).map_err(|_| "it is damaged")?;
-    match query.get(END).as_deref().map(str::trim) {
+    let pairs = || form_urlencoded::parse(query.strip_prefix('?').unwrap_or(query).as_bytes());
+    // Of a key that is repeated, the first counts.
+    let get = |wanted: &str| pairs().find(|(key, _)| key == wanted).map(|(_, value)| value);
+    match get(END).as_deref().map(str::trim) {
         Some(FORMAT) => {}
         Some(other) if !other.is_empty() => {
             return Err(format!("its format is {other:?}, and this page reads format {FORMAT}"));
@@ -64,8 +64,8 @@ pub fn read(game: &dyn Game, query: &str) -> Result<Replay, String> {
     let opponent = Some(Opponent::Named(game.opponents()[0].name.into()));
     let rules = Rules { protocol: game.default_protocol(), ..Rules::default() };
     let mut replay = Replay::new(game, opponent, rules, Seat::First, Seed(0));
-    for key in query.keys().into_iter().flatten().filter_map(|key| key.as_string()) {
-        let (value, key) = (query.get(&key).unwrap_or_default(), key.to_ascii_lowercase());
+    for (key, _) in pairs() {
+        let (value, key) = (get(&key).unwrap_or_default().into_owned(), key.to_ascii_lowercase());
         set(&mut replay, game, &key, value).map_err(|cause| format!("{key}: {cause}"))?;
     }
     check(&replay).map(|()| replay)

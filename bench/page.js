@@ -1,8 +1,8 @@
 // `cargo xtask bench-page`: how much five minutes of training in the tab teach, and whether the page
 // stays quick meanwhile.
-import { button, download } from "./checks.js";
-import { evaluate, scratch } from "./command.js";
-import { openSite } from "./site.js";
+import { button, download } from "../tests/e2e/checks.js";
+import { evaluate, scratch } from "../tests/e2e/command.js";
+import { openSite } from "../tests/e2e/site.js";
 
 const MINUTES = 5;
 const site = await openSite();

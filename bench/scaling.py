@@ -1,0 +1,56 @@
+"""Times `mage` on some work and on ten times as much, on one thread, with its peak memory.
+
+Usage: scaling.py MAGE. It prints JSON. It needs a Unix.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+GAMES = ("kuhn", "tictactoe", "sokoban", "household", "shop", "treasure", "tools")
+
+
+def run(line: str, threads: int = 1) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as folder:
+        process = subprocess.Popen(
+            [sys.argv[1], *line.split()],
+            cwd=folder,
+            env={**os.environ, "RAYON_NUM_THREADS": str(threads)},
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        if status != 0:
+            raise SystemExit(f"`mage {line}` failed")
+        metrics = Path(folder, "run/metrics.jsonl")
+        lines = metrics.read_text(encoding="utf-8").splitlines() if metrics.exists() else []
+    return {
+        "seconds": usage.ru_utime + usage.ru_stime,
+        "bytes": usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024),
+        "tokens": sum(json.loads(line)["tokens"] for line in lines),
+    }
+
+
+def train(game: str, steps: int) -> str:
+    return f"train {game} --out run --set warm_start.steps={steps} --set mage.updates={steps}"
+
+
+def main() -> None:
+    kuhn = "eval --game kuhn"
+    pairs = {
+        "1,024 trials, and 10,240": [f"{kuhn} --trials {n}" for n in (1024, 10240)],
+        "10 episodes, and 100": [f"{kuhn} --trials 64 --episodes {n}" for n in (10, 100)],
+        "6 training steps, and 60": [train("kuhn", n) for n in (3, 30)],
+    }
+    report = {
+        "pairs": [[name, *map(run, lines)] for name, lines in pairs.items()],
+        "trainer": max((run(train(game, 2), threads=2)["bytes"], game) for game in GAMES),
+    }
+    print(json.dumps(report))
+
+
+if __name__ == "__main__":
+    main()

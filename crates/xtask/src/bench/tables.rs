@@ -1,0 +1,136 @@
+//! The benchmark's figures as Markdown, each beside its target.
+
+use anyhow::{Context, Result, ensure};
+use mage_core::metrics::Moments;
+use serde_json::Value;
+
+use super::Rounds;
+
+/// Of the shipped models.
+const LAYERS: f64 = 3.0;
+
+pub fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap_or(f64::NAN)
+}
+
+fn items(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}
+
+fn megabytes(value: &Value) -> String {
+    format!("{:.0} MB", number(value) / 1e6)
+}
+
+fn row(cells: &[&str], is_met: bool) -> String {
+    format!("| {} | {} |", cells.join(" | "), if is_met { "yes" } else { "**no**" })
+}
+
+/// Tokens a second, round by round.
+fn speed(what: &str, peer: &str, [ours, theirs]: [Vec<f64>; 2], target: f64) -> String {
+    let ratios: Moments = ours.iter().zip(&theirs).map(|(a, b)| a / b).collect();
+    let [ours, theirs] = [ours, theirs].map(|speeds| {
+        let mean = speeds.into_iter().collect::<Moments>().mean();
+        format!("{mean:.*}", usize::from(mean < 100.0))
+    });
+    let ratio = format!("{:.2} ± {:.2}", ratios.mean(), ratios.stderr());
+    row(
+        &[what, &ours, &format!("{theirs} ({peer})"), &ratio, &format!("≥ {target}×")],
+        ratios.mean() >= target,
+    )
+}
+
+/// Against the fastest of the peer's graphs.
+fn decode(what: &str, sides: &Value, target: f64) -> Result<String> {
+    let speeds = |side: &Value| items(&side["speeds"]).map(number).collect::<Vec<_>>();
+    let peers = sides.as_object().into_iter().flatten().filter(|(name, _)| *name != "ours");
+    let peers: Vec<_> = peers.filter(|(_, side)| side["failure"].is_null()).collect();
+    for (name, side) in peers.iter().filter(|(name, _)| name.starts_with("float")) {
+        ensure!(
+            number(&side["agreement"]) > 0.99,
+            "{what}: {name} decodes other tokens than we do"
+        );
+    }
+    let total = |side| speeds(side).iter().sum::<f64>();
+    let fastest = peers.into_iter().max_by(|a, b| total(a.1).total_cmp(&total(b.1)));
+    let (name, side) = fastest.with_context(|| format!("{what}: the peer failed: {sides}"))?;
+    let peer = format!("ORT, {}", name.split('-').next().unwrap_or(name));
+    Ok(speed(what, &peer, [speeds(&sides["ours"]), speeds(side)], target))
+}
+
+fn against_peers(native: &[Rounds; 2], browser: &Value) -> Result<Vec<String>> {
+    let mut rows = vec![
+        "| measure | ours | peer | ratio | target | met |".to_owned(),
+        "| --- | --: | --: | --: | --- | --- |".to_owned(),
+    ];
+    let on_gpu = format!("WebGPU ({})", browser["webgpu"]["adapter"].as_str().unwrap_or("unnamed"));
+    for (device, name, target) in [("cpu", "the CPU", 2.0), ("webgpu", &on_gpu[..], 1.0)] {
+        for batch in ["1", "64"] {
+            let what = format!("decode in Chromium on {name}, batch {batch}");
+            rows.push(decode(&what, &browser[device]["batches"][batch], target)?);
+        }
+    }
+    let sides = browser["webgpu"]["batches"]["1"].as_object().context("WebGPU was not timed")?;
+    let each = |side: &Value| number(&side["dispatches"]) / LAYERS;
+    let peers = sides.iter().filter(|(name, _)| *name != "ours").map(|(_, side)| each(side));
+    let (ours, peer) = (each(&sides["ours"]), peers.fold(f64::NAN, f64::min));
+    let cells = [format!("{ours:.1}"), format!("{peer:.1} (ORT)"), format!("{:.2}", ours / peer)];
+    rows.push(row(
+        &["dispatches a layer for each token", &cells[0], &cells[1], &cells[2], "≤ 15"],
+        ours <= 15.0,
+    ));
+
+    for (rounds, size) in native.iter().zip(["", ", the larger model"]) {
+        for (work, key, target) in [
+            ("native rollouts, 128 × 64", "rollout_tokens_per_second", 2.0),
+            ("native training step, 16 × 128", "training_tokens_per_second", 1.0),
+        ] {
+            let sides = [0, 1].map(|side| rounds.iter().map(|it| number(&it[side][key])).collect());
+            rows.push(speed(&format!("{work}{size}"), "PyTorch", sides, target));
+        }
+    }
+    let [ours, peer] = ["ours", "peer"].map(|side| number(&browser["bytes"][side]) / 1e6);
+    let cells =
+        [format!("{ours:.2} MB"), format!("{peer:.2} MB (ORT)"), format!("{:.3}", ours / peer)];
+    let cells = [
+        "bytes before the first move, gzipped",
+        &cells[0],
+        &cells[1],
+        &cells[2],
+        "≤ 0.33×, ≤ 1.5 MB",
+    ];
+    rows.push(row(&cells, ours <= 1.5 && ours / peer <= 0.33));
+    Ok(rows)
+}
+
+fn tenfold(scaling: &Value) -> Vec<String> {
+    let pair = |pair: &Value| {
+        let times = |key| number(&pair[2][key]) / number(&pair[1][key]);
+        // Trials and episodes are alike, so ten times as many have ten times the tokens.
+        let work = Some(times("tokens")).filter(|it| it.is_finite()).unwrap_or(10.0);
+        let [less, more] = [1, 2].map(|side| megabytes(&pair[side]["bytes"]));
+        let name = pair[0].as_str().unwrap_or_default();
+        format!("| {name} | {work:.1}× | {:.1}× | {less}, {more} |", times("seconds"))
+    };
+    let head =
+        ["| ten times the work | tokens | time | peak memory |", "| --- | --: | --: | --: |"];
+    head.map(String::from).into_iter().chain(items(&scaling["pairs"]).map(pair)).collect()
+}
+
+fn memory(scaling: &Value, browser: &Value) -> Vec<String> {
+    let peak = |what: String, bytes: &Value, most: f64| {
+        row(&[&what, &megabytes(bytes), &format!("< {most} MB")], number(bytes) < most * 1e6)
+    };
+    let name = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let tabs = items(&browser["memory"]).filter(|it| !it[1].is_null());
+    let tabs = tabs.map(|it| peak(format!("the tab: {}", name(&it[0])), &it[1], 300.0));
+    let trainer =
+        format!("`mage train {}`, the largest of the games", name(&scaling["trainer"][1]));
+    let head =
+        ["| peak memory | ours | target | met |", "| --- | --: | --- | --- |"].map(String::from);
+    head.into_iter().chain(tabs).chain([peak(trainer, &scaling["trainer"][0], 2000.0)]).collect()
+}
+
+pub fn all(native: &[Rounds; 2], scaling: &Value, browser: &Value) -> Result<String> {
+    let tables = [against_peers(native, browser)?, tenfold(scaling), memory(scaling, browser)];
+    Ok(tables.map(|rows| rows.join("\n")).join("\n\n"))
+}

@@ -1,0 +1,18 @@
+//! What the targets share. Whatever a parser accepts is then used, since it must be fit for that.
+
+#[path = "../native-train/src/bridge/reply.rs"]
+pub mod reply;
+#[path = "../src/share/mod.rs"]
+pub mod share;
+
+use mage_core::{Game, Opponent, Replay, Rules, Seat, Seed, Uniform, play_out};
+
+/// Plays a meta-episode with a file of levels or of an opponent, if the game takes it.
+pub fn play_file(game: &dyn Game, bytes: &[u8]) {
+    let file = Opponent::File { name: "file".into(), text: mage_core::decode_text(bytes) };
+    let rules = Rules { episodes: 1, protocol: game.default_protocol(), ..Rules::default() };
+    match Replay::new(game, Some(file), rules, Seat::First, Seed(0)).start(game) {
+        Ok(mut meta) => play_out(&mut meta, &mut Uniform(Seed(0).dice())).unwrap(),
+        Err(error) => assert!(error.to_string().starts_with("file"), "{error}"),
+    }
+}

@@ -1,0 +1,4 @@
+//! Sokoban levels.
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| mage_fuzz::play_file(mage_games::sokoban::GAME, bytes));

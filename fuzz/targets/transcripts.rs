@@ -1,0 +1,17 @@
+//! Transcripts, as the lab imports them.
+#![no_main]
+
+use mage_core::Transcript;
+use mage_fuzz::share;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let Ok(transcript) = share::first_transcript(bytes) else { return };
+    let Some(replay) = transcript.replay.clone().filter(|it| share::check(it).is_ok()) else {
+        return;
+    };
+    let game = mage_games::game(&replay.game).unwrap();
+    if let Ok(meta) = transcript.retrace(game, |_, _| {}) {
+        // What the lab exports, it has to import.
+        Transcript::of(0, &meta, Some(replay)).retrace(game, |_, _| {}).unwrap();
+    }
+});

@@ -1,0 +1,19 @@
+//! The JSON that `mage eval --transcripts` writes.
+
+use mage_core::Transcript;
+
+/// Only so much of a file is read, so its first meta-episode has to end within it.
+pub const MOST_BYTES: usize = 1 << 20;
+
+/// `start` is a file's first [`MOST_BYTES`].
+pub fn first_transcript(start: &[u8]) -> Result<Transcript, String> {
+    let text = mage_core::decode_text(start);
+    let first = serde_json::Deserializer::from_str(&text).into_iter::<Transcript>().next();
+    let transcript = first.ok_or("it is empty")?.map_err(|error| {
+        match error.is_eof() && start.len() >= MOST_BYTES {
+            true => "its first meta-episode is over the limit of 1 MiB".to_owned(),
+            false => format!("it is not a transcript ({error})"),
+        }
+    })?;
+    transcript.check_format().map(|()| transcript).map_err(|error| error.to_string())
+}

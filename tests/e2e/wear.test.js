@@ -1,0 +1,85 @@
+// Long and rough use.
+import assert from "node:assert/strict";
+import { after, test } from "node:test";
+
+import { button } from "./checks.js";
+import { openSite, playEpisode } from "./site.js";
+import { heldAfter } from "./weight.js";
+
+const site = await openSite();
+after(site.close);
+
+test("a thousand meta-episodes leave the tab holding no more than two hundred did", async (t) => {
+  const { page, held } = await heldAfter(site, [200, 1000]);
+  t.diagnostic(JSON.stringify(held));
+  // Each is less than one node, one listener, or 700 bytes for each meta-episode in between.
+  for (const [what, slack] of Object.entries({ nodes: 200, listeners: 20, heap: 2 ** 19, page: 2 ** 17, worker: 2 ** 19 })) {
+    assert.ok(held[1][what] - held[0][what] <= slack, `${what}: ${JSON.stringify(held)}`);
+  }
+  assert.deepEqual(page.problems, []);
+});
+
+for (const game of ["kuhn", "tictactoe", "shop"]) {
+  test(`rapid clicks on everything leave ${game} playable`, async () => {
+    const page = await site.visit(`?seed=1&hands=1#${game}/play`);
+    await page.getByText("CPU · WebAssembly").waitFor();
+    const clicks = await page.evaluate(async () => {
+      let [state, clicks] = [1, 0];
+      const below = (count) => (state = (state * 48271) % 2147483647) % count;
+      // Training has its own test, and the rest would open a dialog or leave the game.
+      const spared = /^(Train|Story|Download|Export|Copy link)$/;
+      for (let round = 0; round < 300; round++) {
+        const places = below(12) ? ".panel:not([hidden]) button, .message button" : ".tabs a";
+        const controls = [...document.querySelectorAll(places)].filter((it) => !spared.test(it.textContent));
+        const control = controls[below(controls.length)];
+        for (let times = below(3); control && times >= 0; times--, clicks++) control.click();
+        await new Promise((resolve) => setTimeout(resolve, below(4) ? 0 : 40));
+      }
+      return clicks;
+    });
+    assert.ok(clicks > 300, `${clicks}`);
+    assert.deepEqual(await page.locator(".error, .failure").allTextContents(), []);
+    await page.evaluate((game) => (location.hash = `${game === "kuhn" ? "tictactoe" : "kuhn"}/play`), game);
+    await page.panel.locator(game === "kuhn" ? ".cell" : ".felt").first().waitFor();
+    assert.equal(await playEpisode(page), "Start episode 2");
+    assert.deepEqual(page.problems, []);
+  });
+}
+
+test("two tabs each keep to their own game", async () => {
+  const first = await site.visit("?seed=1&hands=1#kuhn/play");
+  const second = await site.beside(first, "?seed=2&hands=1#kuhn/play");
+  for (const onward of ["Start episode 2", "Start episode 3", "Play again"]) {
+    for (const page of [first, second]) {
+      assert.equal(await playEpisode(page), onward);
+      if (onward !== "Play again") await button(page, onward).click();
+    }
+  }
+  const seen = (page) => page.panel.locator(".track b, .lines").allTextContents();
+  const together = await seen(first);
+  assert.deepEqual([...first.problems, ...second.problems], []);
+
+  const alone = await site.visit("?seed=1&hands=1#kuhn/play");
+  while ((await playEpisode(alone)) !== "Play again") await alone.panel.locator(".prompt button").click();
+  assert.deepEqual(await seen(alone), together);
+});
+
+test("a run trains in one tab at a time, and another takes it up where it was left", async () => {
+  const first = await site.visit("#kuhn/train");
+  const second = await site.beside(first, "#kuhn/train");
+  const [here, there] = [first, second].map((page) => page.getByRole("region", { name: "Run A" }));
+  await here.getByLabel("Population").selectOption({ index: 1 });
+  await button(here, "Train").click();
+  await here.getByText(/^[2-9] of 200 updates/).waitFor();
+  await button(there, "Step").click();
+  assert.match(await there.getByRole("alert").innerText(), /Another tab is training this run/);
+
+  await button(here, "Pause").click();
+  const done = Number.parseInt(await here.getByText(/of 200 updates/).innerText());
+  await button(there, "Step").click();
+  // The pause may have come before the last update's checkpoint was kept.
+  await there.getByText(new RegExp(`^(${done}|${done + 1}) of 200 updates`)).waitFor();
+  await button(there, "Train").waitFor();
+  assert.equal(await there.getByLabel("Population").inputValue(), await here.getByLabel("Population").inputValue());
+  assert.deepEqual([...first.problems, ...second.problems], []);
+});
