@@ -13,7 +13,7 @@ use std::array::from_fn;
 
 use fearless_simd::{Level, dispatch, f32x4, f32x8, prelude::*};
 
-use crate::{blocks, lanes::exponentiate};
+use crate::lanes::exponentiate;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Attention<'a> {
@@ -48,17 +48,6 @@ impl Attention<'_> {
     /// call leaves for the next.
     pub fn forward(self, inputs: [&[f32]; 3], out: &mut [f32], scratch: &mut Vec<[f32; 4]>) {
         sized!(forward(self, inputs, out, scratch));
-    }
-
-    /// The same as products of matrices, where neighbouring queries see much the same keys. That is
-    /// the faster, but a query's rounding then depends on its neighbours.
-    pub fn forward_in_blocks(self, inputs: [&[f32]; 3]) -> Vec<f32> {
-        blocks::forward(self, inputs)
-    }
-
-    /// The gradient of each input, from that of the result.
-    pub fn backward(self, inputs: [&[f32]; 3], gradient: &[f32]) -> [Vec<f32>; 3] {
-        blocks::backward(self, inputs, gradient)
     }
 }
 

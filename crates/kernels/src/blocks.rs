@@ -11,33 +11,18 @@ const SIDE: usize = 32;
 /// A row for each key, of a number for each query.
 type Scores = Vec<[f32; SIDE]>;
 
+/// Who sees whom, worked out once for every layer of a pass. It is faster than [`Attention::forward`],
+/// but a query's rounding depends on its neighbours.
+#[derive(Debug)]
+pub struct Blocks(Vec<(Vec<usize>, Scores)>);
+
 struct Block<'a> {
     op: Attention<'a>,
     first: usize,
     count: usize,
-    keys: Vec<usize>,
+    keys: &'a [usize],
     /// Zero where a query sees a key.
-    mask: Scores,
-}
-
-/// `height` is the number of keys in all.
-fn blocks(op: Attention<'_>, height: usize) -> impl Iterator<Item = Block<'_>> {
-    let mut places = vec![usize::MAX; height];
-    op.visible.chunks(SIDE).enumerate().map(move |(index, visible)| {
-        let (mut keys, mut mask) = (Vec::new(), Scores::new());
-        for (query, rows) in visible.iter().enumerate() {
-            for &row in rows {
-                if places[row] == usize::MAX {
-                    places[row] = keys.len();
-                    keys.push(row);
-                    mask.push([-1e30; SIDE]);
-                }
-                mask[places[row]][query] = 0.0;
-            }
-        }
-        keys.iter().for_each(|&row| places[row] = usize::MAX);
-        Block { op, first: index * SIDE, count: visible.len(), keys, mask }
-    })
+    mask: &'a Scores,
 }
 
 fn add(to: &mut [f32], from: &[f32], scale: f32) {
@@ -88,7 +73,7 @@ impl Block<'_> {
     }
 
     fn weigh(&self, queries: &[f32], keys: &[f32], weights: &mut Scores) {
-        weights.clone_from(&self.mask);
+        weights.clone_from(self.mask);
         Panels::of_columns(queries, self.op.head_size)
             .add_product(keys, weights.as_flattened_mut());
         dispatch!(Level::new(), simd => softmax(simd, weights, self.scale()));
@@ -140,66 +125,108 @@ fn softmax_backward<S: Simd>(simd: S, weights: &Scores, slopes: &mut Scores) {
     }
 }
 
-pub(crate) fn forward(op: Attention, [queries, keys, values]: [&[f32]; 3]) -> Vec<f32> {
-    let (size, mut out, mut weights) = (op.head_size, vec![0.0; queries.len()], Scores::new());
-    for block in blocks(op, keys.len() / (op.kv_heads * size)) {
-        // Sequences that are decoded side by side share few keys.
-        let visible = &op.visible[block.first..][..block.count];
-        if 4 * visible.iter().map(Vec::len).sum::<usize>() < SIDE * block.keys.len() {
-            let own = block.first * op.heads * size..(block.first + block.count) * op.heads * size;
-            let inputs = [&queries[own.clone()], keys, values];
-            Attention { visible, ..op }.forward(inputs, &mut out[own], &mut Vec::new());
-            continue;
-        }
-        for kv_head in 0..op.kv_heads {
-            let [keys, values] = [keys, values]
-                .map(|all| block.gather(all, block.key_starts(kv_head), block.keys.len()));
-            let values = Panels::of_rows(&values, size);
-            for head in block.sharing(kv_head) {
-                block.weigh(
-                    &block.gather(queries, block.query_starts(head), SIDE),
-                    &keys,
-                    &mut weights,
-                );
-                block.scatter(
-                    &mut out,
-                    block.query_starts(head),
-                    &block.mix(&weights, &values),
-                    1.0,
-                );
+impl Blocks {
+    pub fn new(visible: &[Vec<usize>]) -> Self {
+        let height = visible.iter().flatten().max().map_or(0, |last| last + 1);
+        let mut places = vec![usize::MAX; height];
+        let block = |visible: &[Vec<usize>]| {
+            let (mut keys, mut mask) = (Vec::new(), Scores::new());
+            for (query, rows) in visible.iter().enumerate() {
+                for &row in rows {
+                    if places[row] == usize::MAX {
+                        places[row] = keys.len();
+                        keys.push(row);
+                        mask.push([-1e30; SIDE]);
+                    }
+                    mask[places[row]][query] = 0.0;
+                }
+            }
+            keys.iter().for_each(|&row| places[row] = usize::MAX);
+            (keys, mask)
+        };
+        Self(visible.chunks(SIDE).map(block).collect())
+    }
+
+    fn each<'a>(&'a self, op: Attention<'a>) -> impl Iterator<Item = Block<'a>> {
+        self.0.iter().zip((0..).step_by(SIDE)).map(move |((keys, mask), first)| Block {
+            op,
+            first,
+            count: SIDE.min(op.visible.len() - first),
+            keys,
+            mask,
+        })
+    }
+
+    /// `op` has the lists that these were made of.
+    pub fn forward(&self, op: Attention, [queries, keys, values]: [&[f32]; 3]) -> Vec<f32> {
+        let (size, mut out, mut weights) = (op.head_size, vec![0.0; queries.len()], Scores::new());
+        for block in self.each(op) {
+            // Sequences that are decoded side by side share few keys.
+            let visible = &op.visible[block.first..][..block.count];
+            if 4 * visible.iter().map(Vec::len).sum::<usize>() < SIDE * block.keys.len() {
+                let own =
+                    block.first * op.heads * size..(block.first + block.count) * op.heads * size;
+                let inputs = [&queries[own.clone()], keys, values];
+                Attention { visible, ..op }.forward(inputs, &mut out[own], &mut Vec::new());
+                continue;
+            }
+            for kv_head in 0..op.kv_heads {
+                let [keys, values] = [keys, values]
+                    .map(|all| block.gather(all, block.key_starts(kv_head), block.keys.len()));
+                let values = Panels::of_rows(&values, size);
+                for head in block.sharing(kv_head) {
+                    block.weigh(
+                        &block.gather(queries, block.query_starts(head), SIDE),
+                        &keys,
+                        &mut weights,
+                    );
+                    block.scatter(
+                        &mut out,
+                        block.query_starts(head),
+                        &block.mix(&weights, &values),
+                        1.0,
+                    );
+                }
             }
         }
+        out
     }
-    out
-}
 
-pub(crate) fn backward(op: Attention, inputs: [&[f32]; 3], gradient: &[f32]) -> [Vec<f32>; 3] {
-    let ([queries, keys, values], size) = (inputs, op.head_size);
-    let [mut d_queries, mut d_keys, mut d_values] = inputs.map(|input| vec![0.0; input.len()]);
-    let (mut weights, mut slopes) = (Scores::new(), Scores::new());
-    for block in blocks(op, keys.len() / (op.kv_heads * size)) {
-        for kv_head in 0..op.kv_heads {
-            let [keys, values] = [keys, values]
-                .map(|all| block.gather(all, block.key_starts(kv_head), block.keys.len()));
-            let [mut d_key, mut d_value] = [(); 2].map(|()| vec![0.0; keys.len()]);
-            let key_panels = Panels::of_rows(&keys, size);
-            for head in block.sharing(kv_head) {
-                let [queries, d_out] = [queries, gradient]
-                    .map(|all| block.gather(all, block.query_starts(head), SIDE));
-                block.weigh(&queries, &keys, &mut weights);
-                slopes.clear();
-                slopes.resize(weights.len(), [0.0; SIDE]);
-                Panels::of_columns(&d_out, size).add_product(&values, slopes.as_flattened_mut());
-                dispatch!(Level::new(), simd => softmax_backward(simd, &weights, &mut slopes));
+    /// The gradient of each input, from that of the result.
+    pub fn backward(&self, op: Attention, inputs: [&[f32]; 3], gradient: &[f32]) -> [Vec<f32>; 3] {
+        let ([queries, keys, values], size) = (inputs, op.head_size);
+        let [mut d_queries, mut d_keys, mut d_values] = inputs.map(|input| vec![0.0; input.len()]);
+        let (mut weights, mut slopes) = (Scores::new(), Scores::new());
+        for block in self.each(op) {
+            for kv_head in 0..op.kv_heads {
+                let [keys, values] = [keys, values]
+                    .map(|all| block.gather(all, block.key_starts(kv_head), block.keys.len()));
+                let [mut d_key, mut d_value] = [(); 2].map(|()| vec![0.0; keys.len()]);
+                let key_panels = Panels::of_rows(&keys, size);
+                for head in block.sharing(kv_head) {
+                    let [queries, d_out] = [queries, gradient]
+                        .map(|all| block.gather(all, block.query_starts(head), SIDE));
+                    block.weigh(&queries, &keys, &mut weights);
+                    slopes.clear();
+                    slopes.resize(weights.len(), [0.0; SIDE]);
+                    Panels::of_columns(&d_out, size)
+                        .add_product(&values, slopes.as_flattened_mut());
+                    dispatch!(Level::new(), simd => softmax_backward(simd, &weights, &mut slopes));
 
-                Panels::of_rows(&d_out, size).add_product(weights.as_flattened(), &mut d_value);
-                Panels::of_rows(&queries, size).add_product(slopes.as_flattened(), &mut d_key);
-                let d_query = block.mix(&slopes, &key_panels);
-                block.scatter(&mut d_queries, block.query_starts(head), &d_query, block.scale());
+                    Panels::of_rows(&d_out, size).add_product(weights.as_flattened(), &mut d_value);
+                    Panels::of_rows(&queries, size).add_product(slopes.as_flattened(), &mut d_key);
+                    let d_query = block.mix(&slopes, &key_panels);
+                    block.scatter(
+                        &mut d_queries,
+                        block.query_starts(head),
+                        &d_query,
+                        block.scale(),
+                    );
+                }
+                block.scatter(&mut d_keys, block.key_starts(kv_head), &d_key, block.scale());
+                block.scatter(&mut d_values, block.key_starts(kv_head), &d_value, 1.0);
             }
-            block.scatter(&mut d_keys, block.key_starts(kv_head), &d_key, block.scale());
-            block.scatter(&mut d_values, block.key_starts(kv_head), &d_value, 1.0);
         }
+        [d_queries, d_keys, d_values]
     }
-    [d_queries, d_keys, d_values]
 }

@@ -17,12 +17,14 @@ mod blocks;
 mod int8;
 mod lanes;
 mod odds;
+mod panels;
 mod product;
 mod rows;
 mod wide;
 
 pub use attention::Attention;
+pub use blocks::Blocks;
 pub use int8::int8_dots;
 pub use odds::{all_finite, pick, weigh};
-pub use product::Panels;
+pub use panels::Panels;
 pub use rows::{gate, gate_backward, normalise, normalise_backward, turn};

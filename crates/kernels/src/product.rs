@@ -6,88 +6,35 @@
 
 use std::ops::Range;
 
-use crate::wide::{self, Lanes, Work};
+use crate::{
+    Panels,
+    wide::{self, Lanes, Work},
+};
 
-const LANES: usize = 16;
+pub(crate) const LANES: usize = 16;
 /// So many rows go through all the panels before the next do, and stay in the cache meanwhile.
 const ROWS: usize = 96;
 
-/// One line of the cache.
-#[derive(Debug, Clone, Copy, Default)]
-#[repr(align(64))]
-struct Line([f32; LANES]);
-
-/// The right factor of a product, of any size, cut into panels of 16 columns.
-#[derive(Debug, Clone, Default)]
-pub struct Panels {
-    depth: usize,
-    width: usize,
-    /// `depth` of them for each panel.
-    lines: Vec<Line>,
+/// One panel, in lines of [`LANES`] numbers.
+#[derive(Clone, Copy)]
+pub(crate) struct Slab<'a> {
+    pub lines: &'a [[f32; LANES]],
+    /// The lines of a row.
+    pub stride: usize,
+    /// Its columns in the whole matrix.
+    pub first: usize,
+    pub width: usize,
 }
 
-impl Panels {
-    /// From a matrix with rows of this width.
-    pub fn of_rows(rows: &[f32], width: usize) -> Self {
-        let depth = rows.len() / width;
-        let mut lines = vec![Line::default(); width.div_ceil(LANES) * depth];
-        for (term, row) in rows.chunks_exact(width).enumerate() {
-            let (whole, rest) = row.as_chunks();
-            for (panel, values) in whole.iter().enumerate() {
-                lines[panel * depth + term].0 = *values;
-            }
-            if !rest.is_empty() {
-                lines[whole.len() * depth + term].0[..rest.len()].copy_from_slice(rest);
-            }
-        }
-        Self { depth, width, lines }
-    }
-
-    /// From its transpose, which is how a linear layer's weight is stored.
-    pub fn of_columns(columns: &[f32], depth: usize) -> Self {
-        let width = columns.len() / depth;
-        let mut lines = vec![Line::default(); width.div_ceil(LANES) * depth];
-        for (panel, columns) in lines.chunks_exact_mut(depth).zip(columns.chunks(LANES * depth)) {
-            for (lane, column) in (0..LANES).zip(columns.chunks_exact(depth)) {
-                panel.iter_mut().zip(column).for_each(|(line, value)| line.0[lane] = *value);
-            }
-        }
-        Self { depth, width, lines }
-    }
-
-    pub fn width(&self) -> usize {
-        self.width
-    }
-
-    pub fn column(&self, index: usize) -> impl Iterator<Item = f32> {
-        self.panel(index / LANES).iter().map(move |line| line.0[index % LANES])
-    }
-
-    /// Adds `left` times this matrix to `sum`.
-    pub fn add_product(&self, left: &[f32], sum: &mut [f32]) {
-        multiply(self, left, false, sum);
-    }
-
-    /// Adds the transpose of `left` times this matrix to `sum`.
-    pub fn add_turned_product(&self, left: &[f32], sum: &mut [f32]) {
-        multiply(self, left, true, sum);
-    }
-
-    #[inline(always)]
-    fn panel(&self, index: usize) -> &[Line] {
-        &self.lines[index * self.depth..][..self.depth]
-    }
-}
-
-fn multiply(right: &Panels, left: &[f32], is_turned: bool, sum: &mut [f32]) {
-    let height = sum.len() / right.width;
-    assert_eq!(left.len(), height * right.depth, "the factors fit the result");
+pub(crate) fn multiply(left: &[f32], is_turned: bool, right: &Panels, sum: &mut [f32]) {
+    let height = sum.len() / right.width();
+    assert_eq!(left.len(), height * right.depth(), "the factors fit the result");
     wide::dispatch(Job { left, right, is_turned, height, sum });
 }
 
 struct Job<'a> {
     left: &'a [f32],
-    right: &'a Panels,
+    right: &'a Panels<'a>,
     is_turned: bool,
     height: usize,
     sum: &'a mut [f32],
@@ -106,7 +53,7 @@ impl Work for Job<'_> {
 }
 
 impl Job<'_> {
-    /// A tile is `R` rows by `P` panels. A row that is left over takes `ALONE` panels at a time.
+    /// A tile is `R` rows by `P` lines. A row that is left over takes `ALONE` lines at a time.
     #[inline(always)]
     fn tiled<L: Lanes, const R: usize, const P: usize, const ALONE: usize>(&mut self, lanes: L) {
         let (tiled, paired) = (self.height / R * R, self.height / 2 * 2);
@@ -121,15 +68,17 @@ impl Job<'_> {
 
     #[inline(always)]
     fn band<L: Lanes, const R: usize, const P: usize>(&mut self, lanes: L, rows: Range<usize>) {
-        let (whole, all) = (self.right.width / LANES / P * P, self.right.width.div_ceil(LANES));
-        for panel in (0..whole).step_by(P) {
-            for row in rows.clone().step_by(R) {
-                self.tile::<L, R, P>(lanes, row, panel);
+        for slab in self.right.slabs() {
+            let (whole, all) = (slab.width / LANES / P * P, slab.width.div_ceil(LANES));
+            for line in (0..whole).step_by(P) {
+                for row in rows.clone().step_by(R) {
+                    self.tile::<L, R, P>(lanes, row, slab, line);
+                }
             }
-        }
-        for panel in whole..all {
-            for row in rows.clone().step_by(R) {
-                self.tile::<L, R, 1>(lanes, row, panel);
+            for line in whole..all {
+                for row in rows.clone().step_by(R) {
+                    self.tile::<L, R, 1>(lanes, row, slab, line);
+                }
             }
         }
     }
@@ -139,18 +88,21 @@ impl Job<'_> {
         &mut self,
         lanes: L,
         row: usize,
-        panel: usize,
+        slab: Slab,
+        line: usize,
     ) {
-        let (depth, width) = (self.right.depth, self.right.width);
-        let (mut panels, mut tile) = ([&[][..]; P], [[lanes.splat(0.0); P]; R]);
-        for at in 0..P {
-            panels[at] = self.right.panel(panel + at);
-        }
+        let (depth, width) = (self.right.depth(), self.right.width());
+        // Said once here, these keep the checks out of the loops.
+        assert!(row < self.height && R <= self.height - row);
+        assert!(line < slab.stride && P <= slab.stride - line);
+        let (mut tile, mut rights) = ([[lanes.splat(0.0); P]; R], slab.lines);
         if self.is_turned {
-            assert!(row < self.height && R <= self.height - row, "the tile is within the result");
-            for (term, left) in (0..depth).zip(self.left.chunks_exact(self.height)) {
+            let mut lefts = self.left;
+            while let Some(left) = lefts.split_off(..self.height)
+                && let Some(right) = rights.split_off(..slab.stride)
+            {
                 let left = &left[row..][..R];
-                add_term(lanes, &mut tile, |at| left[at], panels, term);
+                add_term(lanes, &mut tile, |at| left[at], &right[line..][..P]);
             }
         } else {
             let mut rows = [&[][..]; R];
@@ -158,12 +110,14 @@ impl Job<'_> {
                 rows[at] = &self.left[(row + at) * depth..][..depth];
             }
             for term in 0..depth {
-                add_term(lanes, &mut tile, |at| rows[at][term], panels, term);
+                let Some(right) = rights.split_off(..slab.stride) else { break };
+                add_term(lanes, &mut tile, |at| rows[at][term], &right[line..][..P]);
             }
         }
-        if P > 1 || (panel + 1) * LANES <= width {
+        if P > 1 || (line + 1) * LANES <= slab.width {
             for at in 0..R {
-                let sums = &mut self.sum[(row + at) * width + panel * LANES..][..P * LANES];
+                let sums =
+                    &mut self.sum[(row + at) * width + slab.first + line * LANES..][..P * LANES];
                 for (sums, line) in sums.as_chunks_mut().0.iter_mut().zip(tile[at]) {
                     *sums = lanes.array(lanes.add(lanes.load(sums), line));
                 }
@@ -183,19 +137,17 @@ fn add_term<L: Lanes, const R: usize, const P: usize>(
     lanes: L,
     tile: &mut [[L::Vector; P]; R],
     left: impl Fn(usize) -> f32,
-    panels: [&[Line]; P],
-    term: usize,
+    right: &[[f32; LANES]],
 ) {
     for row in 0..R {
         let factor = lanes.splat(left(row));
-        for panel in 0..P {
-            let right = lanes.load(&panels[panel][term].0);
-            tile[row][panel] = lanes.mul_add(factor, right, tile[row][panel]);
+        for line in 0..P {
+            tile[row][line] = lanes.mul_add(factor, lanes.load(&right[line]), tile[row][line]);
         }
     }
 }
 
-/// Adds to the last columns, which do not fill a panel.
+/// Adds to the last columns, which do not fill a line.
 #[inline(never)]
 fn add_some(rows: &mut [f32], width: usize, lines: &[[f32; LANES]]) {
     for (row, line) in rows.chunks_exact_mut(width).zip(lines) {
@@ -222,7 +174,9 @@ mod tests {
         let numbers = |count: usize| -> Vec<f32> {
             (0..count).map(|at| ((at * at + count) % 23) as f32 - 11.0).collect()
         };
-        for [height, depth, width] in [[1, 1, 1], [2, 7, 64], [11, 5, 95], [107, 33, 168]] {
+        for [height, depth, width] in
+            [[1, 1, 1], [2, 7, 64], [11, 5, 95], [9, 12, 22], [5, 8, 112], [107, 36, 168]]
+        {
             let (left, right) = (numbers(height * depth), numbers(depth * width));
             let cell = |at: usize| {
                 let term =
@@ -238,7 +192,7 @@ mod tests {
                     way(&mut Job { left: &left, right, is_turned, height, sum })
                 };
                 let ways: [Way; 4] = [
-                    &|sum| multiply(right, &left, is_turned, sum),
+                    &|sum| multiply(&left, is_turned, right, sum),
                     &|sum| {
                         job(
                             sum,

@@ -19,6 +19,8 @@ pub(crate) struct Attention {
     pub head_size: usize,
     /// For each query, the rows of the keys and values that it sees.
     pub visible: Arc<[Vec<usize>]>,
+    #[cfg(feature = "cpu")]
+    blocks: Arc<std::sync::OnceLock<mage_kernels::Blocks>>,
     #[cfg(feature = "gpu")]
     pub(super) uploads: super::gpu::Uploads,
 }
@@ -36,6 +38,8 @@ impl Attention {
             kv_heads,
             head_size,
             visible,
+            #[cfg(feature = "cpu")]
+            blocks: Arc::default(),
             #[cfg(feature = "gpu")]
             uploads: Default::default(),
         }
@@ -49,6 +53,11 @@ impl Attention {
     fn loops(&self) -> mage_kernels::Attention<'_> {
         let Self { heads, kv_heads, head_size, .. } = *self;
         mage_kernels::Attention { heads, kv_heads, head_size, visible: &self.visible }
+    }
+
+    #[cfg(feature = "cpu")]
+    fn blocks(&self) -> &mage_kernels::Blocks {
+        self.blocks.get_or_init(|| mage_kernels::Blocks::new(&self.visible))
     }
 
     fn block(
@@ -96,11 +105,11 @@ impl Op<3> for Attention {
 
     #[cfg(feature = "cpu")]
     fn forward(&self, inputs: [&[f32]; 3]) -> Vec<f32> {
-        self.loops().forward_in_blocks(inputs)
+        self.blocks().forward(self.loops(), inputs)
     }
 
     #[cfg(all(feature = "cpu", feature = "autodiff"))]
     fn backward(&self, inputs: [&[f32]; 3], gradient: &[f32]) -> [Vec<f32>; 3] {
-        self.loops().backward(inputs, gradient)
+        self.blocks().backward(self.loops(), inputs, gradient)
     }
 }

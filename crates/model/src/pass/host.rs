@@ -3,7 +3,7 @@
 
 use std::{ops::Range, sync::Arc};
 
-use mage_kernels::{Attention, Panels, gate, normalise, turn};
+use mage_kernels::{Attention, gate, normalise, turn};
 
 use super::{Cache, Pending};
 use crate::{
@@ -11,6 +11,8 @@ use crate::{
     network::{Network, Pass},
     ops::angles,
 };
+
+type Panels = mage_kernels::Panels<'static>;
 
 /// So many tokens go through all the layers before the next do, and stay in the processor's cache.
 const TOKENS: usize = 48;
