@@ -108,7 +108,14 @@ impl Keeper {
                     continue;
                 }
                 Err(Fault::Device(cause)) => {
-                    self.link = None;
+                    // A model that fails its self-check on the CPU has most likely come damaged.
+                    let link = self.link.take();
+                    if let Some(model) =
+                        shipped.filter(|it| link.is_none_or(|link| !link.holds(*it)))
+                    {
+                        self.files.remove(&model);
+                        self.bypass_cache = true;
+                    }
                     // Trying again would only crash another worker.
                     if matches!(order.request, Some(Request::Open(_))) {
                         break Err(format!("{cause}. If memory ran out, choose a smaller one"));

@@ -86,7 +86,18 @@ fn run(look: &'static Look, coach: Coach) -> AnyView {
         one_opponent: one_opponent.get(),
         mixed_groups: mixed_groups.get(),
     };
-    Effect::watch(switches, move |switches, _, _| coach.reset(*switches), false);
+    let kept = Memo::new(move |_| coach.diary.read().switches);
+    Effect::watch(
+        switches,
+        move |new, _, _| (*new != kept.get_untracked()).then(|| coach.reset(*new)),
+        false,
+    );
+    // A run that another tab left has its own.
+    Effect::new(move || {
+        reward.set(kept.get().reward);
+        one_opponent.set(kept.get().one_opponent);
+        mixed_groups.set(kept.get().mixed_groups);
+    });
 
     let done = Memo::new(move |_| coach.done());
     let is_locked = move || done.get() > 0 || job.is_running();

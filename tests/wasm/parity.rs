@@ -1,5 +1,5 @@
 //! In a browser, each shipped int8 model must give the tokens and logits that its probe holds,
-//! which were computed natively and fill the whole context. This runs once with the `cpu` feature
+//! which were computed natively and fill the whole context. This runs once with the `train` feature
 //! and once with `webgpu`.
 
 use burn::tensor::Device;

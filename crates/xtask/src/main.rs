@@ -75,9 +75,7 @@ fn refuse(cause: &str) -> ExitCode {
 
 fn serve(flags: &[&str]) -> Result<()> {
     let tools = Tools::for_page()?;
-    eprintln!(
-        "The first build compiles burn three times: for the CPU, for training and for WebGPU. Later ones are quick."
-    );
+    eprintln!("The first build compiles burn for each of three workers. Later ones are quick.");
     tools::run(tools.command("trunk serve").args(flags))
 }
 

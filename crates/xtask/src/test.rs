@@ -22,7 +22,8 @@ const FULL: [Stage; 3] = [("peers", peers), ("gpu", gpu), ("cuda", cuda)];
 const PEERS: &str =
     "torch==2.16.0 safetensors numpy transformers==5.27.1 peft==0.22.0 gguf==0.19.0";
 const NATIVE: &str = "--locked --release -p mage-core -p mage-games -p mage-kernels -p mage-model -p mage-learn -p mage-report -p native-train";
-const WORKERS: [&str; 2] = ["-p mage-worker -F cpu", "-p mage-worker -F webgpu"];
+/// Those that have a back end of burn.
+const WORKERS: [&str; 2] = ["-p mage-worker -F train", "-p mage-worker -F webgpu"];
 
 /// The stages with these names, or all if there are none. The error is a name that is unknown.
 pub fn stages<'a>(names: &[&'a str]) -> Result<Vec<Stage>, &'a str> {
@@ -65,7 +66,7 @@ fn lint(tools: &Tools) -> Result<()> {
     }
     let wasm = WORKERS
         .into_iter()
-        .chain(["-p mage-worker -F train", "-p mage-playground"])
+        .chain(["-p mage-worker -F engine", "-p mage-playground"])
         .map(|which| format!("{} {which}", for_browser()));
     for which in [NATIVE.to_owned(), "--locked -p xtask".to_owned()].into_iter().chain(wasm) {
         tools::run(
