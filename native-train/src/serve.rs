@@ -2,19 +2,23 @@
 
 use std::{
     fs::File,
-    io::{IsTerminal, Write},
-    net::Ipv4Addr,
+    io::{self, IsTerminal, Read, Write},
+    net::{Ipv4Addr, TcpListener, TcpStream},
     path::{Path, PathBuf},
     process::{Command, Stdio},
+    time::Duration,
 };
 
 use anyhow::Result;
-use tiny_http::{Header, Method, Request, Response, ResponseBox, Server};
 
 use crate::refuse;
 
 /// As a header it binds the workers too, which the page's own copy cannot.
 const POLICY: &str = include_str!("../../public/policy.txt");
+/// Of a request's line and headers. Other programs' cookies on this host come with them.
+const HEAD_BYTES: usize = 64 << 10;
+const HEADERS: usize = 100;
+const PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -41,19 +45,19 @@ pub fn run(args: Args) -> Result<()> {
             site.display()
         )));
     }
-    let server = Server::http((Ipv4Addr::LOCALHOST, args.port)).map_err(|error| {
+    let server = TcpListener::bind((Ipv4Addr::LOCALHOST, args.port)).map_err(|error| {
         refuse(format!("cannot listen on port {}: {error}; choose another --port", args.port))
     })?;
-    let url = format!("http://{}/", server.server_addr());
+    let url = format!("http://{}/", server.local_addr()?);
     writeln!(std::io::stdout(), "MAGE Playground is at {url} (Ctrl-C stops it)")?;
     if !args.no_open {
         open(&url);
     }
     std::thread::scope(|scope| {
-        for request in server.incoming_requests() {
-            let response = answer(&site, &request);
-            // A browser may hang up at any time.
-            scope.spawn(|| drop(request.respond(response)));
+        // A thread each, and no pool: a browser opens connections that it leaves idle. It may also
+        // hang up at any time.
+        for stream in server.incoming().flatten() {
+            scope.spawn(|| drop(answer(&site, stream)));
         }
     });
     Ok(())
@@ -87,16 +91,26 @@ fn file_of(site: &Path, url: &str) -> Option<PathBuf> {
     Some(if path == site { path.join("index.html") } else { path }).filter(|path| path.is_file())
 }
 
-fn answer(site: &Path, request: &Request) -> ResponseBox {
-    if !matches!(request.method(), Method::Get | Method::Head) {
-        return Response::empty(405).boxed();
+/// The method and the URL, or nothing if what came is no request.
+fn request(stream: &mut TcpStream) -> io::Result<Option<[String; 2]>> {
+    let (mut head, mut length) = (vec![0; HEAD_BYTES], 0);
+    while let more @ 1.. = stream.read(&mut head[length..])? {
+        length += more;
+        let mut headers = [httparse::EMPTY_HEADER; HEADERS];
+        let mut request = httparse::Request::new(&mut headers);
+        match request.parse(&head[..length]) {
+            Ok(httparse::Status::Partial) => continue,
+            Ok(_) => {
+                return Ok(Some([request.method, request.path].map(|it| it.unwrap_or("").into())));
+            }
+            Err(_) => break,
+        }
     }
-    let Some((file, path)) =
-        file_of(site, request.url()).and_then(|it| Some((File::open(&it).ok()?, it)))
-    else {
-        return Response::from_string("There is no such file.").with_status_code(404).boxed();
-    };
-    let kind = match path.extension().and_then(|it| it.to_str()).unwrap_or_default() {
+    Ok(None)
+}
+
+fn kind_of(path: &Path) -> &'static str {
+    match path.extension().and_then(|it| it.to_str()).unwrap_or_default() {
         "html" => "text/html; charset=utf-8",
         "css" => "text/css",
         "js" => "text/javascript",
@@ -104,13 +118,39 @@ fn answer(site: &Path, request: &Request) -> ResponseBox {
         "svg" => "image/svg+xml",
         "wasm" => "application/wasm",
         _ => "application/octet-stream",
+    }
+}
+
+fn head(status: &str, kind: &str, length: u64) -> String {
+    format!(
+        "HTTP/1.1 {status}\r\nContent-Type: {kind}\r\nContent-Length: {length}\r\n\
+         Content-Security-Policy: {}\r\nX-Content-Type-Options: nosniff\r\n\
+         Allow: GET, HEAD\r\nCache-Control: no-cache\r\nConnection: close\r\n\r\n",
+        POLICY.trim()
+    )
+}
+
+fn decline(mut stream: TcpStream, status: &str) -> io::Result<()> {
+    stream.write_all((head(status, "text/plain", status.len() as u64) + status).as_bytes())
+}
+
+/// Answers one request, and closes the connection.
+fn answer(site: &Path, mut stream: TcpStream) -> io::Result<()> {
+    stream.set_read_timeout(Some(PATIENCE))?;
+    let Some([method, url]) = request(&mut stream)? else {
+        return decline(stream, "400 Bad Request");
     };
-    let headers = [
-        ("Content-Type", kind),
-        ("Content-Security-Policy", POLICY.trim()),
-        ("X-Content-Type-Options", "nosniff"),
-        ("Cache-Control", "no-cache"),
-    ];
-    let header = |(name, value)| Header::from_bytes(name, value).expect("it is ASCII");
-    headers.map(header).into_iter().fold(Response::from_file(file), Response::with_header).boxed()
+    if !matches!(&*method, "GET" | "HEAD") {
+        return decline(stream, "405 Method Not Allowed");
+    }
+    let Some((mut file, path)) =
+        file_of(site, &url).and_then(|it| Some((File::open(&it).ok()?, it)))
+    else {
+        return decline(stream, "404 Not Found");
+    };
+    stream.write_all(head("200 OK", kind_of(&path), file.metadata()?.len()).as_bytes())?;
+    if method == "GET" {
+        io::copy(&mut file, &mut stream)?;
+    }
+    Ok(())
 }

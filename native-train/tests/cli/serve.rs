@@ -22,13 +22,15 @@ fn the_site_is_served_and_nothing_beside_it() {
         .unwrap();
     let said = BufReader::new(server.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
     let address = said.split('/').nth(2).unwrap();
+    // A browser opens some that it never uses, and they must hold up no other.
+    let _idle: Vec<_> = (0..32).map(|_| TcpStream::connect(address).unwrap()).collect();
     let ask = |request: &str| {
         let (mut stream, mut answer) = (TcpStream::connect(address).unwrap(), String::new());
         write!(stream, "{request} HTTP/1.1\r\nHost: {address}\r\nConnection: close\r\n\r\n")
             .unwrap();
         stream.read_to_string(&mut answer).map(|_| answer).unwrap()
     };
-    let found = ["GET /?seed=1", "GET /models/a.wasm?build=1", "POST /"].map(ask);
+    let found = ["GET /?seed=1", "GET /models/a.wasm?build=1", "POST /", "HEAD /", "GET"].map(ask);
     let outside = format!("/{}", desk.path("recipe.toml").display());
     let missing = [
         "/../recipe.toml",
@@ -49,6 +51,8 @@ fn the_site_is_served_and_nothing_beside_it() {
     );
     assert!(found[1].ends_with("a.wasm") && found[1].contains("Content-Type: application/wasm"));
     assert!(found[2].starts_with("HTTP/1.1 405"));
+    assert!(found[3].contains("Content-Length: 15\r\n") && found[3].ends_with("\r\n\r\n"));
+    assert!(found[4].starts_with("HTTP/1.1 400"));
     assert!(missing.iter().all(|answer| answer.starts_with("HTTP/1.1 404")), "{missing:?}");
     assert!(String::from_utf8_lossy(&taken.stderr).contains("choose another --port"));
 }
