@@ -9,10 +9,10 @@ import itertools
 import json
 import sys
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx
+from numpy.typing import ArrayLike, NDArray
 from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import load_file
 
@@ -31,17 +31,19 @@ class Graph:
         angles = np.outer(np.arange(self.config["max_position_embeddings"]), speeds)
         self.angles = [self.constant(f(angles).astype(np.float32)) for f in (np.cos, np.sin)]
 
-    def constant(self, values: Any) -> str:
+    def constant(self, values: ArrayLike) -> str:
         name = f"constant{len(self.constants)}"
         self.constants.append(numpy_helper.from_array(np.ascontiguousarray(values), name))
         return name
 
-    def node(self, kind: str, *inputs: str, outputs: tuple[str, ...] = (), **settings: Any) -> str:
+    def node(
+        self, kind: str, *inputs: str, outputs: tuple[str, ...] = (), **settings: float | str
+    ) -> str:
         outputs = outputs or (f"value{len(self.nodes)}",)
         self.nodes.append(helper.make_node(kind, inputs, outputs, **settings))
         return outputs[0]
 
-    def matrix(self, name: str) -> tuple[Any, Any]:
+    def matrix(self, name: str) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
         return self.stored[f"model.{name}.weight"], self.stored[f"model.{name}.weight_scale"]
 
     def linear(self, name: str, x: str) -> str:
@@ -102,7 +104,9 @@ class Graph:
             gate, up = (self.linear(f"{layer}.mlp.{part}_proj", h) for part in ("gate", "up"))
             hidden = self.node("Mul", self.node("QuickGelu", gate, domain=FUSED, alpha=1.0), up)
             x = self.node("Add", x, self.linear(f"{layer}.mlp.down_proj", hidden))
-        self.node("Identity", self.linear("embed_tokens", self.norm("norm", x)), outputs=("logits",))
+        self.node(
+            "Identity", self.linear("embed_tokens", self.norm("norm", x)), outputs=("logits",)
+        )
 
         value = helper.make_tensor_value_info
         inputs = [value("tokens", TensorProto.INT32, ["batch", 1])]

@@ -32,5 +32,9 @@ fn main() -> io::Result<()> {
         hash(path.as_ref(), &mut hasher)?;
     }
     println!("cargo::rustc-env=MAGE_BUILD={:016x}", hasher.finish());
+    // As in the page's own build script.
+    if std::env::var("CARGO_CFG_TARGET_FAMILY").is_ok_and(|family| family == "wasm") {
+        println!("cargo::rustc-link-arg-bins=--keep-section=target_features");
+    }
     Ok(())
 }

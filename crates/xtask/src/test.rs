@@ -48,8 +48,8 @@ pub fn run(stages: &[Stage]) -> Result<()> {
     Ok(())
 }
 
-fn for_browser() -> String {
-    format!("--locked --profile web --target {WASM}")
+fn for_browser(profile: &str) -> String {
+    format!("--locked --profile {profile} --target {WASM}")
 }
 
 fn lint(tools: &Tools) -> Result<()> {
@@ -64,15 +64,17 @@ fn lint(tools: &Tools) -> Result<()> {
     ] {
         tools::run(&mut python(&format!("-m {line}")))?;
     }
-    let wasm = WORKERS
+    let wasm = [("web", WORKERS), ("small", ["-p mage-worker -F engine", "-p mage-playground"])]
         .into_iter()
-        .chain(["-p mage-worker -F engine", "-p mage-playground"])
-        .map(|which| format!("{} {which}", for_browser()));
+        .flat_map(|(profile, all)| all.map(|which| format!("{} {which}", for_browser(profile))));
     for which in [NATIVE.to_owned(), "--locked -p xtask".to_owned()].into_iter().chain(wasm) {
         tools::run(
             &mut tools.command(&format!("cargo clippy --all-targets {which} -- -D warnings")),
         )?;
     }
+    // Nothing is linked, so a libFuzzer that is only named saves needing a C++ compiler.
+    let fuzz = "cargo clippy --locked --manifest-path fuzz/Cargo.toml -- -D warnings";
+    tools::run(tools.command(fuzz).env("CUSTOM_LIBFUZZER_PATH", "unused/libfuzzer.a"))?;
     let docs = format!("cargo doc --no-deps --lib {NATIVE}");
     tools::run(tools.command(&docs).env("RUSTDOCFLAGS", "-D warnings"))
 }
@@ -134,7 +136,7 @@ fn parity(tools: &Tools) -> Result<()> {
     for worker in WORKERS {
         let mut command = tools.command(&format!(
             "cargo test {} {worker} --test parity -- --nocapture",
-            for_browser()
+            for_browser("web")
         ));
         command.env("CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUNNER", "wasm-bindgen-test-runner");
         // Without a GPU, Chromium compiles each shader for the CPU, which takes minutes in all.
