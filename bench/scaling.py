@@ -11,12 +11,13 @@ import tempfile
 from pathlib import Path
 
 GAMES = ("kuhn", "tictactoe", "sokoban", "household", "shop", "treasure", "tools")
+MODELS = Path(__file__).resolve().parents[1] / "models"
 
 
-def run(line: str, threads: int = 1) -> dict[str, float]:
+def run(line: str, *words: str, threads: int = 1) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         process = subprocess.Popen(
-            [sys.argv[1], *line.split()],
+            [sys.argv[1], *line.split(), *words],
             cwd=folder,
             env={**os.environ, "RAYON_NUM_THREADS": str(threads)},
             stdout=subprocess.DEVNULL,
@@ -34,8 +35,15 @@ def run(line: str, threads: int = 1) -> dict[str, float]:
     }
 
 
-def train(game: str, steps: int) -> str:
-    return f"train {game} --out run --set warm_start.steps={steps} --set mage.updates={steps}"
+def train(steps: int) -> str:
+    return f"train kuhn --out run --set warm_start.steps={steps} --set mage.updates={steps}"
+
+
+def peak(game: str) -> float:
+    """Over the first steps of the warm start, and of MAGE from the shipped base model."""
+    stages = [(), ("--model", str(MODELS / game / "base"))]
+    line = f"train {game} --out run --stop-after 3"
+    return max(run(line, *stage, threads=2)["bytes"] for stage in stages)
 
 
 def main() -> None:
@@ -43,11 +51,11 @@ def main() -> None:
     pairs = {
         "1,024 trials, and 10,240": [f"{kuhn} --trials {n}" for n in (1024, 10240)],
         "10 episodes, and 100": [f"{kuhn} --trials 64 --episodes {n}" for n in (10, 100)],
-        "6 training steps, and 60": [train("kuhn", n) for n in (3, 30)],
+        "6 training steps, and 60": [train(n) for n in (3, 30)],
     }
     report = {
         "pairs": [[name, *map(run, lines)] for name, lines in pairs.items()],
-        "trainer": max((run(train(game, 2), threads=2)["bytes"], game) for game in GAMES),
+        "trainer": max((peak(game), game) for game in GAMES),
     }
     print(json.dumps(report))
 
