@@ -1,5 +1,7 @@
 //! MAGE in the tab: the game's own preset, from its shipped base model, in smaller updates.
 
+use std::cell::RefCell;
+
 use burn::tensor::Device;
 use js_sys::{Array, Map, Uint8Array};
 use mage_core::{
@@ -42,9 +44,18 @@ fn recipe(game: &dyn Game, switches: Switches) -> Recipe {
     recipe
 }
 
+/// The bytes all go through one array. With one for each checkpoint, many would wait to be collected.
 fn blob(bytes: &[u8]) -> Blob {
-    Blob::new_with_u8_array_sequence(&Array::of1(&Uint8Array::from(bytes)))
-        .expect("bytes make a blob")
+    thread_local!(static ROOM: RefCell<Uint8Array> = Uint8Array::new_with_length(0).into());
+    let length = bytes.len() as u32;
+    let array = ROOM.with_borrow_mut(|room| {
+        if room.length() < length {
+            *room = Uint8Array::new_with_length(length);
+        }
+        room.subarray(0, length)
+    });
+    array.copy_from(bytes);
+    Blob::new_with_u8_array_sequence(&Array::of1(&array)).expect("bytes make a blob")
 }
 
 pub(crate) struct School {
