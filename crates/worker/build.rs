@@ -34,7 +34,7 @@ fn main() -> io::Result<()> {
     println!("cargo::rustc-env=MAGE_BUILD={:016x}", hasher.finish());
     // As in the page's own build script.
     if std::env::var("CARGO_CFG_TARGET_FAMILY").is_ok_and(|family| family == "wasm") {
-        println!("cargo::rustc-link-arg-bins=--keep-section=target_features");
+        println!("cargo::rustc-link-arg=--keep-section=target_features");
     }
     Ok(())
 }
