@@ -36,10 +36,11 @@ pub(crate) async fn play_all(model: &Model, rollouts: &mut [Rollout]) -> Result<
     for rollout in rollouts {
         waiting.extend(rollout.ask(model, &mut session)?.map(|asking| (rollout, asking)));
     }
-    // A chat model's questions and thoughts are dead branches once they are answered, and each token
-    // costs it many kilobytes. A cache that is three quarters full starts again from those that live.
-    let full = cache_room(model.decoder.is_on_cpu()) / 4 * 3;
-    let mut limit = model.tokenizer.manner().map_or(usize::MAX, |_| full);
+    // Past episodes, and a chat model's answered questions, are dead branches. A cache that is three
+    // quarters full starts again from those that live. A pocket model's tokens cost far less.
+    let times = if model.tokenizer.manner().is_some() { 1 } else { 8 };
+    let full = times * cache_room(model.decoder.is_on_cpu()) / 4 * 3;
+    let mut limit = full;
     while !waiting.is_empty() {
         if session.tree().size() > limit {
             session = Session::new(&model.decoder);

@@ -51,6 +51,24 @@ fn a_trial_is_the_same_in_any_batch_and_differs_between_splits() {
     assert_ne!(play(Split::Validation, 0..1)[0].task().describe(), together[0].task().describe());
 }
 
+/// Together they fill the cache, which then starts again. One alone does not.
+#[test]
+fn a_long_trial_is_the_same_when_the_cache_starts_again() {
+    let evaluation = Evaluation {
+        opponent: Opponent::Named("habits".into()),
+        rules: Rules { episodes: 50, ..Rules::default() },
+        seats: Seats::Both,
+        split: Split::Test,
+        intervention: None,
+        seed: 0,
+    };
+    let evaluator = Evaluator::new(mage_games::game("kuhn").unwrap(), evaluation).unwrap();
+    let model = base("kuhn");
+    let [together, alone] =
+        [0..32, 0..1].map(|trials| block_on(evaluator.play(&model, trials)).unwrap());
+    assert_eq!(story(&together[0]), story(&alone[0]));
+}
+
 #[test]
 fn an_intervention_changes_the_memory_and_nothing_else() {
     let model = base("kuhn");
