@@ -44,7 +44,7 @@ fn main() -> ExitCode {
         },
         ["results", ref games @ ..] => results::run(games),
         ["package"] => Tools::for_page()
-            .and_then(|tools| ship::package(&tools))
+            .and_then(|tools| ship::package(&tools, &test::mage(&tools)?))
             .map(|path| println!("{}", path.display())),
         ["fuzz", ref names @ ..] => fuzz::run(600, names),
         ["gpu"] => gpu::run("wgpu"),

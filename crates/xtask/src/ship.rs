@@ -9,10 +9,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 
-use crate::{
-    test,
-    tools::{self, Tools},
-};
+use crate::tools::{self, Tools};
 
 const POLICY: &str = include_str!("../../../public/policy.txt");
 const COMPLETIONS: [(&str, &str); 4] =
@@ -43,23 +40,23 @@ fn copy(from: &Path, to: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Gives the archive's path.
-pub fn package(tools: &Tools) -> Result<PathBuf> {
+/// Packs this build of the command with the site, and gives the archive's path.
+pub fn package(tools: &Tools, mage: &Path) -> Result<PathBuf> {
     dist(tools)?;
-    let (mage, root) = (test::mage(tools)?, tools::root());
+    let root = tools::root();
     let name = format!("mage-{}-{ARCH}-{OS}", env!("CARGO_PKG_VERSION"));
     let (packages, archive) = (root.join("packages"), format!("{name}.tar.gz"));
     let folder = packages.join(&name);
     let _ = fs::remove_dir_all(&folder);
     fs::create_dir_all(folder.join("completions"))?;
-    copy(&mage, &folder.join(mage.file_name().context("the command has no name")?))?;
+    copy(mage, &folder.join(mage.file_name().context("the command has no name")?))?;
     for (from, to) in
         [("dist", "site"), ("docs", "docs"), ("README.md", "README.md"), ("LICENSE", "LICENSE")]
     {
         copy(&root.join(from), &folder.join(to))?;
     }
     for (shell, file) in COMPLETIONS {
-        let script = Command::new(&mage).args(["completions", shell]).output()?;
+        let script = Command::new(mage).args(["completions", shell]).output()?;
         ensure!(script.status.success(), "`mage completions {shell}` failed");
         fs::write(folder.join("completions").join(file), script.stdout)?;
     }

@@ -1,5 +1,5 @@
-//! `cargo xtask test`. Each stage uses the product's own profile and features, so that burn is
-//! compiled once for each target.
+//! `cargo xtask test`. Each stage uses the product's own profile, so that burn is compiled once
+//! for each target.
 
 use std::{
     env::consts::EXE_SUFFIX,
@@ -22,6 +22,8 @@ const FULL: [Stage; 3] = [("peers", peers), ("gpu", gpu), ("cuda", cuda)];
 const PEERS: &str =
     "torch==2.16.0 safetensors numpy transformers==5.27.1 peft==0.22.0 gguf==0.19.0";
 const NATIVE: &str = "--locked --release -p mage-core -p mage-games -p mage-kernels -p mage-model -p mage-learn -p mage-report -p native-train";
+/// wgpu is half of the native build, and only the `gpu` stage runs it. The lints see it all the same.
+const WITHOUT_GPU: &str = "--no-default-features";
 /// Those that have a back end of burn.
 const WORKERS: [&str; 2] = ["-p mage-worker -F train", "-p mage-worker -F webgpu"];
 
@@ -80,7 +82,7 @@ fn lint(tools: &Tools) -> Result<()> {
 }
 
 fn native(tools: &Tools) -> Result<()> {
-    tools::run(&mut tools.command(&format!("cargo test --no-fail-fast {NATIVE}")))
+    tools::run(&mut tools.command(&format!("cargo test --no-fail-fast {NATIVE} {WITHOUT_GPU}")))
 }
 
 /// The tests of the `mage` command that are ignored because they need something installed.
@@ -90,7 +92,8 @@ pub fn ignored(tools: &Tools, module: &str, features: &str) -> Command {
 
 fn bridge(tools: &Tools) -> Result<()> {
     let python = tools.python("adapters", "open_spiel==2.0.2 textworld==1.8.0")?;
-    tools::run(ignored(tools, "adapters", "").env("MAGE_TEST_PYTHON", python("").get_program()))
+    let mut tests = ignored(tools, "adapters", WITHOUT_GPU);
+    tools::run(tests.env("MAGE_TEST_PYTHON", python("").get_program()))
 }
 
 fn gpu(tools: &Tools) -> Result<()> {
@@ -105,7 +108,12 @@ fn cuda(tools: &Tools) -> Result<()> {
 
 /// Builds the command, and gives its path.
 pub fn mage(tools: &Tools) -> Result<PathBuf> {
-    tools::run(&mut tools.command("cargo build --locked --release -p native-train"))?;
+    mage_with(tools, "")
+}
+
+fn mage_with(tools: &Tools, features: &str) -> Result<PathBuf> {
+    let line = format!("cargo build --locked --release -p native-train {features}");
+    tools::run(&mut tools.command(&line))?;
     let metadata = tools::json(&mut tools.command("cargo metadata --no-deps --format-version 1"))?;
     let target = metadata["target_directory"].as_str().context("cargo names no target folder")?;
     Ok(Path::new(target).join(format!("release/mage{EXE_SUFFIX}")))
@@ -113,7 +121,7 @@ pub fn mage(tools: &Tools) -> Result<PathBuf> {
 
 fn peers(tools: &Tools) -> Result<()> {
     tools.add_llama_server()?;
-    let (python, mage) = (tools.python("peer", PEERS)?, mage(tools)?);
+    let (python, mage) = (tools.python("peer", PEERS)?, mage_with(tools, WITHOUT_GPU)?);
     let mut tests = python("-B -m unittest discover -v -s tests/peers");
     tools::run(tests.env("MAGE", &mage).env("PATH", tools.path()))?;
 
@@ -149,12 +157,13 @@ fn parity(tools: &Tools) -> Result<()> {
 }
 
 fn page(tools: &Tools) -> Result<()> {
-    let archive = crate::ship::package(tools)?;
+    let mage = mage_with(tools, WITHOUT_GPU)?;
+    let archive = crate::ship::package(tools, &mage)?;
     // A test compares the page's figures with the command's.
     tools::run(
         tools
             .command("npm test")
-            .env("MAGE", mage(tools)?)
+            .env("MAGE", mage)
             .env("MAGE_ARCHIVE", archive)
             .current_dir(tools::root().join("tests/e2e")),
     )
