@@ -1,9 +1,9 @@
 // The single-agent worlds.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { after, test } from "node:test";
 
-import { ROOT, number, openSite } from "./site.js";
+import { evaluate } from "./command.js";
+import { number, openSite } from "./site.js";
 
 const site = await openSite();
 after(site.close);
@@ -78,10 +78,10 @@ test("Evaluate gives the Pass@3 of the command that it shows", async () => {
   await button(page.panel, "Run").click();
   await page.panel.getByText("100 of 100 trials").waitFor();
 
-  const [, ...command] = (await page.panel.locator("pre").innerText()).split(" ");
-  assert.ok(command.includes("ood"));
+  const command = (await page.panel.locator("pre").innerText()).replace("mage eval ", "");
+  assert.match(command, /--split ood/);
   for (const [column, flags] of [[], ["--intervene", "blank"]].entries()) {
-    const report = JSON.parse(execFileSync("cargo", ["--quiet", "mage", ...command, ...flags, "--json"], { cwd: ROOT }));
+    const report = evaluate(command, ...flags);
     const shown = (await page.panel.locator(`.scores td:nth-of-type(${column + 1})`).allInnerTexts()).map(number);
     // Rounding can tip one trial of the 100.
     assert.ok(Math.abs(shown[0] - 100 * report.episodes[0].win_rate) < 1.1, `${shown}`);
