@@ -30,6 +30,7 @@ macro_rules! sized {
     ($function:ident($op:ident, $($argument:expr),*)) => {
         dispatch!(Level::new(), simd => match ($op.heads % 4, $op.head_size) {
             (0, 16) => $function::<_, 4, WIDE>(simd, $op, 16, $($argument),*),
+            (0, size) if WIDE > 1 && size % 16 == 0 => $function::<_, 4, WIDE>(simd, $op, size, $($argument),*),
             (0, size) => $function::<_, 4, 1>(simd, $op, size, $($argument),*),
             (_, 64) if $op.heads % 3 == 0 => $function::<_, 3, WIDE>(simd, $op, 64, $($argument),*),
             (_, size) => $function::<_, 1, 1>(simd, $op, size, $($argument),*),

@@ -3,7 +3,7 @@ use futures::executor::block_on;
 use mage_core::{Prompt, Seed};
 
 use super::{assert_close, config, folder, reference, weights};
-use crate::{Decoder, Error, Session, Token, TokenTree, read};
+use crate::{Config, Decoder, Error, Session, Token, TokenTree, read};
 
 fn tokens(seed: u64, count: usize) -> Vec<Token> {
     let mut dice = Seed(seed).dice();
@@ -49,6 +49,20 @@ fn decoding_with_the_cache_equals_a_full_pass() {
         }
     }
     assert!(session.tree().size() > 256);
+}
+
+/// The attention loop has a form for each of these.
+#[test]
+fn the_cache_gives_the_reference_with_heads_of_any_number_and_size() {
+    for (heads, size) in [(4, 16), (8, 32), (4, 24), (6, 64), (2, 16)] {
+        let config = Config { num_attention_heads: heads, head_dim: Some(size), ..config("qwen3") };
+        let (weights, tokens) = (weights(&config), tokens(0, 9));
+        let decoder = Decoder::load(&config, &weights, &Device::flex());
+        let mut session = Session::new(&decoder);
+        let nodes = session.tree().insert(&tokens);
+        let found = block_on(session.logits(&nodes)).unwrap();
+        assert_close(&found, &reference::logits(&config, &weights, &tokens), 2e-4);
+    }
 }
 
 #[test]
