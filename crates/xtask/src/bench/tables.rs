@@ -105,11 +105,12 @@ fn against_peers(native: &[Rounds; 2], browser: &Value) -> Result<Vec<String>> {
 fn tenfold(scaling: &Value) -> Vec<String> {
     let pair = |pair: &Value| {
         let times = |key| number(&pair[2][key]) / number(&pair[1][key]);
-        // Trials and episodes are alike, so ten times as many have ten times the tokens.
-        let work = Some(times("tokens")).filter(|it| it.is_finite()).unwrap_or(10.0);
+        // Only training counts its tokens.
+        let work = Some(times("tokens")).filter(|it| it.is_finite());
+        let work = work.map_or("not counted".into(), |work| format!("{work:.1}×"));
         let [less, more] = [1, 2].map(|side| megabytes(&pair[side]["bytes"]));
         let name = pair[0].as_str().unwrap_or_default();
-        format!("| {name} | {work:.1}× | {:.1}× | {less}, {more} |", times("seconds"))
+        format!("| {name} | {work} | {:.1}× | {less}, {more} |", times("seconds"))
     };
     let head =
         ["| ten times the work | tokens | time | peak memory |", "| --- | --: | --: | --: |"];
