@@ -29,12 +29,14 @@ impl Bonus {
             let exploring = f64::from(index + 1 < episodes.len());
             for made in &record.moves {
                 let before = history.entry(made.choice()).or_default();
-                let reward = record.round_rewards[made.round];
+                // A round that is still being played has no reward yet.
+                let reward = record.round_rewards.get(made.round).copied();
+                let error = reward.map_or(0.0, |reward| (reward - before.mean()).abs());
                 let novelty = self.novelty * f64::from(before.is_empty());
-                let curiosity = self.curiosity * (made.surprise() + (reward - before.mean()).abs());
+                let curiosity = self.curiosity * (made.surprise() + error);
                 let penalty = self.repeat_penalty * f64::from(before.mean() < 0.0);
                 bonuses.push(exploring * (novelty + curiosity) - penalty);
-                before.add(reward);
+                reward.into_iter().for_each(|reward| before.add(reward));
             }
             bonuses.extend(record.reflection.as_ref().map(|_| 0.0));
         }

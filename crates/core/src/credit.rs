@@ -102,8 +102,10 @@ impl Credit {
         let mut g = 0.0;
         for (record, reward) in episodes.iter().zip(self.rewards(episodes)).rev() {
             returns.extend(record.reflection.as_ref().map(|_| g));
+            // An episode in which the agent had no move still passes its reward back.
+            g = reward + across * g;
             for from_last in 0..record.moves.len() {
-                g = if from_last == 0 { reward + across * g } else { inside * g };
+                g *= if from_last == 0 { 1.0 } else { inside };
                 returns.push(g);
             }
         }

@@ -284,8 +284,14 @@ impl MetaEpisode {
 
     fn advance(&mut self, play: impl FnOnce(&mut dyn Environment)) {
         let present = self.records.len() - 1;
-        let (environment, record) = (&mut self.environments[present], &mut self.records[present]);
-        play(&mut **environment);
+        play(&mut *self.environments[present]);
+        self.settle();
+    }
+
+    /// Brings the present episode's record up to date, and goes on if no reflection is due.
+    fn settle(&mut self) {
+        let present = self.records.len() - 1;
+        let (environment, record) = (&self.environments[present], &mut self.records[present]);
         record.round_rewards = environment.round_rewards();
         if environment.turn() == Turn::Over {
             record.regret = environment.regret();
@@ -331,5 +337,7 @@ impl MetaEpisode {
         }));
         self.records.push(EpisodeRecord::default());
         self.opponent_moves.push(Vec::new());
+        // An episode can be over before the agent's first move, as when the opponent folds at once.
+        self.settle();
     }
 }

@@ -31,3 +31,11 @@ fn a_bonus_favours_the_step_that_earned_it() {
     assert!((found[0][1] - found[1][1] - 2.0).abs() < 1e-12);
     assert_eq!((found[0][0], found[0][2]), (found[1][0], found[1][2]));
 }
+
+#[test]
+fn a_round_that_is_not_over_earns_only_what_needs_no_reward() {
+    let mut episodes = meta(&[(0, 0.0), (1, 0.0)]);
+    episodes.iter_mut().for_each(|record| record.round_rewards.clear());
+    let bonus = Bonus { novelty: 1.0, repeat_penalty: 1.0, curiosity: 1.0 };
+    assert_eq!(bonus.of(&episodes), [3.0, 0.0]);
+}

@@ -129,3 +129,10 @@ proptest! {
         prop_assert_eq!(found, vec![0.0; 4 * size]);
     }
 }
+
+#[test]
+fn an_episode_without_a_move_passes_its_reward_back() {
+    // D = (0, 1, −1). The second episode's G is 1 − 0.6, which its notes and the first move share.
+    let episodes = meta(&[(0.0, vec![0]), (1.0, vec![]), (0.0, vec![0])]);
+    check(&Credit::default().returns(&episodes), &[0.24, 0.4, -1.0, -1.0]);
+}

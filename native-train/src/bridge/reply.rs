@@ -53,7 +53,6 @@ impl State {
             self.legal.iter().enumerate().any(|(other_at, other)| other_at != at && clashes(other))
         };
         Some(match self.legal.len() {
-            _ if self.done && steps == 0 => "ended an episode before its first step".into(),
             _ if self.done => return None,
             _ if steps >= MOST_STEPS => format!("let an episode go on past {MOST_STEPS} steps"),
             0 => "gave no legal action, though the episode is not done".into(),

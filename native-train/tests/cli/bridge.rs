@@ -35,6 +35,16 @@ fn rewards_wins_and_typed_moves_come_through() {
 }
 
 #[test]
+fn an_episode_that_ends_before_the_first_move_keeps_its_reward() {
+    let desk = desk_with(r#"echo '{"text": "They fold.", "reward": 2, "done": true}'; continue"#);
+    for script in ["random", "tutor"] {
+        let report = desk.eval(&format!("{GAME} --scripted {script} --trials 3"));
+        let means = report["episodes"].as_array().unwrap().iter().map(|it| it["mean"].as_f64());
+        assert_eq!(means.collect::<Vec<_>>(), [Some(2.0); 3]);
+    }
+}
+
+#[test]
 fn a_child_that_fails_is_named_with_the_cause() {
     let reply = |text: &str| format!("echo '{text}'; continue");
     for (before, cause) in [
@@ -46,7 +56,6 @@ fn a_child_that_fails_is_named_with_the_cause() {
         (reply(r#"{"text": "Hm."}"#), "missing field `done`"),
         (reply(r#"{"error": "no data"}"#), "failed at reset: no data"),
         (reply(r#"{"text": "", "done": false}"#), "gave no legal action"),
-        (reply(r#"{"text": "", "done": true}"#), "before its first step"),
         (reply(r#"{"text": "", "legal": ["a", "a"], "done": false}"#), "an action twice"),
         (reply(r#"{"text": "", "legal": ["a"], "done": false}"#), "past 1000 steps"),
     ] {

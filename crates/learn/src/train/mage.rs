@@ -36,7 +36,9 @@ pub(super) struct Experience {
 fn paid(meta: &MetaEpisode, wins_only: bool) -> Cow<'_, [EpisodeRecord]> {
     let mut records = Cow::from(meta.records());
     for (episode, environment) in meta.environments().iter().enumerate().filter(|_| wins_only) {
-        records.to_mut()[episode].round_rewards = vec![environment.is_won().into()];
+        let rounds = &mut records.to_mut()[episode].round_rewards;
+        *rounds = vec![0.0; rounds.len().max(1) - 1];
+        rounds.push(environment.is_won().into());
     }
     records
 }
