@@ -109,6 +109,7 @@ pub struct Output {
     forgetful_prompts: usize,
     #[serde(flatten)]
     pub report: Report,
+    plans: (f64, f64),
 }
 
 impl Args {
@@ -266,6 +267,7 @@ pub async fn measure(args: &Args) -> Result<Output> {
         endpoint,
         forgetful_prompts,
         report: tally.report(evaluator.bounds()),
+        plans: (tally.plans().kept(), tally.plans().coverage()),
     })
 }
 

@@ -77,7 +77,9 @@ pub fn read(path: &Path) -> Result<Recipe> {
 
 /// A recipe that names no protocol has its game's.
 fn parse_recipe(name: &str, text: &str) -> Result<Recipe> {
-    let (mut recipe, table): (Recipe, toml::Table) = (parse(name, text)?, parse(name, text)?);
+    // The typed reading comes first, since only its errors have a place in the file.
+    let (_, table): (Recipe, toml::Table) = (parse(name, text)?, parse(name, text)?);
+    let mut recipe = Recipe::from_table(table.clone(), Recipe::FORMAT)?;
     if table.get("rules").and_then(|rules| rules.get("protocol")).is_none()
         && let Ok(game) = games::find(&recipe.game)
     {

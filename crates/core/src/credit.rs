@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{EpisodeRecord, bonus::Bonus, choice};
+use crate::{EpisodeRecord, MoveRecord, bonus::Bonus, choice, metrics::Moments};
 
 choice! {
     pub enum Reward as "reward" {
@@ -142,6 +142,33 @@ impl Credit {
         advantages
     }
 
+    /// An addition of ours to the paper's advantage: for each step, the reward of its own round minus
+    /// the group's mean for that round, times the weight of its episode. The members of a group have
+    /// the same luck in a round, so this term has little noise. It is 0 for a reflection, and in an
+    /// episode of one round.
+    pub fn round_terms(
+        &self,
+        group: &[&[EpisodeRecord]],
+        weight_of_episode: impl Fn(usize) -> f64,
+    ) -> Vec<Vec<f64>> {
+        let mut rounds = HashMap::<_, Moments>::new();
+        for (episode, record) in group.iter().flat_map(|episodes| episodes.iter().enumerate()) {
+            for (round, &reward) in record.round_rewards.iter().enumerate() {
+                rounds.entry((episode, round)).or_default().add(reward);
+            }
+        }
+        let of_episode = |(episode, record): (usize, &EpisodeRecord)| {
+            let has_rounds = rounds.contains_key(&(episode, 1));
+            let term = |made: &MoveRecord| {
+                let reward = record.round_rewards.get(made.round).filter(|_| has_rounds)?;
+                Some(weight_of_episode(episode) * (reward - rounds[&(episode, made.round)].mean()))
+            };
+            let moves = record.moves.iter().map(|made| term(made).unwrap_or(0.0));
+            moves.chain(record.reflection.iter().map(|_| 0.0)).collect::<Vec<_>>()
+        };
+        group.iter().map(|it| it.iter().enumerate().flat_map(of_episode).collect()).collect()
+    }
+
     /// Each value minus the mean of those with the same key. Values that are alone, or all equal,
     /// give exactly zero.
     fn centre<K: Copy + Eq + std::hash::Hash>(
@@ -149,7 +176,7 @@ impl Credit {
         values: impl Iterator<Item = (K, f64)>,
     ) -> Vec<f64> {
         let values: Vec<_> = values.collect();
-        let mut peers = HashMap::<K, crate::metrics::Moments>::new();
+        let mut peers = HashMap::<K, Moments>::new();
         for &(key, value) in &values {
             peers.entry(key).or_default().add(value);
         }

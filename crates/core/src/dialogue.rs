@@ -61,7 +61,7 @@ impl Dialogue {
 }
 
 /// A move without the prompt sign and the comma that join it to the episode's text.
-fn plain(text: impl AsRef<str>) -> String {
+pub(crate) fn plain(text: impl AsRef<str>) -> String {
     let text = text.as_ref().trim();
     let text = text.strip_prefix("> ").unwrap_or(text);
     text.strip_suffix(',').unwrap_or(text).to_owned()

@@ -5,7 +5,7 @@ use std::{any::Any, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Dice, Seed, UnknownChoice, choice};
+use crate::{Demonstrator, Dice, Seed, TutorScript, UnknownChoice, choice};
 
 choice! {
     pub enum Seat as "seat" { First = "first", Second = "second" }
@@ -113,10 +113,13 @@ pub trait Game: Sync {
     fn unseen_opponent(&self) -> &'static str;
     /// The opponent of a method that trains against only one.
     fn fixed_opponent(&self) -> &'static str;
-    /// A regular expression for the phrases of the game's text. No token of a pocket model spans two.
-    fn phrase_pattern(&self) -> &'static str;
-    /// Every phrase of the game's text, if they can be listed. Each is then one token of a pocket
-    /// model, and the pattern is not used.
+    /// A regular expression for the phrases of a [tutor's](TutorScript) text. No token of a model that
+    /// the tutor teaches spans two. A game without a tutor has no use for it.
+    fn phrase_pattern(&self) -> &'static str {
+        r" ?\w+|\W"
+    }
+    /// Every phrase of the game's text, if the game cares to list them. Each is then one token of a
+    /// pocket model. Otherwise the tokens are learned from a sample of the text.
     fn phrases(&self) -> Vec<String> {
         Vec::new()
     }
@@ -205,7 +208,7 @@ pub enum Turn {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
-    /// Not in the game's grammar, so nothing in it can be checked.
+    /// It is not in the form of a note, so nothing in it can be checked.
     Malformed,
     /// Well formed, but it claims something that did not happen.
     False,
@@ -251,18 +254,47 @@ pub trait Environment: Any + Send + Sync {
     fn is_won(&self) -> bool {
         self.round_rewards().iter().sum::<f64>() >= crate::record::ROUNDING
     }
-    /// Checks a reflection on this episode, once it is over.
-    fn check(&self, reflection: &str) -> Verdict;
-    /// The scripted warm-start player's move. It may use only what the agent sees.
-    fn tutor_move(&self, notes: &[&str], dice: &mut Dice) -> usize;
-    /// So many independent draws of it.
+    /// What a note may quote of the episode so far, in order. Each fact begins with a line break. By
+    /// default the facts are the lines of the text. A game may word them more briefly, but they must
+    /// say only what the agent saw, and nothing of what it means.
+    fn facts(&self) -> Vec<String> {
+        crate::note::lines(self.text())
+    }
+    /// The script that can show a warm start how an episode is played, if the game has one.
+    fn demonstrator(&self) -> Option<&dyn Demonstrator> {
+        None
+    }
+    /// The game's own tutor, if it has one.
+    fn tutor(&self) -> Option<&dyn TutorScript> {
+        None
+    }
+
+    // A game that was written for version 0.1 implements its tutor as the five methods below, so the
+    // tutor is always reached through them.
+    #[doc(hidden)]
+    fn check(&self, reflection: &str) -> Verdict {
+        self.tutor().map_or(Verdict::Malformed, |tutor| tutor.check_note(reflection))
+    }
+    #[doc(hidden)]
+    fn tutor_move(&self, notes: &[&str], dice: &mut Dice) -> usize {
+        match self.tutor() {
+            Some(tutor) => tutor.draw_moves(notes, dice, 1)[0],
+            None => dice.below(self.legal().len()),
+        }
+    }
+    #[doc(hidden)]
     fn tutor_moves(&self, notes: &[&str], dice: &mut Dice, count: usize) -> Vec<usize> {
-        (0..count).map(|_| self.tutor_move(notes, dice)).collect()
+        match self.tutor() {
+            Some(tutor) => tutor.draw_moves(notes, dice, count),
+            None => (0..count).map(|_| self.tutor_move(notes, dice)).collect(),
+        }
     }
-    /// The scripted warm-start player's move, when that is free text.
-    fn tutor_typing(&self, _dice: &mut Dice) -> String {
-        String::new()
+    #[doc(hidden)]
+    fn tutor_typing(&self, dice: &mut Dice) -> String {
+        self.tutor().map(|tutor| tutor.draw_typed_move(dice)).unwrap_or_default()
     }
-    /// The scripted warm-start player's reflection. It may use only what the agent sees.
-    fn tutor_reflection(&self, notes: &[&str], dice: &mut Dice) -> String;
+    #[doc(hidden)]
+    fn tutor_reflection(&self, notes: &[&str], dice: &mut Dice) -> String {
+        self.tutor().map(|tutor| tutor.draw_note(notes, dice)).unwrap_or_default()
+    }
 }

@@ -25,9 +25,11 @@ mod memory;
 mod meta_episode;
 mod method;
 pub mod metrics;
+pub mod note;
 mod policy;
 mod record;
 mod seed;
+mod teacher;
 mod text;
 mod transcript;
 
@@ -40,10 +42,11 @@ pub use game::{
 };
 pub use inspection::{Examination, Phrase, Reading, TokenOdds};
 pub use memory::{MemoryEntry, MemoryMode, Prompt};
-pub use meta_episode::{Answer, MetaEpisode, OutOfTurn, Question, Rules, Want};
+pub use meta_episode::{Answer, MetaEpisode, MoveContext, OutOfTurn, Question, Rules, Want};
 pub use method::Method;
 pub use policy::{Policy, Tutor, Uniform, play_out};
 pub use record::{EpisodeRecord, MoveRecord, Reflection};
 pub use seed::{Dice, Seed};
+pub use teacher::{Demonstrator, GenericTeacher, Teacher, TutorScript};
 pub use text::decode_text;
 pub use transcript::{Replay, Transcript, retrace};

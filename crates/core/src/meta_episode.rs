@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Archive, Environment, EpisodeRecord, InputError, MemoryEntry, MemoryMode, MoveRecord, Prompt,
     Protocol, Reflection, Seat, Seed, Setup, Task, Turn,
+    note::{self, Planned},
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -71,6 +72,18 @@ pub enum Answer {
 #[error("that is not a legal answer at this point of the meta-episode")]
 pub struct OutOfTurn;
 
+/// What was known of one of the agent's moves when it was made, beyond its [`MoveRecord`].
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MoveContext {
+    /// The index of the move's own piece in the episode's [text](Environment::text).
+    pub start: usize,
+    /// Whether the agent had a note to read.
+    pub had_note: bool,
+    /// What the last note's plan said of the move, if anything.
+    pub planned: Option<Planned>,
+}
+
 pub struct MetaEpisode {
     task: Arc<dyn Task>,
     rules: Rules,
@@ -79,6 +92,8 @@ pub struct MetaEpisode {
     environments: Vec<Box<dyn Environment>>,
     /// One for each environment; the last may be unfinished.
     records: Vec<EpisodeRecord>,
+    /// One for each move of each record.
+    move_contexts: Vec<Vec<MoveContext>>,
     /// For each episode, those that were handed in.
     opponent_moves: Vec<Vec<usize>>,
     written: Vec<MemoryEntry>,
@@ -99,6 +114,7 @@ impl MetaEpisode {
             luck,
             environments,
             records,
+            move_contexts: Vec::new(),
             opponent_moves,
             written,
             implanted,
@@ -175,6 +191,9 @@ impl MetaEpisode {
     fn record_move(&mut self, legal: Vec<String>, action: usize, probabilities: Vec<f64>) {
         let (observation, situation) =
             (self.environment().observation(), self.environment().situation());
+        let (start, had_note) = (self.environment().text().len(), !self.notes().is_empty());
+        let context = MoveContext { start, had_note, planned: self.planned(&legal) };
+        self.move_contexts[self.records.len() - 1].push(context);
         let record = self.record();
         let round = record.round_rewards.len();
         record.moves.push(MoveRecord {
@@ -206,7 +225,7 @@ impl MetaEpisode {
             return Err(OutOfTurn);
         }
         let text = text.trim().to_owned();
-        let verdict = self.environment().check(&text);
+        let verdict = note::check(self.environment(), &text);
         self.record().reflection = Some(Reflection { text, verdict });
         self.remember_and_go_on();
         Ok(())
@@ -232,6 +251,24 @@ impl MetaEpisode {
             (None, Some((_, entries))) => entries,
             (None, None) => &self.written,
         }
+    }
+
+    /// The notes in the memory that the present episode reads, oldest first.
+    pub(crate) fn notes(&self) -> Vec<&str> {
+        self.memory().iter().filter_map(|entry| entry.reflection.as_deref()).collect()
+    }
+
+    /// What the last note's plan says of the agent's choice among `legal`, its present moves.
+    pub fn planned(&self, legal: &[String]) -> Option<Planned> {
+        let (environment, first) =
+            (self.environment(), self.move_contexts[self.records.len() - 1].first());
+        let played = first.map_or(&[][..], |first| &environment.text()[first.start..]);
+        Planned::of(&self.notes(), environment, played, legal)
+    }
+
+    /// For each episode, one for each of the agent's moves.
+    pub fn move_contexts(&self) -> &[Vec<MoveContext>] {
+        &self.move_contexts
     }
 
     /// The episodes so far; the last may be unfinished.
@@ -336,6 +373,7 @@ impl MetaEpisode {
             opponent: self.luck.named("opponent").nth(episode),
         }));
         self.records.push(EpisodeRecord::default());
+        self.move_contexts.push(Vec::new());
         self.opponent_moves.push(Vec::new());
         // An episode can be over before the agent's first move, as when the opponent folds at once.
         self.settle();

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Bounds, EpisodeRecord, MetaEpisode, MoveRecord, Opponent, Rules, Seats, Split, Verdict, choice,
+    Bounds, EpisodeRecord, MetaEpisode, MoveRecord, Opponent, Protocol, Rules, Seats, Split, Verdict, choice,
 };
 
 choice! {
@@ -75,10 +75,16 @@ impl Moments {
     }
 }
 
+impl Extend<f64> for Moments {
+    fn extend<I: IntoIterator<Item = f64>>(&mut self, values: I) {
+        values.into_iter().for_each(|value| self.add(value));
+    }
+}
+
 impl FromIterator<f64> for Moments {
     fn from_iter<I: IntoIterator<Item = f64>>(values: I) -> Self {
         let mut moments = Self::default();
-        values.into_iter().for_each(|value| moments.add(value));
+        moments.extend(values);
         moments
     }
 }
@@ -114,6 +120,47 @@ pub struct ReflectionScore {
     pub truthful: f64,
 }
 
+/// How far the agent's plans can be believed. Only moves that were a choice count.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PlanTally {
+    /// The moves that were made with a note in the memory.
+    with_note: usize,
+    /// Those of them that the last note's plan speaks of.
+    covered: usize,
+    /// Those of them that agree with the plan.
+    kept: usize,
+}
+
+impl PlanTally {
+    pub fn add(&mut self, meta: &MetaEpisode) {
+        let moves = meta.records().iter().flat_map(|record| &record.moves);
+        for (made, context) in moves.zip(meta.move_contexts().iter().flatten()) {
+            self.with_note += usize::from(context.had_note && made.legal.len() > 1);
+            if let Some(planned) = &context.planned {
+                self.covered += 1;
+                self.kept += usize::from(planned.permitted[made.action]);
+            }
+        }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.with_note += other.with_note;
+        self.covered += other.covered;
+        self.kept += other.kept;
+    }
+
+    /// The share of moves that agree with the last note's plan, among those that it speaks of. It is
+    /// 0 if it speaks of none.
+    pub fn kept(self) -> f64 {
+        self.kept as f64 / self.covered.max(1) as f64
+    }
+
+    /// The share of moves that the last note's plan speaks of, among those made with a note.
+    pub fn coverage(self) -> f64 {
+        self.covered as f64 / self.with_note.max(1) as f64
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Report {
     pub trials: usize,
@@ -141,6 +188,16 @@ impl Report {
         match self.ceiling.zip(self.episodes.get(episode)?.regret) {
             Some((ceiling, regret)) => Some(Estimate { mean: ceiling - regret.mean, ..regret }),
             None => self.scored(episode),
+        }
+    }
+
+    /// The figure that a protocol is judged by: Pass@k under `retry`, and under `fresh` the final
+    /// episode's reward. Where the game knows its regret, that takes the reward's place, negated,
+    /// since it ranks players alike with far less noise.
+    pub fn objective(&self, protocol: Protocol) -> f64 {
+        match (protocol, self.episodes.last()) {
+            (Protocol::Fresh, Some(last)) => last.regret.map_or(last.mean, |regret| -regret.mean),
+            _ => self.pass_at_k,
         }
     }
 
@@ -173,6 +230,7 @@ pub struct Tally {
     reflections: usize,
     well_formed: usize,
     truthful: usize,
+    plans: PlanTally,
 }
 
 impl Tally {
@@ -183,6 +241,12 @@ impl Tally {
 
     pub fn add_played(&mut self, meta: &MetaEpisode) {
         self.count(meta.records(), |episode| meta.environments()[episode].is_won());
+        self.plans.add(meta);
+    }
+
+    /// Of the meta-episodes that [`add_played`](Self::add_played) was given.
+    pub fn plans(&self) -> PlanTally {
+        self.plans
     }
 
     /// Adds the best explorer's chance at this task, if it is known. Their mean is then the ceiling.

@@ -42,27 +42,23 @@ impl Policy for Uniform {
     }
 }
 
-/// The game's warm-start player.
+/// The player of the game's own [`TutorScript`](crate::TutorScript).
 pub struct Tutor(pub Dice);
-
-fn notes(meta: &MetaEpisode) -> Vec<&str> {
-    meta.memory().iter().filter_map(|entry| entry.reflection.as_deref()).collect()
-}
 
 impl Tutor {
     /// So many independent draws of its move.
     pub fn choose_many(&mut self, meta: &MetaEpisode, count: usize) -> Vec<usize> {
-        meta.environment().tutor_moves(&notes(meta), &mut self.0, count)
+        meta.environment().tutor_moves(&meta.notes(), &mut self.0, count)
     }
 }
 
 impl Policy for Tutor {
     fn choose(&mut self, meta: &MetaEpisode, _: &[String]) -> usize {
-        meta.environment().tutor_move(&notes(meta), &mut self.0)
+        meta.environment().tutor_move(&meta.notes(), &mut self.0)
     }
 
     fn reflect(&mut self, meta: &MetaEpisode) -> String {
-        meta.environment().tutor_reflection(&notes(meta), &mut self.0)
+        meta.environment().tutor_reflection(&meta.notes(), &mut self.0)
     }
 
     fn type_in(&mut self, meta: &MetaEpisode) -> Option<String> {

@@ -40,7 +40,7 @@ mod tabulate;
 #[cfg(feature = "train")]
 pub mod train;
 
-pub use answer::{Asking, examine};
+pub use answer::{Asking, examine, writes_generic_notes};
 pub use decode::decode;
 pub use evaluate::Evaluator;
 use mage_core::{Game, InputError, OutOfTurn};

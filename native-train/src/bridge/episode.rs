@@ -1,38 +1,37 @@
-//! One episode of a bridged game, with a tutor and a note that suit any game.
+//! One episode of a bridged game.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use mage_core::{Dice, Environment, Turn, Verdict};
+use mage_core::{Environment, Turn, TutorScript};
 use serde_json::{Value, json};
 
 use super::{
-    Bridge,
+    Bridge, Bridged,
     reply::{State, is_open},
 };
-
-/// A note is the first of these, the first action, the second, a result and a plan.
-const BEGAN: [&str; 2] = ["I began with ", ". I "];
-const RESULTS: [&str; 3] = ["won.", "lost.", "did not win."];
-const PLANS: [&str; 2] = [" I will begin the same way.", " I will begin another way."];
 
 pub(super) struct Episode {
     bridge: &'static Bridge,
     id: u64,
-    state: State,
+    tells_rewards: bool,
+    pub state: State,
     text: Vec<String>,
-    actions: Vec<String>,
-    reward: f64,
+    pub actions: Vec<String>,
+    /// For each action, the index of its first piece in the text.
+    action_starts: Vec<usize>,
+    /// The reward of each reply, the first of which comes before any action.
+    rewards: Vec<f64>,
     /// An open action that waits for its words.
     begun: Option<String>,
 }
 
 impl Episode {
-    pub fn start(bridge: &'static Bridge, request: Value) -> Self {
+    pub fn start(Bridged { bridge, tells_rewards }: Bridged, request: Value) -> Self {
         static STARTED: AtomicU64 = AtomicU64::new(0);
-        let (state, actions, reward, begun) = Default::default();
-        let id = STARTED.fetch_add(1, Ordering::Relaxed);
+        let (state, actions, action_starts, rewards, begun) = Default::default();
+        let (id, text) = (STARTED.fetch_add(1, Ordering::Relaxed), vec!["\n".to_owned()]);
         let mut episode =
-            Self { bridge, id, state, text: vec!["\n".to_owned()], actions, reward, begun };
+            Self { bridge, id, tells_rewards, state, text, actions, action_starts, rewards, begun };
         episode.send(request);
         episode
     }
@@ -45,8 +44,17 @@ impl Episode {
             state = None;
         }
         self.state = state.unwrap_or(State { done: true, ..State::default() });
-        self.reward += self.state.reward;
+        self.rewards.push(self.state.reward);
+        if self.tells_rewards && self.state.reward != 0.0 {
+            let amount = format!("{:+.3}", self.state.reward);
+            let amount = amount.trim_end_matches('0').trim_end_matches('.');
+            self.text.push(format!("Reward: {amount}\n"));
+        }
         self.text.push(self.state.text.clone());
+    }
+
+    pub fn reward(&self) -> f64 {
+        self.rewards.iter().fold(0.0, |sum, reward| sum + reward)
     }
 
     fn step(&mut self, action: String) {
@@ -54,26 +62,6 @@ impl Episode {
         self.actions.push(action);
         self.send(request);
     }
-
-    /// The words of the last text, which are all that a script can think of typing.
-    fn words(&self) -> Vec<&str> {
-        let words = self.state.text.split(|sign: char| !sign.is_alphanumeric());
-        words.filter(|word| !word.is_empty()).collect()
-    }
-
-    fn result(&self) -> usize {
-        if self.is_won() { 0 } else { 2 - usize::from(self.reward < 0.0) }
-    }
-}
-
-/// The first action, the result and the plan.
-fn read(note: &str) -> Option<(&str, usize, usize)> {
-    fn ending<'a>(text: &'a str, endings: &[&str]) -> Option<(&'a str, usize)> {
-        (0..).zip(endings).find_map(|(index, end)| Some((text.strip_suffix(end)?, index)))
-    }
-    let (rest, plan) = ending(note.strip_prefix(BEGAN[0])?, &PLANS)?;
-    let (rest, result) = ending(rest, &RESULTS)?;
-    Some((rest.strip_suffix(BEGAN[1])?, result, plan))
 }
 
 impl Environment for Episode {
@@ -95,6 +83,7 @@ impl Environment for Episode {
         if self.is_typing() {
             return self.type_in("");
         }
+        self.action_starts.push(self.text.len());
         self.text.push(self.legal().swap_remove(action));
         match self.state.legal[action].clone() {
             open if is_open(&open) => self.begun = Some(open),
@@ -128,42 +117,28 @@ impl Environment for Episode {
         format!("{}{}", self.state.text, self.begun.as_deref().unwrap_or_default())
     }
 
+    /// Each action is a round. The first also has any reward that came before it.
     fn round_rewards(&self) -> Vec<f64> {
-        self.state.done.then_some(self.reward).into_iter().collect()
-    }
-
-    fn is_won(&self) -> bool {
-        self.state.done && self.state.won.unwrap_or(self.reward > 0.0)
-    }
-
-    fn check(&self, reflection: &str) -> Verdict {
-        let first = self.actions.first().map(String::as_str);
-        match read(reflection) {
-            None => Verdict::Malformed,
-            Some((action, result, _)) if (Some(action), result) == (first, self.result()) => {
-                Verdict::True
+        match self.rewards[..] {
+            [opening, first, ref later @ ..] if self.tells_rewards => {
+                [&[opening + first], later].concat()
             }
-            Some(_) => Verdict::False,
+            _ => self.state.done.then(|| self.reward()).into_iter().collect(),
         }
     }
 
-    /// It follows its plan in its first move, and is otherwise random.
-    fn tutor_move(&self, notes: &[&str], dice: &mut Dice) -> usize {
-        let note = notes.last().and_then(|note| read(note)).filter(|_| self.actions.is_empty());
-        let suits =
-            |action: &String| note.is_none_or(|(old, _, plan)| (action == old) == (plan == 0));
-        let weights: Vec<f64> =
-            self.state.legal.iter().map(|action| suits(action).into()).collect();
-        if weights.contains(&1.0) { dice.weighted(&weights) } else { dice.below(weights.len()) }
+    fn is_won(&self) -> bool {
+        self.state.done && self.state.won.unwrap_or(self.reward() > 0.0)
     }
 
-    fn tutor_typing(&self, dice: &mut Dice) -> String {
-        let words = self.words();
-        words[dice.below(words.len())..].iter().take(4).copied().collect::<Vec<_>>().join(" ")
+    /// The opening, and then each action with all that followed it.
+    fn facts(&self) -> Vec<String> {
+        let starts = [0].into_iter().chain(self.action_starts.iter().copied());
+        let ends = self.action_starts.iter().copied().chain([self.text.len()]);
+        starts.zip(ends).map(|(start, end)| self.text[start..end].concat()).collect()
     }
 
-    fn tutor_reflection(&self, _: &[&str], dice: &mut Dice) -> String {
-        let first = self.actions.first().map_or("nothing", String::as_str);
-        [BEGAN[0], first, BEGAN[1], RESULTS[self.result()], dice.pick(&PLANS)].concat()
+    fn tutor(&self) -> Option<&dyn TutorScript> {
+        Some(self)
     }
 }

@@ -3,6 +3,7 @@
 mod child;
 mod episode;
 mod reply;
+mod tutor;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -74,15 +75,20 @@ fn blame(command: &str, cause: &str) -> String {
 
 /// A bridge lasts as long as the process, as the project's own games do.
 #[derive(Clone, Copy)]
-pub struct Bridged(pub &'static Bridge);
+pub struct Bridged {
+    pub bridge: &'static Bridge,
+    /// Whether the agent reads each reward, and each action is a round. A model that the tutor taught
+    /// has never read one, and plays without them.
+    pub tells_rewards: bool,
+}
 
 impl Game for Bridged {
     fn name(&self) -> &'static str {
-        self.0.name
+        self.bridge.name
     }
 
     fn title(&self) -> &'static str {
-        self.0.name
+        self.bridge.name
     }
 
     fn unit(&self) -> &'static str {
@@ -90,12 +96,12 @@ impl Game for Bridged {
     }
 
     fn rules(&self) -> String {
-        let bare = || format!("You are playing {}. Get the highest reward.", self.0.name);
-        self.0.rules.clone().unwrap_or_else(bare)
+        let bare = || format!("You are playing {}. Get the highest reward.", self.bridge.name);
+        self.bridge.rules.clone().unwrap_or_else(bare)
     }
 
     fn is_solo(&self) -> bool {
-        self.0.is_solo
+        self.bridge.is_solo
     }
 
     fn opponents(&self) -> &'static [OpponentInfo] {
@@ -110,12 +116,8 @@ impl Game for Bridged {
         OWN
     }
 
-    fn phrase_pattern(&self) -> &'static str {
-        mage_games::WORDS
-    }
-
     fn fault(&self) -> Option<String> {
-        self.0.child().as_ref().err().map(|cause| blame(&self.0.command, cause))
+        self.bridge.child().as_ref().err().map(|cause| blame(&self.bridge.command, cause))
     }
 
     fn population(&self, members: &[(Opponent, f64)]) -> Result<Box<dyn Population>, InputError> {
@@ -135,7 +137,7 @@ fn small(seed: Seed) -> u32 {
 
 impl Population for Bridged {
     fn draw(&self, seed: Seed, split: Split) -> Arc<dyn Task> {
-        Arc::new(Drawn { bridge: self.0, task: small(seed.named(split.name())), split })
+        Arc::new(Drawn { game: *self, task: small(seed.named(split.name())), split })
     }
 
     fn bounds(&self, _: Seats, _: usize) -> Option<Bounds> {
@@ -144,7 +146,7 @@ impl Population for Bridged {
 }
 
 struct Drawn {
-    bridge: &'static Bridge,
+    game: Bridged,
     task: u32,
     split: Split,
 }
@@ -167,6 +169,6 @@ impl Task for Drawn {
             "chance": small(setup.chance),
             "opponent": small(setup.opponent),
         });
-        Box::new(Episode::start(self.bridge, request))
+        Box::new(Episode::start(self.game, request))
     }
 }

@@ -1,6 +1,7 @@
 //! Household, after ALFWorld: find an object in a room, and do a chore with it.
 
 mod commands;
+mod demonstrator;
 mod generate;
 #[cfg(test)]
 mod tests;
@@ -280,6 +281,19 @@ impl World for Household {
         let place = self.at.map(|at| (self.places[at].item(), self.places[at].is_closed));
         let held = self.held.map(|thing| (thing.object.name, thing.treated));
         format!("{place:?} {held:?} {}", self.delivered())
+    }
+
+    /// For each place that was searched, whether the wanted thing was there.
+    fn short_facts(&self) -> Option<Vec<String>> {
+        let fact = |&(at, had_it): &(usize, bool)| match had_it {
+            true => format!("\nAt{} I saw it.", self.places[at].item()),
+            false => format!("{} not there.", self.spell(Command::GoTo(at))),
+        };
+        Some(self.searched.iter().map(fact).collect())
+    }
+
+    fn demonstrate(&self) -> Vec<Vec<Command>> {
+        self.ranked_commands()
     }
 
     fn facts(&self) -> Facts {

@@ -1,6 +1,6 @@
 //! An episode of several hands, and its text.
 
-use mage_core::{Dice, Environment, Seat, Setup, Turn, Verdict};
+use mage_core::{Dice, Environment, Seat, Setup, Turn, TutorScript, Verdict};
 
 use super::{
     note::{Deed, Facts, Note},
@@ -177,7 +177,31 @@ impl Environment for Table {
         payoffs.map(|chips| f64::from(chips) / self.setup.rounds as f64).collect()
     }
 
-    fn check(&self, reflection: &str) -> Verdict {
+    /// For each hand that is over, what the opponent did, with its card if that was shown.
+    fn facts(&self) -> Vec<String> {
+        let fact = |(hand, seat): (Hand, Seat)| {
+            let (mine, theirs) = (hand.card(seat), hand.card(seat.other()));
+            let their_moves = hand.moves().filter(|&(by, _)| by != seat).map(|(_, made)| made);
+            match (hand.folded(), &their_moves.collect::<Vec<_>>()[..]) {
+                (Some(by), _) if by == seat => format!("\nThey bet and I folded {mine}."),
+                (Some(_), [_]) => format!("\nThey folded to my {mine}."),
+                (Some(_), _) => format!("\nThey checked and folded to my {mine}."),
+                (None, [Move::Bet]) => format!("\nThey bet with {theirs}."),
+                (None, [Move::Check]) => format!("\nThey checked with {theirs}."),
+                (None, [Move::Call]) => format!("\nThey called with {theirs}."),
+                (None, _) => format!("\nThey checked and called with {theirs}."),
+            }
+        };
+        self.hands().filter(|(hand, _)| hand.spot().is_none()).map(fact).collect()
+    }
+
+    fn tutor(&self) -> Option<&dyn TutorScript> {
+        Some(self)
+    }
+}
+
+impl TutorScript for Table {
+    fn check_note(&self, reflection: &str) -> Verdict {
         match Note::parse(reflection) {
             None => Verdict::Malformed,
             Some(note) if note.facts.each().all(|(d, card)| self.seen.has(d, card)) => {
@@ -187,13 +211,14 @@ impl Environment for Table {
         }
     }
 
-    fn tutor_move(&self, notes: &[&str], dice: &mut Dice) -> usize {
+    fn draw_moves(&self, notes: &[&str], dice: &mut Dice, count: usize) -> Vec<usize> {
         let (hand, seat) = self.present();
         let spot = hand.spot().expect("the episode is not over");
-        usize::from(tutor::puts_in_a_chip(spot, hand.card(seat), notes, dice))
+        let draw = |_| usize::from(tutor::puts_in_a_chip(spot, hand.card(seat), notes, dice));
+        (0..count).map(draw).collect()
     }
 
-    fn tutor_reflection(&self, notes: &[&str], dice: &mut Dice) -> String {
+    fn draw_note(&self, notes: &[&str], dice: &mut Dice) -> String {
         tutor::reflect(self.seen, notes, dice).to_string()
     }
 }

@@ -1,6 +1,7 @@
 //! Shop, after WebShop: search a catalogue, and buy what the instruction asks for.
 
 mod catalogue;
+mod demonstrator;
 mod pages;
 #[cfg(test)]
 mod tests;
@@ -133,6 +134,20 @@ impl Shop {
         self.features_read(rank).any(|feature| feature == self.wish.feature)
     }
 
+    /// How this result, which has been opened, was seen to differ from the instruction.
+    fn mismatch(&self, rank: usize) -> Option<&'static str> {
+        let (product, wish) = (self.results[rank], self.wish);
+        if product.price > wish.limit {
+            Some(" costs more.")
+        } else if !product.colours.contains(&wish.colour) {
+            Some(" lacks the colour.")
+        } else if self.has_read_details(rank) && !product.features.contains(&wish.feature) {
+            Some(" lacks the feature.")
+        } else {
+            None
+        }
+    }
+
     pub fn turns_left(&self) -> usize {
         TURNS - self.turns
     }
@@ -245,14 +260,26 @@ impl World for Shop {
         format!("{} {:?} {details}", self.query, self.page)
     }
 
+    /// For each result that was seen to differ from the instruction, how it does.
+    fn short_facts(&self) -> Option<Vec<String>> {
+        let fact = |&(rank, _): &(usize, _)| Some(self.spell(Click::Item(rank)) + self.mismatch(rank)?);
+        Some(self.opened.iter().filter_map(fact).collect())
+    }
+
+    fn demonstrate(&self) -> Vec<Vec<Click>> {
+        self.ranked_clicks()
+    }
+
+    fn demonstrate_typing(&self) -> Option<String> {
+        Some(self.wish.title.join(" "))
+    }
+
     fn facts(&self) -> Facts {
         let mut facts = Facts::default();
         for &(rank, _) in &self.opened {
-            let has_details = self.has_read_details(rank);
-            let has_feature = self.results[rank].features.contains(&self.wish.feature);
-            if !self.wish.allows(self.results[rank]) || has_details && !has_feature {
+            if self.mismatch(rank).is_some() {
                 facts.tried.push(item(rank));
-            } else if has_details {
+            } else if self.has_read_details(rank) {
                 facts.found.push(item(rank));
             }
         }

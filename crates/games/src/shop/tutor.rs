@@ -1,9 +1,9 @@
-//! The scripted warm-start player. It goes down the results and leaves what it can see is wrong.
+//! The tutor. It goes down the results and leaves what it can see is wrong.
 //! But half of its queries name only the category, and it reads no titles.
 
 use mage_core::Dice;
 
-use super::{Click, DETAILS, Page, Shop, Wish, item};
+use super::{Click, Page, Shop, Wish, item};
 use crate::solo::Facts;
 
 /// The share of its clicks that are random.
@@ -14,7 +14,7 @@ pub(super) fn query(wish: Wish, dice: &mut Dice) -> String {
 }
 
 pub(super) fn click(shop: &Shop, noted: &Facts, dice: &mut Dice) -> Click {
-    let (clicks, wish) = (shop.clicks(), shop.wish);
+    let clicks = shop.clicks();
     match shop.page {
         _ if dice.chance(SLIPS) => dice.pick(&clicks),
         Page::Results(page) => {
@@ -27,19 +27,7 @@ pub(super) fn click(shop: &Shop, noted: &Facts, dice: &mut Dice) -> Click {
                 None => Click::Search,
             }
         }
-        Page::Item { rank, colour } => {
-            let (product, has_read) = (shop.results[rank], shop.has_read_details(rank));
-            if !wish.allows(product) || has_read && !product.features.contains(&wish.feature) {
-                Click::Back
-            } else if colour == Some(wish.colour) {
-                Click::Buy
-            } else if has_read || noted.has_found(&item(rank)) {
-                Click::Colour(wish.colour)
-            } else {
-                let page = DETAILS.iter().position(|page| page.1 == wish.feature);
-                Click::Details(page.expect("each feature has a page"))
-            }
-        }
+        Page::Item { rank, colour } => shop.click_on_item(rank, colour, noted.has_found(&item(rank))),
         _ => clicks[0],
     }
 }

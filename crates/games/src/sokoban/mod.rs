@@ -176,6 +176,23 @@ impl World for Sokoban {
         text.concat()
     }
 
+    fn short_facts(&self) -> Option<Vec<String>> {
+        let fatal = self.facts().found.into_iter();
+        Some(fatal.map(|push| format!("\nI pushed{push} into a dead end.")).collect())
+    }
+
+    /// The first moves of the shortest solutions.
+    fn demonstrate(&self) -> Vec<Vec<Direction>> {
+        let (now, ways) = (self.now(), self.actions());
+        let length = |way| match solver::search(&self.room, now, &[way], now.boxes.count()) {
+            Search::Found(length, _) => length,
+            _ => usize::MAX,
+        };
+        let lengths: Vec<usize> = ways.iter().copied().map(length).collect();
+        let is_best = |index: &usize| Some(&lengths[*index]) == lengths.iter().min();
+        vec![(0..ways.len()).filter(is_best).map(|index| ways[index]).collect()]
+    }
+
     fn facts(&self) -> Facts {
         let fatal = match self.positions[..] {
             [.., before, now] if self.room.is_dead_end(now) => {

@@ -1,8 +1,8 @@
 //! One episode of a world.
 
-use mage_core::{Dice, Environment, Turn, Verdict};
+use mage_core::{Demonstrator, Dice, Environment, Turn, TutorScript, Verdict};
 
-use super::{Facts, WON, World, note::Note};
+use super::{Facts, PROMPT, WON, World, note::Note};
 
 pub struct Attempt<W> {
     world: W,
@@ -80,7 +80,42 @@ impl<W: World> Environment for Attempt<W> {
         self.world.outcome() == Some(WON)
     }
 
-    fn check(&self, reflection: &str) -> Verdict {
+    /// The opening is left out, since every episode of a task has the same one.
+    fn facts(&self) -> Vec<String> {
+        let Some(mut facts) = self.world.short_facts() else {
+            let text = self.text.concat();
+            return text.split(PROMPT).skip(1).map(|step| [PROMPT, step].concat()).collect();
+        };
+        let outcome = self.world.outcome().map(|outcome| W::WORDING.outcomes[outcome]);
+        facts.extend(outcome.map(|words| format!("\n{}", words.trim_start())));
+        facts
+    }
+
+    fn demonstrator(&self) -> Option<&dyn Demonstrator> {
+        Some(self)
+    }
+
+    fn tutor(&self) -> Option<&dyn TutorScript> {
+        Some(self)
+    }
+}
+
+impl<W: World> Demonstrator for Attempt<W> {
+    fn ranked_moves(&self) -> Vec<Vec<usize>> {
+        let legal = self.world.actions();
+        let indices = |rank: Vec<W::Action>| {
+            (0..legal.len()).filter(|&index| rank.contains(&legal[index])).collect()
+        };
+        self.world.demonstrate().into_iter().map(indices).collect()
+    }
+
+    fn typed_move(&self) -> Option<String> {
+        self.world.demonstrate_typing()
+    }
+}
+
+impl<W: World> TutorScript for Attempt<W> {
+    fn check_note(&self, reflection: &str) -> Verdict {
         match W::WORDING.read(reflection, W::is_item) {
             None => Verdict::Malformed,
             Some(note) if note.is_true(self.world.outcome(), &self.world.facts()) => Verdict::True,
@@ -88,11 +123,7 @@ impl<W: World> Environment for Attempt<W> {
         }
     }
 
-    fn tutor_move(&self, notes: &[&str], dice: &mut Dice) -> usize {
-        self.tutor_moves(notes, dice, 1)[0]
-    }
-
-    fn tutor_moves(&self, notes: &[&str], dice: &mut Dice, count: usize) -> Vec<usize> {
+    fn draw_moves(&self, notes: &[&str], dice: &mut Dice, count: usize) -> Vec<usize> {
         let (noted, legal) = (heeded::<W>(notes), self.world.actions());
         let draw = |_| {
             let action = self.world.tutor(&noted, dice);
@@ -101,12 +132,12 @@ impl<W: World> Environment for Attempt<W> {
         (0..count).map(draw).collect()
     }
 
-    fn tutor_typing(&self, dice: &mut Dice) -> String {
+    fn draw_typed_move(&self, dice: &mut Dice) -> String {
         self.world.tutor_typing(dice)
     }
 
     /// Its facts are true, and its plan is tossed for.
-    fn tutor_reflection(&self, _: &[&str], dice: &mut Dice) -> String {
+    fn draw_note(&self, _: &[&str], dice: &mut Dice) -> String {
         let outcome = self.world.outcome().expect("a reflection follows its episode");
         W::WORDING.write(&Note { outcome, facts: self.world.facts(), builds_on: dice.chance(0.5) })
     }

@@ -8,7 +8,7 @@ use mage_core::{
 };
 
 use super::{World, attempt};
-use crate::{WORDS, pool::Pool};
+use crate::pool::Pool;
 
 const FAMILIES: &[OpponentInfo] = &[
     OpponentInfo { name: "any", about: "Tasks that training never met" },
@@ -84,10 +84,6 @@ impl<W: World> Game for Solo<W> {
 
     fn phrases(&self) -> Vec<String> {
         W::phrases().into_iter().chain(W::WORDING.phrases().map(str::to_owned)).collect()
-    }
-
-    fn phrase_pattern(&self) -> &'static str {
-        WORDS
     }
 
     fn population(&self, members: &[(Opponent, f64)]) -> Result<Box<dyn Population>, InputError> {

@@ -68,10 +68,21 @@ pub(crate) trait World: Clone + Send + Sync + 'static {
         f64::from(self.outcome() == Some(WON))
     }
     fn observation(&self) -> String;
-    /// All that a note on this episode may claim.
-    fn facts(&self) -> Facts;
+    /// Shorter [facts](mage_core::Environment::facts) than the commands with their replies. The
+    /// outcome is added to them.
+    fn short_facts(&self) -> Option<Vec<String>> {
+        None
+    }
+    /// The actions of its [demonstrator](mage_core::Demonstrator), in ranks from the best down.
+    fn demonstrate(&self) -> Vec<Vec<Self::Action>>;
+    /// What the demonstrator types, when free text is wanted.
+    fn demonstrate_typing(&self) -> Option<String> {
+        None
+    }
 
-    /// The warm-start player, who knows only the episode's text and what is `noted`.
+    /// All that a tutor's note on this episode may claim.
+    fn facts(&self) -> Facts;
+    /// The tutor's action. It knows only the episode's text and what is `noted`.
     fn tutor(&self, noted: &Facts, dice: &mut Dice) -> Self::Action;
     fn tutor_typing(&self, _dice: &mut Dice) -> String {
         String::new()

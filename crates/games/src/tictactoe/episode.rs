@@ -1,7 +1,7 @@
 //! One game, and its text. The text lists the moves and never redraws the board: it says as much
 //! in a fifth of the tokens.
 
-use mage_core::{Dice, Environment, Seat, Setup, Turn, Verdict};
+use mage_core::{Dice, Environment, Seat, Setup, Turn, TutorScript, Verdict};
 
 use super::{
     board::{Board, Cell},
@@ -51,7 +51,7 @@ impl Match {
         self.board.free().position(|free| free == cell).expect("scripted players take free cells")
     }
 
-    fn facts(&self) -> Option<Facts> {
+    fn tutor_facts(&self) -> Option<Facts> {
         let seat = self.setup.seat;
         Some(Facts {
             theirs: self.moves_of(seat.other()),
@@ -118,20 +118,27 @@ impl Environment for Match {
         self.board.score(self.setup.seat).map(f64::from).into_iter().collect()
     }
 
-    fn check(&self, reflection: &str) -> Verdict {
+    fn tutor(&self) -> Option<&dyn TutorScript> {
+        Some(self)
+    }
+}
+
+impl TutorScript for Match {
+    fn check_note(&self, reflection: &str) -> Verdict {
         match Note::parse(reflection) {
             None => Verdict::Malformed,
-            Some(note) if Some(&note.facts) == self.facts().as_ref() => Verdict::True,
+            Some(note) if Some(&note.facts) == self.tutor_facts().as_ref() => Verdict::True,
             Some(_) => Verdict::False,
         }
     }
 
-    fn tutor_move(&self, notes: &[&str], dice: &mut Dice) -> usize {
-        self.action(tutor::choose(self.board, self.moves.len() / 2, notes, dice))
+    fn draw_moves(&self, notes: &[&str], dice: &mut Dice, count: usize) -> Vec<usize> {
+        let draw = |_| self.action(tutor::choose(self.board, self.moves.len() / 2, notes, dice));
+        (0..count).map(draw).collect()
     }
 
-    fn tutor_reflection(&self, _: &[&str], dice: &mut Dice) -> String {
-        let facts = self.facts().expect("the game is over");
+    fn draw_note(&self, _: &[&str], dice: &mut Dice) -> String {
+        let facts = self.tutor_facts().expect("the game is over");
         tutor::reflect(facts, &self.moves_of(self.setup.seat), self.setup.seat, dice).to_string()
     }
 }

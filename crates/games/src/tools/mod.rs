@@ -59,6 +59,15 @@ impl Tools {
     pub fn held(&self) -> &'static str {
         self.materials[self.stage()]
     }
+
+    /// Those that have neither failed on what is held nor worked on anything.
+    fn open_tools(&self, known: &Facts) -> Vec<usize> {
+        let is_open = |&tool: &usize| {
+            !known.has_tried(&item(tool, self.held()))
+                && !MATERIALS.iter().any(|other| known.has_found(&item(tool, other)))
+        };
+        (0..TOOLS.len()).filter(is_open).collect()
+    }
 }
 
 /// The best explorer repeats what has worked, and then tries a tool that is not yet ruled out. All
@@ -185,15 +194,15 @@ impl World for Tools {
         facts
     }
 
+    fn demonstrate(&self) -> Vec<Vec<usize>> {
+        vec![self.open_tools(&self.facts()), self.actions()]
+    }
+
     /// It repeats what it knows to work, and otherwise tries any tool that is not ruled out.
     fn tutor(&self, noted: &Facts, dice: &mut Dice) -> usize {
         let (mut known, all) = (self.facts(), self.actions());
         known.merge(noted);
-        let is_open = |&tool: &usize| {
-            !known.has_tried(&item(tool, self.held()))
-                && !MATERIALS.iter().any(|other| known.has_found(&item(tool, other)))
-        };
-        let open: Vec<usize> = all.iter().copied().filter(is_open).collect();
+        let open = self.open_tools(&known);
         let works = all.iter().copied().find(|&tool| known.has_found(&item(tool, self.held())));
         let choice = if open.is_empty() { &all } else { &open };
         works.unwrap_or_else(|| dice.pick(choice))

@@ -83,6 +83,21 @@ impl Treasure {
         self.steps.contains(&Step::Visit(room)).then(|| LOOKS[row][self.treasure.looks()[row]])
     }
 
+    /// Rooms until two clues are known, and then the chests that fit. None has been tried.
+    fn promising_steps(&self, known: &Facts) -> Vec<Step> {
+        let fits = |chest: Chest| {
+            let name = chest.name();
+            known.found.iter().all(|clue| name.contains(clue.trim_matches([' ', ','])))
+        };
+        let wants_a_room = known.found.len() < 2;
+        let is_wanted = |step: &Step| match *step {
+            _ if known.has_tried(&step.item()) => false,
+            Step::Visit(_) => wants_a_room,
+            Step::Open(chest) => !wants_a_room && fits(chest),
+        };
+        self.actions().into_iter().filter(is_wanted).collect()
+    }
+
     fn all_steps(chests: impl Iterator<Item = Chest>) -> impl Iterator<Item = Step> {
         (0..ROOMS.len()).map(Step::Visit).chain(chests.map(Step::Open))
     }
@@ -208,21 +223,14 @@ impl World for Treasure {
         facts
     }
 
-    /// It visits rooms until it has two clues, and then opens the chests that fit. It tries nothing twice.
+    fn demonstrate(&self) -> Vec<Vec<Step>> {
+        vec![self.promising_steps(&self.facts()), self.actions()]
+    }
+
     fn tutor(&self, noted: &Facts, dice: &mut Dice) -> Step {
         let mut known = self.facts();
         known.merge(noted);
-        let fits = |chest: Chest| {
-            let name = chest.name();
-            known.found.iter().all(|clue| name.contains(clue.trim_matches([' ', ','])))
-        };
-        let wants_a_room = known.found.len() < 2;
-        let is_wanted = |step: &Step| match *step {
-            _ if known.has_tried(&step.item()) => false,
-            Step::Visit(_) => wants_a_room,
-            Step::Open(chest) => !wants_a_room && fits(chest),
-        };
-        let wanted: Vec<Step> = self.actions().into_iter().filter(is_wanted).collect();
+        let wanted = self.promising_steps(&known);
         dice.pick(&if wanted.is_empty() { self.actions() } else { wanted })
     }
 }

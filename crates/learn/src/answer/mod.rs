@@ -1,48 +1,36 @@
 //! How the model answers one question. The trainer, the evaluator and the page all go through here.
 
 mod examine;
+mod trace;
 
 pub use examine::examine;
-use mage_core::{Answer, Dialogue, Dice, Question, Reply};
+use mage_core::{Answer, Dialogue, Dice, Question, Reply, note};
 use mage_model::{
-    Fitted, Manner, Model, Node, Session, Token,
+    Fitted, Manner, Model, Node, Session, Token, Tokenizer,
     sampling::{Fork, draw, softmax, truncate},
 };
-use serde::{Deserialize, Serialize};
+#[cfg(feature = "train")]
+pub(crate) use trace::Label;
+pub(crate) use trace::{Decision, Trace};
 
 use crate::Result;
 
-/// A pocket model's reflection that has not ended by then is cut off.
-pub(crate) const LONGEST_REFLECTION: usize = 48;
-/// The same for a chat model's typed move.
+/// The fewest tokens that a pocket model is given for free text.
+const LEAST_ROOM: usize = 48;
+/// A chat model's typed move that has not ended after this many tokens is cut off.
 const LONGEST_QUERY: usize = 32;
 
-/// A token that was sampled.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Decision {
-    /// The index of the token after which it was sampled.
-    pub after: usize,
-    pub token: Token,
-    /// What it was chosen among, in a move. A reflection may use any token.
-    pub options: Option<Vec<Token>>,
-    pub probability: f64,
-    /// In the warm start, what the tutor says here in further draws. They share the target with `token`.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub redraws: Vec<Token>,
+/// Whether this is the tokenizer of a pocket model that writes [the generic note](note), and not a
+/// tutor's.
+pub fn writes_generic_notes(tokenizer: &Tokenizer) -> bool {
+    let tokens = || tokenizer.encode([note::OPENING, note::PLAN_HEADING]);
+    tokenizer.manner().is_none() && tokens().is_ok_and(|tokens| tokens.len() == 2)
 }
 
-impl Decision {
-    /// One that was free to be any token.
-    pub fn free(after: usize, token: Token, probability: f64) -> Self {
-        Self { after, token, options: None, probability, redraws: Vec::new() }
-    }
-}
-
-/// A prompt with its answer, as training needs it.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Trace {
-    pub tokens: Vec<Token>,
-    pub decisions: Vec<Decision>,
+/// A pocket model's free text is cut off after this many tokens. The generic note grows with the
+/// game's text, so it may take a quarter of the context.
+pub(crate) fn room_for_text(tokenizer: &Tokenizer, context: usize) -> usize {
+    if writes_generic_notes(tokenizer) { LEAST_ROOM.max(context / 4) } else { LEAST_ROOM }
 }
 
 /// The legal moves' tokens.
@@ -81,8 +69,9 @@ impl Kind {
     /// With the tokens of the prompt.
     fn of_pocket_model(model: &Model, question: &Question) -> Result<(Self, Fitted)> {
         let Some(legal) = &question.legal else {
-            let (most_tokens, prompt) =
-                (LONGEST_REFLECTION, model.fit(&question.prompt, LONGEST_REFLECTION)?);
+            let context = model.decoder.config().max_position_embeddings;
+            let most_tokens = room_for_text(&model.tokenizer, context);
+            let prompt = model.fit(&question.prompt, most_tokens)?;
             let text = Text { start: prompt.tokens.len(), most_tokens, stops: &[], then: None };
             return Ok((Self::Text(text), prompt));
         };
@@ -232,11 +221,8 @@ impl Asking {
                     moves.iter().map(|tokens| path(tokens).map(|(.., p)| p).product()).collect();
                 let action = self.dice.weighted(&probabilities);
                 let decision = |(fork, option, probability): (&&Fork, usize, f64)| Decision {
-                    after: end + fork.prefix.len(),
-                    token: fork.options[option],
                     options: Some(fork.options.clone()),
-                    probability,
-                    redraws: Vec::new(),
+                    ..Decision::free(end + fork.prefix.len(), fork.options[option], probability)
                 };
                 self.trace.decisions.extend(path(&moves[action]).map(decision));
                 self.trace.tokens.extend(&moves[action]);

@@ -1,22 +1,31 @@
 //! The games and opponents of a run, and the tokenizer that their text calls for.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use mage_core::{Game, InputError, Opponent, Population, Prompt, Rules, Seed};
+use mage_core::{Game, InputError, Opponent, Population, Prompt, Seed, Teacher, note};
 use mage_model::{Config, Model, Tokenizer};
 
 use super::{
     Lessons, Recipe,
+    demonstration::Demonstration,
     gradient::Bundle,
+    vocabulary::Corpus,
     warm_start::{self, Example},
 };
-use crate::{Error, Result};
+use crate::{Error, Result, answer::room_for_text};
 
 /// The tokenizer is trained on this many transcripts of each game.
 const TOKENIZER_TRANSCRIPTS: usize = 600;
 
+/// The least and the most tokens of a context that is sized to the game's text.
+const CONTEXT: [usize; 2] = [256, 4096];
+/// The tokens that every pocket model has: one for each byte, and the end of a text.
+const BASIC_TOKENS: usize = 257;
+
 pub(super) struct Cast {
     pub game: &'static dyn Game,
+    /// The members of the population, with their weights.
+    pub opponents: Vec<(Opponent, f64)>,
     pub population: Box<dyn Population>,
     /// The game's fixed opponent alone.
     pub fixed: Box<dyn Population>,
@@ -45,7 +54,7 @@ impl Cast {
             game.population(opponents)?,
             game.population(&[(Opponent::Named(game.fixed_opponent().into()), 1.0)])?,
         );
-        Ok(Self { game, population, fixed, others, games, lessons })
+        Ok(Self { game, opponents: opponents.to_vec(), population, fixed, others, games, lessons })
     }
 
     /// One for each game.
@@ -56,20 +65,26 @@ impl Cast {
             .collect()
     }
 
-    /// A transcript of the warm start for each seed: the teacher's, or else the tutor's.
-    pub fn bundle(
-        &self,
-        model: &Model,
-        rules: Rules,
-        seeds: &[Seed],
-        draws: usize,
-    ) -> Result<Bundle> {
+    /// A transcript of the warm start for each seed: of the model that is distilled, or else of the
+    /// recipe's teacher.
+    pub fn bundle(&self, model: &Model, recipe: &Recipe, seeds: &[Seed]) -> Result<Bundle> {
         let (mut bundle, populations) = (Bundle::new(), self.for_warm_start());
+        let (rules, settings) = (recipe.rules, recipe.warm_start);
+        let draws = settings.draws.unwrap_or(1);
         for &seed in seeds {
             let mut dice = seed.named("game").dice();
-            let examples = match &self.lessons {
-                Some(lessons) => lessons.examples(dice.below(lessons.count()), draws, &mut dice)?,
-                None => warm_start::record(dice.pick(&populations), rules, seed, draws)?,
+            let examples = match (&self.lessons, settings.teacher()) {
+                (Some(lessons), _) => {
+                    lessons.examples(dice.below(lessons.count()), draws, &mut dice)?
+                }
+                (None, Teacher::Tutor) => {
+                    warm_start::record(dice.pick(&populations), rules, seed, draws)?
+                }
+                (None, teacher) => {
+                    let shown = Demonstration::play(dice.pick(&populations), rules, seed, teacher)?;
+                    bundle.extend(shown.traces(model, settings.prediction.unwrap_or(0.0))?);
+                    continue;
+                }
             };
             for example in examples {
                 bundle.push((example.trace(model)?, 1.0));
@@ -78,14 +93,61 @@ impl Cast {
         Ok(bundle)
     }
 
+    /// Text like that which a model with the recipe's teacher reads, for its probe.
+    pub fn probe_text(&self, recipe: &Recipe) -> Result<String> {
+        let (population, rules) = (&*self.population, recipe.rules);
+        let text = match recipe.warm_start.teacher() {
+            Teacher::Tutor => {
+                let examples = warm_start::transcript(population, rules, Seed(0))?;
+                examples.last().into_iter().flat_map(Example::pieces).collect()
+            }
+            teacher => {
+                let shown = Demonstration::play(population, rules, Seed(0), teacher)?;
+                shown.meta.prompt().pieces().collect()
+            }
+        };
+        Ok(Some(text).filter(|text: &String| !text.is_empty()).unwrap_or(Prompt::CUE.into()))
+    }
+
     /// Makes a tokenizer for the games' text, and sizes a decoder to it.
     pub fn design(&self, recipe: &Recipe) -> Result<(Config, Tokenizer)> {
+        if recipe.warm_start.teacher() != Teacher::Tutor {
+            return self.design_for_generic_notes(recipe);
+        }
         let lists: Vec<_> = self.games.iter().map(|game| game.phrases()).collect();
         let tokenizer = match lists.iter().any(Vec::is_empty) || self.free_teacher().is_some() {
             true => self.train_tokenizer(recipe)?,
             false => Tokenizer::of_phrases(&[lists.concat(), vec![Prompt::CUE.into()]].concat())?,
         };
-        Ok((recipe.model.config(tokenizer.size()), tokenizer))
+        let context = Some(recipe.model.context).filter(|&tokens| tokens > 0);
+        let context = context.unwrap_or(2 * CONTEXT[0]);
+        Ok((recipe.model.config(tokenizer.size(), context), tokenizer))
+    }
+
+    fn design_for_generic_notes(&self, recipe: &Recipe) -> Result<(Config, Tokenizer)> {
+        let (teacher, mut sample) = (recipe.warm_start.teacher(), Vec::new());
+        for (game, population) in self.games.iter().zip(self.for_warm_start()) {
+            for index in 0..TOKENIZER_TRANSCRIPTS {
+                let seed = Seed(recipe.seed).named("tokenizer").nth(index);
+                let shown = Demonstration::play(population, recipe.rules, seed, teacher)?;
+                Error::check(self.game)?;
+                if teacher == Teacher::Demonstrator && shown.meta.environment().demonstrator().is_none() {
+                    let name = game.name();
+                    let cause = format!("{name} has no demonstrator; set warm_start.teacher to generic");
+                    return Err(InputError(cause).into());
+                }
+                sample.push(shown);
+            }
+        }
+
+        let listed = self.games.iter().flat_map(|game| game.phrases());
+        let mut corpus = Corpus::new(listed.chain(note::fixed_phrases()).chain([Prompt::CUE.into()]));
+        count_pieces(&sample).into_iter().for_each(|(piece, count)| corpus.add(piece, count));
+        self.lessons.iter().flat_map(Lessons::foreign_notes).for_each(|it| corpus.add(&it, 1));
+        let tokenizer =
+            Tokenizer::of_phrases(&corpus.phrases(recipe.model.vocabulary - BASIC_TOKENS))?;
+        let context = context_for(&sample, &tokenizer, recipe.model.context)?;
+        Ok((recipe.model.config(tokenizer.size(), context), tokenizer))
     }
 
     /// A teacher who writes notes in words of its own.
@@ -113,4 +175,50 @@ impl Cast {
         let patterns: Vec<_> = self.games.iter().map(|game| game.phrase_pattern()).collect();
         Ok(Tokenizer::train(&texts, &patterns.join("|"), recipe.model.vocabulary)?)
     }
+}
+
+/// The pieces of text that a model will read or write. A quote that repeats the episode word for word
+/// is left out, so that it is spelled with the episode's own tokens.
+fn count_pieces(sample: &[Demonstration]) -> BTreeMap<&str, usize> {
+    let mut counts = BTreeMap::<&str, usize>::new();
+    for shown in sample {
+        let (records, environments) = (shown.meta.records(), shown.meta.environments());
+        let read = environments.iter().flat_map(|environment| environment.text());
+        let legal = records.iter().flat_map(|record| &record.moves).flat_map(|made| &made.legal);
+        let all: String = read.clone().map(String::as_str).collect();
+        let noted = shown.note_pieces().filter(|piece| !all.contains(piece));
+        let pieces = read.chain(legal).map(String::as_str).chain(noted);
+        pieces.for_each(|piece| *counts.entry(piece).or_default() += 1);
+    }
+    counts
+}
+
+/// The context that the recipe asks for, if the sample fits in it. If it asks for 0, the context has
+/// room for twice the longest meta-episode of the sample, since a trained agent may play for longer.
+fn context_for(sample: &[Demonstration], tokenizer: &Tokenizer, asked: usize) -> Result<usize> {
+    let (mut episode, mut note, mut memory) = (0, 0, 0);
+    for Demonstration { meta, .. } in sample {
+        for environment in meta.environments() {
+            episode = episode.max(tokenizer.encode(environment.text())?.len() + 2);
+        }
+        for written in meta.records().iter().flat_map(|record| &record.reflection) {
+            note = note.max(tokenizer.encode([format!(" {}", written.text)])?.len() + 1);
+        }
+        memory = memory.max(tokenizer.encode(meta.prompt().memory.concat())?.len());
+    }
+    let ample = (2 * (memory + episode + note)).max(6 * note).next_multiple_of(64);
+    let context = if asked == 0 { ample.clamp(CONTEXT[0], CONTEXT[1]) } else { asked };
+    let room = room_for_text(tokenizer, context);
+    if note <= room && episode + room <= context {
+        return Ok(context);
+    }
+    let advice = match asked {
+        0 => "shorten the game's text, or train a pretrained model".to_owned(),
+        _ => format!("set it to 0, which gives {}", ample.clamp(CONTEXT[0], CONTEXT[1])),
+    };
+    Err(InputError(format!(
+        "model.context of {context} tokens is too small for episodes of up to {episode} tokens and \
+         notes of up to {note}; {advice}"
+    ))
+    .into())
 }

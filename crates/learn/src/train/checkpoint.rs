@@ -14,9 +14,11 @@ use serde::{Deserialize, Serialize};
 use super::{optimizer::Optimizer, past::Past};
 use crate::{Error, Result};
 
-const FORMAT: u32 = 1;
+/// Format 2 adds the best weights and the entropy controller. A run that has neither writes format 1.
+const FORMAT: u32 = 2;
 const DIGEST: &str = "sha256";
 
+#[derive(Clone)]
 pub(super) struct State {
     /// Steps done, through both stages.
     pub step: usize,
@@ -27,6 +29,8 @@ pub(super) struct State {
     pub optimizer: Optimizer,
     /// The weights that MAGE started from, once it has.
     pub base: Option<Vec<Tensor<2>>>,
+    /// The weights that had the best validation so far.
+    pub best: Option<Vec<Tensor<2>>>,
     pub past: Past,
 }
 
@@ -56,7 +60,7 @@ impl State {
     pub async fn to_bytes(&self) -> Result<Vec<u8>> {
         let moments = || self.optimizer.states.iter().map(|state| &state.momentum);
         let header = Header {
-            format: FORMAT,
+            format: if self.best.is_some() || self.past.entropy.is_some() { FORMAT } else { 1 },
             step: self.step,
             optimizer_steps: moments().next().map_or(0, |moments| moments.time),
             config: self.config.clone(),
@@ -71,6 +75,7 @@ impl State {
         let sets = [
             ("weights", self.optimizer.parameters.clone()),
             ("base", self.base.clone().unwrap_or_default()),
+            ("best", self.best.clone().unwrap_or_default()),
             ("moment_1", moments().map(|moments| moments.moment_1.clone()).collect()),
             ("moment_2", moments().map(|moments| moments.moment_2.clone()).collect()),
         ];
@@ -98,9 +103,9 @@ impl State {
         let entry = |name: &str| file.tensor(name).map(|view| view.data()).map_err(damaged);
         let header: serde_json::Value =
             serde_json::from_slice(entry("header")?).map_err(damaged)?;
-        if header["format"] != FORMAT {
+        if !(1..=FORMAT).any(|known| header["format"] == known) {
             let found = &header["format"];
-            let cause = format!("its format is {found}, but this version reads format {FORMAT}");
+            let cause = format!("its format is {found}, but this version reads formats 1 to {FORMAT}");
             return Err(InputError(cause).into());
         }
         let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(damaged)?;
@@ -127,11 +132,12 @@ impl State {
             optimizer.states =
                 tensors("moment_1")?.into_iter().zip(tensors("moment_2")?).map(state).collect();
         }
-        let base = entry("base").is_ok().then(|| tensors("base")).transpose()?;
+        let optional = |name| entry(name).is_ok().then(|| tensors(name)).transpose();
+        let (base, best) = (optional("base")?, optional("best")?);
         let tokenizer = Tokenizer::from_bytes(entry("tokenizer")?);
         let tokenizer = tokenizer.and_then(|it| it.with_chat(chat)).map_err(damaged)?;
         let past =
             entry("past").map_or(Ok(Past::default()), serde_json::from_slice).map_err(damaged)?;
-        Ok(Self { step, config, tokenizer, lora, optimizer, base, past })
+        Ok(Self { step, config, tokenizer, lora, optimizer, base, best, past })
     }
 }

@@ -2,7 +2,7 @@
 
 use mage_core::{
     Answer, Dice, EpisodeRecord, Game, InputError, Opponent, Split, Verdict, Want,
-    metrics::Evaluation, retrace,
+    metrics::Evaluation, note::Note, retrace,
 };
 
 use super::{Recipe, warm_start::Example};
@@ -55,6 +55,13 @@ impl Lessons {
             (garbled + usize::from(note.verdict == Verdict::Malformed), all + 1)
         });
         10 * garbled <= all
+    }
+
+    /// The teacher's notes that are not generic ones, as a model reads them. A tokenizer has to learn
+    /// their words.
+    pub(super) fn foreign_notes(&self) -> impl Iterator<Item = String> {
+        let notes = self.transcripts.iter().flatten().flat_map(|record| &record.reflection);
+        notes.filter(|note| Note::parse(&note.text).is_none()).map(|note| format!(" {}", note.text))
     }
 
     /// Each move is drawn `draws` times in all, from the teacher's probabilities.

@@ -4,13 +4,15 @@ use std::borrow::Cow;
 
 use mage_core::{
     EpisodeRecord, MetaEpisode, Seed,
-    metrics::{Moments, Report, Tally},
+    metrics::{Moments, PlanTally, Report, Tally},
 };
 use mage_model::Model;
 
 use super::{
+    demonstration::predictions,
     fleet::share,
     gradient::Bundle,
+    labels::label,
     matchmaker::{Matchmaker, Standings},
 };
 use crate::{
@@ -18,12 +20,14 @@ use crate::{
     rollout::{Rollout, play_all, session_size},
     spread::{side_by_side, spread},
     tabulate::tabulate,
+    writes_generic_notes,
 };
 
 pub(super) struct Experience {
     /// One for each group.
     pub bundles: Vec<Bundle>,
     pub report: Report,
+    pub plans: PlanTally,
     /// The mean deviation of the final reward within a group. At 0 there is nothing to learn from.
     pub reward_spread: f64,
     /// The matchmaker's, after this update.
@@ -91,7 +95,12 @@ pub(super) async fn gather(models: &[Model], matchmaker: Matchmaker<'_>) -> Resu
         let records: Vec<&[EpisodeRecord]> = records.iter().map(AsRef::as_ref).collect();
         let finals = records.iter().map(|episodes| episodes[episodes.len() - 1].reward());
         spreads.add(finals.collect::<Moments>().deviation());
-        let advantages = recipe.credit.advantages(&records, recipe.bonus).into_iter().flatten();
+        let mut advantages = recipe.credit.advantages(&records, recipe.bonus).concat();
+        if settings.round_credit.or(settings.early_round_credit).is_some() {
+            let weight = |episode| settings.round_credit_in(episode, recipe.rules);
+            let terms = recipe.credit.round_terms(&records, weight).concat();
+            advantages.iter_mut().zip(terms).for_each(|(advantage, term)| *advantage += term);
+        }
         let traces = group.iter_mut().flat_map(|rollout| rollout.traces.drain(..));
         bundles.push(traces.zip(advantages).collect::<Bundle>());
     }
@@ -100,9 +109,22 @@ pub(super) async fn gather(models: &[Model], matchmaker: Matchmaker<'_>) -> Resu
     let advantages: Moments = bundles.iter().flatten().map(|(_, advantage)| *advantage).collect();
     let scale = advantages.deviation().max(1e-6).recip();
     bundles.iter_mut().flatten().for_each(|(_, advantage)| *advantage *= scale);
+
+    let (model, groups) = (&models[0], played.iter().flat_map(|it| it.chunks(settings.group_size)));
+    for (bundle, group) in bundles.iter_mut().zip(groups) {
+        let mut rest = &mut bundle[..];
+        for Rollout { meta, .. } in group.iter().filter(|_| writes_generic_notes(&model.tokenizer)) {
+            let steps = rest.split_off_mut(..meta.steps()).expect("each step has its trace");
+            label(meta, steps, &model.tokenizer, &settings)?;
+        }
+        for Rollout { meta, .. } in group {
+            bundle.extend(predictions(model, meta, settings.prediction.unwrap_or(0.0))?);
+        }
+    }
     Ok(Experience {
         bundles,
         report: tally.report(None),
+        plans: tally.plans(),
         reward_spread: spreads.mean(),
         standings,
         forgets,

@@ -6,10 +6,10 @@
 use std::borrow::Cow;
 
 use mage_core::metrics::Moments;
-use mage_model::sampling::softmax;
+use mage_model::{Token, sampling::softmax};
 
 use super::recipe::Mage;
-use crate::answer::Decision;
+use crate::answer::{Decision, Label};
 
 /// A token of a reflection strays by as much as the base model's log-probability is below this: 2%.
 const PLAUSIBLE: f64 = -4.0;
@@ -21,7 +21,7 @@ pub(super) enum Objective {
     /// Cross-entropy over the whole vocabulary.
     Imitate,
     /// The clipped policy gradient, an exact KL penalty to the base model, an entropy bonus on moves,
-    /// and a penalty on reflections that stray.
+    /// and penalties on reflections that stray and on tokens that a label does not permit.
     Reinforce(Mage),
     /// The same for tokens that an older policy sampled. The ratio is then an importance weight, and
     /// it is truncated, since clipping bounds it only where the advantage is positive.
@@ -33,6 +33,8 @@ pub(super) struct Terms {
     pub loss: Moments,
     pub kl_moves: Moments,
     pub kl_reflections: Moments,
+    /// In nats, of each token of a move that was a choice.
+    pub entropy: Moments,
 }
 
 impl Terms {
@@ -40,6 +42,7 @@ impl Terms {
         self.loss.merge(&other.loss);
         self.kl_moves.merge(&other.kl_moves);
         self.kl_reflections.merge(&other.kl_reflections);
+        self.entropy.merge(&other.entropy);
     }
 }
 
@@ -72,9 +75,115 @@ impl Distribution {
     }
 }
 
+/// The place of a token among those that the decision was made among.
+fn index_of(token: Token, decision: &Decision) -> usize {
+    decision.options.as_ref().map_or(token as usize, |options| {
+        options.iter().position(|&option| option == token).expect("it was an option")
+    })
+}
+
+/// The loss and its gradient, towards a target that is given as indices with their shares.
+fn cross_entropy(
+    logits: &[f32],
+    target: impl Iterator<Item = (usize, f64)> + Clone,
+) -> (f64, Vec<f64>) {
+    let (mut loss, mut slopes) = (0.0, softmax(logits, 1.0));
+    target.clone().for_each(|(index, share)| loss -= share * slopes[index].max(1e-300).ln());
+    target.for_each(|(index, share)| slopes[index] -= share);
+    (loss, slopes)
+}
+
+/// Adds the gradient of `penalty` × −log P(permitted), and of `bonus` × minus the entropy among the
+/// permitted tokens. Gives the sum of the two, and that entropy.
+fn add_permitted_terms(
+    policy: &Distribution,
+    permitted: &[usize],
+    [penalty, bonus]: [f64; 2],
+    slopes: &mut [f64],
+) -> (f64, f64) {
+    let top = permitted.iter().map(|&index| policy.log_p[index]).fold(f64::MIN, f64::max);
+    let log_mass = top + permitted.iter().map(|&at| (policy.log_p[at] - top).exp()).sum::<f64>().ln();
+    let log_q = |index: usize| policy.log_p[index] - log_mass;
+    let entropy: f64 = permitted.iter().map(|&index| -log_q(index).exp() * log_q(index)).sum();
+    slopes.iter_mut().zip(&policy.p).for_each(|(slope, p)| *slope += penalty * p);
+    for &index in permitted {
+        slopes[index] += log_q(index).exp() * (bonus * (log_q(index) + entropy) - penalty);
+    }
+    (-penalty * log_mass - bonus * entropy, entropy)
+}
+
 impl Objective {
+    /// Whether the loss needs the base model's logits.
+    pub fn reads_base(&self) -> bool {
+        match self {
+            Self::Imitate => false,
+            Self::Reinforce(settings) | Self::Replay(settings) => settings.reads_base(),
+        }
+    }
+
+    /// The loss of a token that the policy sampled, and its gradient in the logits of its options.
+    fn policy_loss(
+        &self,
+        settings: &Mage,
+        (decision, advantage): (&Decision, f64),
+        (logits, base): (&[f32], &[f32]),
+        terms: &mut Terms,
+    ) -> (f64, Vec<f64>) {
+        let (policy, chosen) = (Distribution::new(logits, decision), index_of(decision.token, decision));
+        let is_legal_move = decision.options.is_some();
+        let (permitted, advantage) = match &decision.label {
+            Some(Label::Permitted { tokens, is_move, advantage: own }) => {
+                // A token that was forced, or that was wrong, is no choice for the reward to judge.
+                let is_choice = tokens.len() > 1 && tokens.contains(&decision.token);
+                (Some((tokens, *is_move)), if is_choice { own.unwrap_or(advantage) } else { 0.0 })
+            }
+            _ => (None, advantage),
+        };
+        let ratio = policy.p[chosen] / decision.probability;
+        let free = ratio * advantage;
+        let clipped = ratio.clamp(1.0 - settings.clip, 1.0 + settings.clip) * advantage;
+
+        let ([kl, stray], kl_term) = match is_legal_move {
+            true => ([settings.kl_moves, 0.0], &mut terms.kl_moves),
+            false => ([settings.kl_reflections, settings.stray_penalty], &mut terms.kl_reflections),
+        };
+        let base = (!base.is_empty()).then(|| Distribution::new(base, decision));
+        base.iter().for_each(|it| kl_term.add(policy.mean(&policy.log_p) - policy.mean(&it.log_p)));
+        let is_free_move = is_legal_move && permitted.is_none();
+        let entropy = if is_free_move { settings.entropy } else { 0.0 };
+        terms.entropy.extend(is_free_move.then(|| -policy.mean(&policy.log_p)));
+        // The KL penalty, the stray penalty and the entropy bonus together are the mean of these costs.
+        let cost = |(log_p, log_q): (&f64, &f64)| {
+            kl * (log_p - log_q) + entropy * log_p + stray * (PLAUSIBLE - log_q).max(0.0)
+        };
+        let base_log_p = &base.as_ref().unwrap_or(&policy).log_p;
+        let costs: Vec<f64> = policy.log_p.iter().zip(base_log_p).map(cost).collect();
+        let mut penalty = policy.mean(&costs);
+        // `push` is minus the loss's slope in log p(chosen).
+        let (gain, push) = match self {
+            _ if free > clipped => (clipped, 0.0),
+            Self::Replay(_) if ratio > HEAVIEST => {
+                (HEAVIEST * (1.0 + (ratio / HEAVIEST).ln()) * advantage, HEAVIEST * advantage)
+            }
+            _ => (free, free),
+        };
+        let slope = |(p, cost): (&f64, f64)| p * (cost - penalty) + push * p;
+        let mut slopes: Vec<f64> = policy.p.iter().zip(costs).map(slope).collect();
+        slopes[chosen] -= push;
+
+        if let Some((tokens, is_move)) = permitted {
+            let indices: Vec<usize> = tokens.iter().map(|&it| index_of(it, decision)).collect();
+            let weight = if is_legal_move { settings.plan_penalty() } else { settings.truth_penalty() };
+            let (loss, entropy) =
+                add_permitted_terms(&policy, &indices, [weight, settings.entropy], &mut slopes);
+            penalty += loss;
+            terms.entropy.extend((is_move && tokens.len() > 1).then_some(entropy));
+        }
+        (penalty - gain, slopes)
+    }
+
     /// Adds one decision's loss to `terms`, and its gradient to `gradient`. `base` holds the base
-    /// model's logits, which imitation does not read.
+    /// model's logits, or nothing if the objective does not [read them](Self::reads_base).
     pub fn add(
         &self,
         (decision, advantage): (&Decision, f64),
@@ -83,54 +192,22 @@ impl Objective {
         terms: &mut Terms,
     ) {
         let options = decision.options.as_deref();
-        let chosen = options.map_or(decision.token as usize, |options| {
-            options.iter().position(|&token| token == decision.token).expect("it was an option")
-        });
-
-        let (loss, slopes) = match *self {
-            Self::Imitate => {
-                let (mut loss, mut slopes) = (0.0, softmax(&among(logits, decision), 1.0));
-                // The chosen token and the redraws have equal shares of the target.
-                let targets = || decision.redraws.iter().map(|&it| it as usize).chain([chosen]);
-                let share = 1.0 / targets().count() as f64;
-                targets().for_each(|target| loss -= share * slopes[target].ln());
-                targets().for_each(|target| slopes[target] -= share);
-                (loss, slopes)
+        let (loss, slopes) = match (self, &decision.label) {
+            (_, Some(Label::Target(target))) => {
+                let target = target.iter().map(|&(token, share)| (index_of(token, decision), share));
+                let (loss, mut slopes) = cross_entropy(&among(logits, decision), target);
+                slopes.iter_mut().for_each(|slope| *slope *= advantage);
+                (advantage * loss, slopes)
             }
-            Self::Reinforce(settings) | Self::Replay(settings) => {
-                let policy = Distribution::new(logits, decision);
-                let ratio = policy.p[chosen] / decision.probability;
-                let free = ratio * advantage;
-                let clipped = ratio.clamp(1.0 - settings.clip, 1.0 + settings.clip) * advantage;
-
-                let base = Distribution::new(base, decision);
-                let ([kl, entropy, stray], kl_term) = match options {
-                    Some(_) => ([settings.kl_moves, settings.entropy, 0.0], &mut terms.kl_moves),
-                    None => (
-                        [settings.kl_reflections, 0.0, settings.stray_penalty],
-                        &mut terms.kl_reflections,
-                    ),
-                };
-                kl_term.add(policy.mean(&policy.log_p) - policy.mean(&base.log_p));
-                // The penalties and the bonus together are the mean of these costs.
-                let cost = |(log_p, log_q): (&f64, &f64)| {
-                    kl * (log_p - log_q) + entropy * log_p + stray * (PLAUSIBLE - log_q).max(0.0)
-                };
-                let costs: Vec<f64> = policy.log_p.iter().zip(&base.log_p).map(cost).collect();
-                let penalty = policy.mean(&costs);
-                // `push` is minus the loss's slope in log p(chosen).
-                let (gain, push) = match self {
-                    _ if free > clipped => (clipped, 0.0),
-                    Self::Replay(_) if ratio > HEAVIEST => (
-                        HEAVIEST * (1.0 + (ratio / HEAVIEST).ln()) * advantage,
-                        HEAVIEST * advantage,
-                    ),
-                    _ => (free, free),
-                };
-                let slope = |(p, cost): (&f64, f64)| p * (cost - penalty) + push * p;
-                let mut slopes: Vec<f64> = policy.p.iter().zip(costs).map(slope).collect();
-                slopes[chosen] -= push;
-                (penalty - gain, slopes)
+            (Self::Imitate, _) => {
+                // The chosen token and the redraws have equal shares of the target.
+                let tokens = decision.redraws.iter().chain([&decision.token]);
+                let share = 1.0 / tokens.clone().count() as f64;
+                let target = tokens.map(|&token| (index_of(token, decision), share));
+                cross_entropy(&among(logits, decision), target)
+            }
+            (Self::Reinforce(settings) | Self::Replay(settings), _) => {
+                self.policy_loss(settings, (decision, advantage), (logits, base), terms)
             }
         };
 
@@ -166,7 +243,13 @@ mod tests {
 
     #[test]
     fn the_gradient_is_the_slope_of_the_loss() {
-        let settings = Mage { kl_moves: 0.3, kl_reflections: 0.2, ..Mage::default() };
+        let settings = Mage {
+            kl_moves: 0.3,
+            kl_reflections: 0.2,
+            truth_penalty: Some(0.8),
+            plan_penalty: Some(0.6),
+            ..Mage::default()
+        };
         let mut dice = Seed(0).dice();
         for case in 0..200 {
             let objective = match case % 4 {
@@ -178,7 +261,15 @@ mod tests {
             let (logits, base) = (row(3.0), row(9.0));
             let options = dice.chance(0.5).then(|| vec![4, 2, 1]);
             let redraws = if options.is_none() { vec![5, 2, 5] } else { vec![] };
-            let mut decision = Decision { after: 0, token: 2, options, probability: 0.0, redraws };
+            let permitted =
+                |tokens, advantage| Some(Label::Permitted { tokens, is_move: true, advantage });
+            let label = match case / 4 % 5 {
+                0 => Some(Label::Target(vec![(2, 0.25), (4, 0.75)])),
+                1 => permitted(vec![1, 2], Some(0.7)),
+                2 => permitted(vec![1, 4], None),
+                _ => None,
+            };
+            let mut decision = Decision { options, redraws, label, ..Decision::free(0, 2, 0.0) };
             let now = Distribution::new(&logits, &decision).p
                 [if decision.options.is_some() { 1 } else { 2 }];
             decision.probability = now / dice.pick(&[0.5, 0.9, 1.1, 1.5, 3.0]);

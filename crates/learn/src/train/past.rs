@@ -1,17 +1,25 @@
-//! What the training aids keep of earlier updates. It is part of a checkpoint.
+//! What a run keeps of its earlier updates, apart from weights. It is part of a checkpoint.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use mage_core::Seed;
 use serde::{Deserialize, Serialize};
 
-use super::{gradient::Bundle, matchmaker::Standings};
+use super::{entropy::EntropyController, gradient::Bundle, matchmaker::Standings, validation::Validated};
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Past {
     pub standings: Standings,
     /// The groups of the last updates, oldest first.
     buffer: VecDeque<Vec<Bundle>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub entropy: Option<EntropyController>,
+    /// The best validation so far.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub best: Option<Validated>,
+    /// The SHA-256 of each opponent file that the run began with.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub opponent_files: BTreeSet<String>,
 }
 
 impl Past {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use mage_core::{
-    Game, InputError, MemoryMode, Method, Rules, Seats,
+    Game, InputError, MemoryMode, Method, Protocol, Rules, Seats, Teacher,
     bonus::Bonus,
     credit::{Credit, Reward},
 };
@@ -68,6 +68,7 @@ pub struct Shape {
     pub kv_heads: usize,
     pub hidden: usize,
     pub qk_norm: bool,
+    /// The most tokens in a prompt with its answer. At 0 it follows from the game's text.
     pub context: usize,
     /// The base of the rotary embedding. A larger one makes it easier to look far back.
     pub rope_theta: Option<f64>,
@@ -138,7 +139,7 @@ impl Shape {
         Ok(())
     }
 
-    pub(super) fn config(&self, tokens: usize) -> Config {
+    pub(super) fn config(&self, tokens: usize, context: usize) -> Config {
         Config {
             model_type: if self.qk_norm { "qwen3" } else { "llama" }.into(),
             vocab_size: tokens.next_multiple_of(8),
@@ -148,7 +149,7 @@ impl Shape {
             num_attention_heads: self.heads,
             num_key_value_heads: self.kv_heads,
             head_dim: Some(self.width / self.heads.max(1)),
-            max_position_embeddings: self.context,
+            max_position_embeddings: context,
             rms_norm_eps: 1e-5,
             rope_theta: self.rope_theta.unwrap_or(100.0),
             rope_scaling: None,
@@ -171,6 +172,16 @@ pub struct WarmStart {
     pub draws: Option<usize>,
     /// Muon in place of AdamW, for the layers' matrices.
     pub muon: Option<bool>,
+    /// Whose transcripts are imitated. If none is named, it is the game's tutor.
+    pub teacher: Option<Teacher>,
+    /// The weight of the loss on the game's own replies.
+    pub prediction: Option<f64>,
+}
+
+impl WarmStart {
+    pub fn teacher(&self) -> Teacher {
+        self.teacher.unwrap_or(Teacher::Tutor)
+    }
 }
 
 impl Default for WarmStart {
@@ -181,6 +192,8 @@ impl Default for WarmStart {
             learning_rate: 5e-3,
             weight_decay: 0.05,
             draws: None,
+            teacher: None,
+            prediction: None,
             muon: None,
         }
     }
@@ -220,6 +233,27 @@ pub struct Mage {
     /// The entropy bonus on moves, at the first update and at the last.
     pub entropy: f64,
     pub final_entropy: f64,
+    /// A controller adds to the entropy bonus, to hold the entropy at this share of the first update's.
+    /// The share moves from the first of these to the second. If both are 0, there is no controller.
+    pub entropy_target: Option<f64>,
+    pub final_entropy_target: Option<f64>,
+    /// The weight of the [round term](Credit::round_terms) in the episode that counts, and in those
+    /// before it, where a move may be worth more for what it shows than for what it wins.
+    pub round_credit: Option<f64>,
+    pub early_round_credit: Option<f64>,
+    /// The penalty on the tokens of a note that would make it false or malformed.
+    pub truth_penalty: Option<f64>,
+    /// The penalty on moves that break the last note's plan.
+    pub plan_penalty: Option<f64>,
+    /// Gives a rule of a plan the advantages of the moves that it decided, in place of its note's.
+    pub rule_credit: Option<bool>,
+    /// What a rule earns on top of that for each such move.
+    pub rule_bonus: Option<f64>,
+    /// The weight of the loss on the game's own replies.
+    pub prediction: Option<f64>,
+    /// How many times the run is validated, at even intervals, and on how many trials.
+    pub validations: Option<usize>,
+    pub validation_trials: Option<usize>,
 }
 
 impl Default for Mage {
@@ -245,11 +279,63 @@ impl Default for Mage {
             stray_penalty: 1.0,
             entropy: 0.0,
             final_entropy: 0.0,
+            entropy_target: None,
+            final_entropy_target: None,
+            round_credit: None,
+            early_round_credit: None,
+            truth_penalty: None,
+            plan_penalty: None,
+            rule_credit: None,
+            rule_bonus: None,
+            prediction: None,
+            validations: None,
+            validation_trials: None,
         }
     }
 }
 
 impl Mage {
+    pub(super) fn truth_penalty(&self) -> f64 {
+        self.truth_penalty.unwrap_or(0.0)
+    }
+
+    pub(super) fn plan_penalty(&self) -> f64 {
+        self.plan_penalty.unwrap_or(0.0)
+    }
+
+    pub(super) fn rule_bonus(&self) -> f64 {
+        self.rule_bonus.unwrap_or(0.0)
+    }
+
+    pub(super) fn validation_trials(&self) -> usize {
+        self.validation_trials.unwrap_or(512)
+    }
+
+    /// Whether a validation follows this update, counted from 0. One always follows the last.
+    pub(super) fn validates_after(&self, update: usize) -> bool {
+        let done_after = |updates| updates * self.validations.unwrap_or(0) / self.updates.max(1);
+        done_after(update + 1) > done_after(update)
+    }
+
+    /// Whether the base model has to be run. Without the truth penalty it always is, so that the KL
+    /// divergence, which is then the only sign of a decaying language, can be reported.
+    pub(super) fn reads_base(&self) -> bool {
+        let weights = [self.kl_moves, self.kl_reflections, self.final_kl_reflections];
+        weights.iter().sum::<f64>() + self.stray_penalty > 0.0 || self.truth_penalty() == 0.0
+    }
+
+    /// The entropy controller's target at this update, if there is a controller.
+    pub(super) fn entropy_target_at(&self, update: usize) -> Option<f64> {
+        let [first, last] = [self.entropy_target, self.final_entropy_target].map(|it| it.unwrap_or(0.0));
+        (first + last > 0.0).then(|| first + update as f64 / self.updates as f64 * (last - first))
+    }
+
+    /// Under `retry` any episode may be the one that counts.
+    pub(super) fn round_credit_in(&self, episode: usize, rules: Rules) -> f64 {
+        let counts = episode + 1 == rules.episodes || rules.protocol == Protocol::Retry;
+        if counts { self.round_credit } else { self.early_round_credit }.unwrap_or(0.0)
+    }
+
     pub(super) fn share_of_easy_tasks(self, update: usize) -> f64 {
         let span = self.easy_start.unwrap_or(0.0) * self.updates as f64;
         if (update as f64) < span { 1.0 - update as f64 / span } else { 0.0 }
@@ -290,6 +376,9 @@ impl Default for Aids {
 }
 
 impl Recipe {
+    /// The newest version of the format. Versions differ only in their defaults.
+    pub const FORMAT: u32 = 2;
+
     /// The settings of the second stage, once the method has had its say. Every method that trains
     /// plays the same number of episodes.
     pub(super) fn for_method(&self) -> Self {
@@ -318,14 +407,16 @@ impl Recipe {
         self.rules.validate().map_err(|error| InputError(format!("rules.{error}")))?;
         let Self { model, warm_start, mage, credit, bonus, aids, .. } = self;
         let count = |value: usize| value as f64;
+        let context = if model.context == 0 { 64 } else { model.context };
+        let weight = |key, value: Option<f64>| (key, value.unwrap_or(0.0), 0.0, 100.0);
         let ranges = [
-            ("format", self.format.into(), 1.0, 1.0),
+            ("format", self.format.into(), 1.0, Self::FORMAT.into()),
             ("model.layers", count(model.layers), 1.0, 32.0),
             ("model.width", count(model.width), 8.0, 1024.0),
             ("model.heads", count(model.heads), 1.0, 64.0),
             ("model.kv_heads", count(model.kv_heads), 1.0, count(model.heads)),
             ("model.hidden", count(model.hidden), 8.0, 4096.0),
-            ("model.context", count(model.context), 64.0, 4096.0),
+            ("model.context", count(context), 64.0, 4096.0),
             ("model.rope_theta", model.rope_theta.unwrap_or(1.0), 1.0, 1e9),
             ("model.vocabulary", count(model.vocabulary), 257.0, 65_536.0),
             ("model.temperature", model.temperature, 0.0, 10.0),
@@ -355,6 +446,17 @@ impl Recipe {
             ("mage.stray_penalty", mage.stray_penalty, 0.0, 100.0),
             ("mage.entropy", mage.entropy, 0.0, 100.0),
             ("mage.final_entropy", mage.final_entropy, 0.0, 100.0),
+            ("mage.entropy_target", mage.entropy_target.unwrap_or(0.0), 0.0, 1.0),
+            ("mage.final_entropy_target", mage.final_entropy_target.unwrap_or(0.0), 0.0, 1.0),
+            weight("mage.round_credit", mage.round_credit),
+            weight("mage.early_round_credit", mage.early_round_credit),
+            weight("mage.truth_penalty", mage.truth_penalty),
+            weight("mage.plan_penalty", mage.plan_penalty),
+            weight("mage.rule_bonus", mage.rule_bonus),
+            weight("mage.prediction", mage.prediction),
+            weight("warm_start.prediction", warm_start.prediction),
+            ("mage.validations", count(mage.validations.unwrap_or(0)), 0.0, 1e4),
+            ("mage.validation_trials", count(mage.validation_trials()), 1.0, 1e6),
             ("credit.gamma_step", credit.gamma_step, 0.0, 1.0),
             ("credit.gamma_episode", credit.gamma_episode, 0.0, 1.0),
             ("credit.step_weight", credit.step_weight, 0.0, 100.0),
@@ -410,7 +512,7 @@ impl Recipe {
         if let Some((_, cause)) = conflicts.into_iter().find(|(holds, _)| *holds) {
             return Err(InputError(cause.into()));
         }
-        let config = model.config(model.vocabulary);
+        let config = model.config(model.vocabulary, context);
         config.validate().map_err(|cause| InputError(format!("model: {cause}")))
     }
 }

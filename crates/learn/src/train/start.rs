@@ -2,7 +2,7 @@
 
 use burn::tensor::Device;
 use mage_core::{Game, InputError, Opponent, Seed};
-use mage_model::{Backbone, Folder, Weights};
+use mage_model::{Backbone, Folder, Weights, sha256};
 
 use super::{
     Fleet, Lessons, Recipe, Trainer, body::Body, cast::Cast, checkpoint::State,
@@ -10,13 +10,13 @@ use super::{
 };
 use crate::Result;
 
-/// What a run begins from. With none of these, it is random weights and the game's tutor.
+/// What a run begins from. With none of these, it is random weights and the recipe's teacher.
 #[derive(Default)]
 #[non_exhaustive]
 pub struct Origin<'a> {
     /// A model, in place of the warm start. A LoRA run needs it to resume, too.
     pub base: Option<Folder>,
-    /// A teacher's, in place of the tutor's transcripts.
+    /// A model's meta-episodes, in place of the transcripts of the recipe's teacher.
     pub lessons: Option<Lessons>,
     pub checkpoint: Option<&'a [u8]>,
 }
@@ -79,10 +79,11 @@ impl Trainer {
             return refuse("the teacher has played nothing");
         }
         let (cast, device) = (Cast::new(game, &recipe, opponents, lessons)?, &fleet.devices()[0]);
-        let state = match checkpoint {
+        let mut state = match checkpoint {
             Some(bytes) => State::from_bytes(bytes, device)?,
             None => first_state(&cast, &recipe, base.as_ref(), device)?,
         };
+        check_opponent_files(&mut state.past, opponents)?;
         let frozen = base.filter(|_| state.lora.is_some());
         let body = |device| match state.lora.as_ref().zip(frozen.as_ref()) {
             Some(((lora, _), base)) => {
@@ -111,6 +112,19 @@ impl Trainer {
     }
 }
 
+/// A run must not go on against a file that has changed since it began.
+fn check_opponent_files(past: &mut Past, opponents: &[(Opponent, f64)]) -> Result<()> {
+    let is_first_time = past.opponent_files.is_empty();
+    for (opponent, _) in opponents {
+        let Opponent::File { name, text } = opponent else { continue };
+        if past.opponent_files.insert(sha256(text.as_bytes())) && !is_first_time {
+            let cause = format!("{name} has changed since the run began; restore it, or start a new run");
+            return Err(InputError(cause).into());
+        }
+    }
+    Ok(())
+}
+
 fn first_state(
     cast: &Cast,
     recipe: &Recipe,
@@ -136,5 +150,5 @@ fn first_state(
         }
     };
     let optimizer = Optimizer::new(weights.to_tensors(device));
-    Ok(State { step, config, tokenizer, lora, optimizer, base: None, past: Past::default() })
+    Ok(State { step, config, tokenizer, lora, optimizer, base: None, best: None, past: Past::default() })
 }

@@ -2,7 +2,7 @@
 //! so a run that is resumed ends as it would have.
 
 use burn::tensor::{Device, Tensor};
-use mage_core::{Seed, choice, metrics::Report};
+use mage_core::{Opponent, Seed, choice, metrics::Report};
 use mage_model::{Adapter, Config, Decoder, Folder, Model, Probe, Settings, Weights};
 use serde::Serialize;
 
@@ -18,7 +18,7 @@ use super::{
     objective::{Objective, Terms},
     optimizer::{Optimizer, Stride, WARM_UP_STEPS, schedule},
     recipe::PASS_TOKENS,
-    warm_start::{self, Example},
+    validation::{self, Validated},
 };
 use crate::{Error, Result, spread::spread};
 
@@ -45,9 +45,18 @@ pub struct Progress {
 
 #[derive(Debug, Clone, Serialize)]
 pub struct MageProgress {
+    /// Both are NaN, and null in JSON, if no penalty needs the base model, which is then not run.
     pub kl_moves: f64,
     pub kl_reflections: f64,
     pub reward_spread: f64,
+    /// The entropy bonus of this update, with the controller's part.
+    pub entropy_bonus: f64,
+    /// See [`PlanTally`](mage_core::metrics::PlanTally).
+    pub plan_kept: f64,
+    pub plan_coverage: f64,
+    /// The [objective](Report::objective) on validation seeds, if it was measured after this update.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub validation: Option<f64>,
     /// The batch, as it was played before the update.
     pub batch: Report,
 }
@@ -104,18 +113,28 @@ impl Trainer {
         let progress = match self.stage() {
             None => return Ok(None),
             Some(Stage::WarmStart) => self.imitate().await?,
-            Some(Stage::Mage) => self.reinforce().await?,
+            Some(Stage::Mage) => self.reinforce_and_validate().await?,
         };
         self.state.step += 1;
         Ok(Some(progress))
     }
 
-    /// The model as `stage` left it, or as it stands if that stage is not over. Its probe, the text
-    /// of a transcript, is recorded on `trusted`.
+    /// The step whose weights had the best validation so far, and its score. None without validation.
+    pub fn best(&self) -> Option<(usize, f64)> {
+        self.state.past.best.map(|best| (best.step, best.score))
+    }
+
+    /// The weights that the run has to show: the best that were validated, or else the latest.
+    fn result(&self) -> &Vec<Tensor<2>> {
+        self.state.best.as_ref().unwrap_or(&self.state.optimizer.parameters)
+    }
+
+    /// The model as `stage` left it, or as it stands if that stage is not over. With validation, MAGE
+    /// leaves its best model. The probe, the text of a transcript, is recorded on `trusted`.
     pub async fn folder(&self, stage: Stage, trusted: &Device) -> Result<Folder> {
         let tensors = match (stage, &self.state.base) {
             (Stage::WarmStart, Some(base)) => base,
-            _ => &self.state.optimizer.parameters,
+            _ => self.result(),
         };
         let mut folder = match self.frozen.clone().zip(self.adapter().await?) {
             Some((base, adapter)) if stage == Stage::Mage => adapter.merged(base)?,
@@ -128,8 +147,7 @@ impl Trainer {
                 probe: None,
             },
         };
-        let examples = warm_start::transcript(&*self.cast.population, self.recipe.rules, Seed(0))?;
-        let text: String = examples.last().into_iter().flat_map(Example::pieces).collect();
+        let text = self.cast.probe_text(&self.recipe)?;
         folder.probe = Some(Probe::record(&folder.load(trusted), &text).await?);
         Ok(folder)
     }
@@ -137,7 +155,7 @@ impl Trainer {
     /// LoRA's factors as they stand; none in a run that trains every weight.
     pub async fn adapter(&self) -> Result<Option<Adapter>> {
         let Some((lora, _)) = self.state.lora else { return Ok(None) };
-        let factors = Weights::from_tensors(&self.state.optimizer.parameters).await?;
+        let factors = Weights::from_tensors(self.result()).await?;
         let (tokenizer, settings) = (self.state.tokenizer.clone(), self.settings(Stage::Mage));
         let model = Model { tokenizer, settings, ..self.model(0) };
         Ok(Some(Adapter::new(self.recipe.base.as_deref().unwrap_or(""), &model, lora, &factors)))
@@ -145,7 +163,9 @@ impl Trainer {
 
     /// For play and evaluation.
     fn settings(&self, stage: Stage) -> Settings {
-        let is_trained = stage == Stage::Mage && self.plan.method.is_trained();
+        // A model that MAGE has not yet updated is the base model, whatever its run was to become.
+        let has_updated = self.state.step > self.recipe.warm_start.steps;
+        let is_trained = stage == Stage::Mage && self.plan.method.is_trained() && has_updated;
         Settings {
             game: self.recipe.other_games.is_empty().then(|| self.cast.game.name().to_owned()),
             temperature: self.recipe.model.temperature,
@@ -167,11 +187,11 @@ impl Trainer {
     }
 
     async fn imitate(&mut self) -> Result<Progress> {
-        let (settings, rules) = (self.recipe.warm_start, self.recipe.rules);
+        let settings = self.recipe.warm_start;
         let seed = Seed(self.recipe.seed).named("warm start").nth(self.state.step);
         let seeds: Vec<Seed> = (0..settings.meta_episodes).map(|index| seed.nth(index)).collect();
-        let (model, cast, draws) = (self.model(0), &self.cast, settings.draws.unwrap_or(1));
-        let write = async |seeds: &&[Seed]| cast.bundle(&model, rules, seeds, draws);
+        let (model, cast, recipe) = (self.model(0), &self.cast, &self.recipe);
+        let write = async |seeds: &&[Seed]| cast.bundle(&model, recipe, seeds);
         let bundles = spread(&seeds.chunks(BUNDLE).collect::<Vec<_>>(), true, write).await?;
         Error::check(self.cast.game)?;
 
@@ -179,6 +199,19 @@ impl Trainer {
             settings.learning_rate * schedule(self.state.step, settings.steps, WARM_UP_STEPS);
         let mut progress = self.progress(Stage::WarmStart, rate);
         self.descend(&bundles, Objective::Imitate, &mut progress).await?;
+        Ok(progress)
+    }
+
+    async fn reinforce_and_validate(&mut self) -> Result<Progress> {
+        let update = self.state.step - self.recipe.warm_start.steps;
+        if !self.plan.mage.validates_after(update) {
+            return self.reinforce().await;
+        }
+        // A game's program can fail during the validation too, and the update must then be undone.
+        let before = self.state.clone();
+        let mut progress = self.reinforce().await?;
+        let score = self.validate(progress.step).await.inspect_err(|_| self.state = before)?;
+        progress.mage.iter_mut().for_each(|mage| mage.validation = Some(score));
         Ok(progress)
     }
 
@@ -202,7 +235,7 @@ impl Trainer {
             update,
         };
         let models: Vec<_> = (0..self.bodies.len()).map(|device| self.model(device)).collect();
-        let mage::Experience { bundles, report, reward_spread, standings, forgets } =
+        let mage::Experience { bundles, report, plans, reward_spread, standings, forgets } =
             mage::gather(&models, matchmaker).await?;
         self.forgetting = forgets.then(|| models[0].forgetting());
         drop(models);
@@ -211,19 +244,51 @@ impl Trainer {
         let warm_up = settings.warm_up.unwrap_or(WARM_UP_STEPS);
         let rate = settings.learning_rate * schedule(update, settings.updates, warm_up);
         let (mut progress, mut terms) = (self.progress(Stage::Mage, rate), Terms::default());
-        let size = bundles.len().div_ceil(settings.minibatches);
+        let (mut now, size) = (settings.at(update), bundles.len().div_ceil(settings.minibatches));
+        let entropy_target = settings.entropy_target_at(update);
+        if entropy_target.is_some() {
+            now.entropy += self.state.past.entropy.get_or_insert_default().bonus;
+        }
         for minibatch in bundles.chunks(size) {
-            let objective = Objective::Reinforce(settings.at(update));
-            terms.merge(&self.descend(minibatch, objective, &mut progress).await?);
+            terms.merge(&self.descend(minibatch, Objective::Reinforce(now), &mut progress).await?);
         }
         let seed = Seed(self.recipe.seed).named("replay").nth(update);
         let replayed = self.state.past.replay(bundles, size, self.plan.aids.replay, seed);
         if !replayed.is_empty() {
-            self.descend(&replayed, Objective::Replay(settings.at(update)), &mut progress).await?;
+            self.descend(&replayed, Objective::Replay(now), &mut progress).await?;
         }
-        let (kl_moves, kl_reflections) = (terms.kl_moves.mean(), terms.kl_reflections.mean());
-        let mage = Some(MageProgress { kl_moves, kl_reflections, reward_spread, batch: report });
+        if let Some((controller, target)) = self.state.past.entropy.as_mut().zip(entropy_target) {
+            controller.observe(terms.entropy.mean(), target);
+        }
+
+        let [kl_moves, kl_reflections] = [terms.kl_moves, terms.kl_reflections]
+            .map(|kl| if settings.reads_base() { kl.mean() } else { f64::NAN });
+        let mage = Some(MageProgress {
+            kl_moves,
+            kl_reflections,
+            reward_spread,
+            entropy_bonus: now.entropy,
+            plan_kept: plans.kept(),
+            plan_coverage: plans.coverage(),
+            validation: None,
+            batch: report,
+        });
         Ok(Progress { loss: terms.loss.mean(), mage, ..progress })
+    }
+
+    /// Scores the weights as they stand after `step` steps, and keeps them if none has scored higher.
+    async fn validate(&mut self, step: usize) -> Result<f64> {
+        let (game, mut model) = (self.cast.game, self.model(0));
+        (model.tokenizer, model.settings.temperature) =
+            (self.state.tokenizer.clone(), self.recipe.model.temperature);
+        let fixed = [(Opponent::Named(game.fixed_opponent().into()), 1.0)];
+        let opponents = if self.plan.mage.one_opponent { &fixed } else { &self.cast.opponents[..] };
+        let score = validation::score(&model, game, opponents, &self.plan).await?;
+        if self.state.past.best.is_none_or(|best| score >= best.score) {
+            self.state.past.best = Some(Validated { step, score });
+            self.state.best = Some(self.state.optimizer.parameters.clone());
+        }
+        Ok(score)
     }
 
     async fn fit_springs(&mut self) -> Result<()> {
@@ -275,6 +340,7 @@ impl Trainer {
         let learner = |device: usize| {
             let body = &bodies[device];
             let base = match body {
+                _ if !objective.reads_base() => None,
                 Body::Adapted(backbone, _) => Some(backbone.decoder()),
                 Body::Whole(..) => {
                     state.base.as_ref().map(|it| body.decoder(&fleet.copy(it, device)))

@@ -1,13 +1,13 @@
-//! Transcripts of a game's scripted tutor. They stand in for pretraining.
+//! The meta-episodes of a warm start, and the transcripts of a game's own tutor.
 
 use mage_core::{
-    MetaEpisode, Policy, Population, Prompt, Protocol, Rules, Seats, Seed, Split, Tutor, play_out,
+    Dice, MetaEpisode, Policy, Population, Prompt, Protocol, Rules, Seats, Seed, Split, Tutor, play_out,
 };
 use mage_model::{Model, Token};
 
 use crate::{
     Result,
-    answer::{Decision, LONGEST_REFLECTION, Trace},
+    answer::{Decision, Trace, room_for_text},
 };
 
 /// The share of transcripts with fewer hands an episode than the rules have, so that the model can
@@ -44,12 +44,14 @@ impl Example {
 
     pub fn trace(&self, model: &Model) -> Result<Trace> {
         let mut answer: Vec<Token> = model.tokenizer.encode([&self.answer])?;
+        let context = model.decoder.config().max_position_embeddings;
+        let most_tokens = room_for_text(&model.tokenizer, context);
         if self.is_free {
             answer.push(model.decoder.config().eos_token_id);
             // A teacher may say more than the student is ever let to.
-            answer.truncate(LONGEST_REFLECTION);
+            answer.truncate(most_tokens);
         }
-        let room = answer.len().max(if self.is_free { LONGEST_REFLECTION } else { 0 });
+        let room = answer.len().max(if self.is_free { most_tokens } else { 0 });
         let mut tokens = model.encode(&self.prompt, room)?;
         let redraws = self.redraws.iter().map(|text| model.tokenizer.encode([text]));
         let redraws = redraws.collect::<mage_model::Result<Vec<_>>>()?;
@@ -105,10 +107,18 @@ pub(super) fn transcript(
 
 pub(super) fn record(
     population: &dyn Population,
-    mut rules: Rules,
+    rules: Rules,
     seed: Seed,
     draws: usize,
 ) -> Result<Vec<Example>> {
+    let (mut meta, dice) = start(population, rules, seed);
+    let mut recorder = Recorder { tutor: Tutor(dice), draws, examples: Vec::new() };
+    play_out(&mut meta, &mut recorder)?;
+    Ok(recorder.examples)
+}
+
+/// A meta-episode of the warm start, and the dice of its teacher.
+pub(super) fn start(population: &dyn Population, mut rules: Rules, seed: Seed) -> (MetaEpisode, Dice) {
     let mut dice = seed.named("tutor").dice();
     if dice.chance(SHORTENED) {
         rules.hands = 1 + dice.below(rules.hands);
@@ -117,8 +127,5 @@ pub(super) fn record(
         (rules.protocol, rules.hands) = (Protocol::Fresh, 1);
     }
     let task = population.draw(seed.named("task"), Split::Train);
-    let mut meta = MetaEpisode::new(task, rules, dice.pick(Seats::Both.each()), seed);
-    let mut recorder = Recorder { tutor: Tutor(dice), draws, examples: Vec::new() };
-    play_out(&mut meta, &mut recorder)?;
-    Ok(recorder.examples)
+    (MetaEpisode::new(task, rules, dice.pick(Seats::Both.each()), seed), dice)
 }

@@ -1,0 +1,134 @@
+//! Keeps a model's language sound while MAGE changes its strategy. Each token of a note is labelled
+//! with the tokens that would have kept the note true, and each move with those that its plan allows.
+//! The labels never say which of those is best.
+
+use mage_core::{
+    MetaEpisode, MoveRecord,
+    note::{NoteGrammar, Part, Planned},
+};
+use mage_model::{Token, Tokenizer};
+
+use super::recipe::Mage;
+use crate::{
+    Result,
+    answer::{Label, Trace},
+};
+
+/// The distribution of the token that follows `prefix`, among weighted sequences.
+pub(super) fn next_tokens(options: &[(Vec<Token>, f64)], prefix: &[Token]) -> Vec<(Token, f64)> {
+    let next = |(tokens, weight): &(Vec<Token>, f64)| {
+        Some((*tokens.strip_prefix(prefix)?.first()?, *weight))
+    };
+    let mut all: Vec<(Token, f64)> = options.iter().filter_map(next).collect();
+    all.sort_by_key(|(token, _)| *token);
+    let total: f64 = all.iter().map(|(_, weight)| weight).sum();
+    let merged = |same: &[(Token, f64)]| (same[0].0, same.iter().map(|it| it.1 / total).sum());
+    all.chunk_by(|one, other| one.0 == other.0).map(merged).collect()
+}
+
+fn permitted_after(options: &[(Vec<Token>, f64)], prefix: &[Token]) -> Vec<Token> {
+    next_tokens(options, prefix).into_iter().map(|(token, _)| token).collect()
+}
+
+/// What the moves that one rule decided have earned it.
+#[derive(Debug, Clone, Copy, Default)]
+struct RuleCredit {
+    advantage: f64,
+    moves: usize,
+}
+
+/// Labels the traces of one meta-episode. There is one for each step, with its advantage.
+pub(super) fn label(
+    meta: &MetaEpisode,
+    steps: &mut [(Trace, f64)],
+    tokenizer: &Tokenizer,
+    settings: &Mage,
+) -> Result<()> {
+    // From the last episode back, since a note's rules are paid for the moves that follow it.
+    let (mut rest, mut credits) = (steps, Vec::<RuleCredit>::new());
+    for (episode, record) in meta.records().iter().enumerate().rev() {
+        let count = record.moves.len() + record.reflection.iter().len();
+        let own = rest.split_off_mut(rest.len() - count..).expect("each step has its trace");
+        let (moves, note) = own.split_at_mut(record.moves.len());
+        if let Some((trace, _)) = note.first_mut().filter(|_| settings.truth_penalty() > 0.0) {
+            label_note(trace, NoteGrammar::new(meta, episode), tokenizer, &credits, settings)?;
+        }
+        credits.clear();
+        let contexts = record.moves.iter().zip(&meta.move_contexts()[episode]);
+        for ((trace, advantage), (made, context)) in moves.iter_mut().zip(contexts) {
+            let Some(planned) = &context.planned else { continue };
+            if let Some(rule) = planned.rule.filter(|_| planned.permitted[made.action]) {
+                credits.resize(credits.len().max(rule + 1), RuleCredit::default());
+                credits[rule].advantage += *advantage;
+                credits[rule].moves += 1;
+            }
+            if settings.plan_penalty() > 0.0 {
+                label_move(trace, made, planned, tokenizer)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn label_move(
+    trace: &mut Trace,
+    made: &MoveRecord,
+    planned: &Planned,
+    tokenizer: &Tokenizer,
+) -> Result<()> {
+    let agreeing = made.legal.iter().zip(&planned.permitted).filter(|(_, agrees)| **agrees);
+    let options = agreeing.map(|(text, _)| Ok((tokenizer.encode([text])?, 1.0)));
+    let options = options.collect::<Result<Vec<_>>>()?;
+    let start = trace.tokens.len() - tokenizer.encode([&made.legal[made.action]])?.len();
+    // After a token that breaks the plan, no other can keep it.
+    trace.decisions.retain_mut(|decision| {
+        let tokens = permitted_after(&options, &trace.tokens[start..decision.after + 1]);
+        let is_possible = !tokens.is_empty();
+        decision.label = Some(Label::Permitted { tokens, is_move: true, advantage: None });
+        is_possible
+    });
+    Ok(())
+}
+
+/// The tokens after the first wrong one are dropped, since nothing says what would be right there.
+fn label_note(
+    trace: &mut Trace,
+    mut grammar: NoteGrammar,
+    tokenizer: &Tokenizer,
+    credits: &[RuleCredit],
+    settings: &Mage,
+) -> Result<()> {
+    let sampled: Vec<Token> = trace.decisions.iter().map(|decision| decision.token).collect();
+    let (mut done, mut rules) = (0, 0);
+    while done < sampled.len() {
+        let (pieces, rest) = (grammar.continuations(), &sampled[done..]);
+        let options = pieces.iter().map(|piece| Ok((tokenizer.encode([&piece.text])?, 1.0)));
+        let mut options = options.collect::<Result<Vec<_>>>()?;
+        options.extend(pieces.is_empty().then(|| (vec![Tokenizer::END], 1.0)));
+
+        // Of the pieces that were written, the longest counts, and of equal ones the first.
+        let written = (0..pieces.len()).rev().filter(|&at| rest.starts_with(&options[at].0));
+        let written = written.max_by_key(|&at| options[at].0.len());
+        let part = written.map(|at| pieces[at].part);
+        let RuleCredit { advantage, moves } = credits.get(rules).copied().unwrap_or_default();
+        let advantage = match part.filter(|_| settings.rule_credit == Some(true)) {
+            Some(Part::Condition(_)) => Some(advantage + settings.rule_bonus() * moves as f64),
+            Some(Part::Consequence) => Some(advantage),
+            _ => None,
+        };
+        let is_move = part == Some(Part::Consequence);
+        for depth in 0..written.map_or(rest.len(), |at| options[at].0.len()) {
+            let tokens = permitted_after(&options, &rest[..depth]);
+            if tokens.is_empty() {
+                break;
+            }
+            trace.decisions[done].label = Some(Label::Permitted { tokens, is_move, advantage });
+            done += 1;
+        }
+        let Some(at) = written else { break };
+        grammar.advance(&pieces[at]);
+        rules += usize::from(is_move);
+    }
+    trace.decisions.truncate(done);
+    Ok(())
+}

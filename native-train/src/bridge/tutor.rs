@@ -1,0 +1,71 @@
+//! The tutor of every bridged game. Its note gives only the first action and the result.
+
+use mage_core::{Dice, Environment, TutorScript, Verdict};
+
+use super::episode::Episode;
+
+/// A note is the first of these, the first action, the second, a result and a plan.
+const BEGAN: [&str; 2] = ["I began with ", ". I "];
+const RESULTS: [&str; 3] = ["won.", "lost.", "did not win."];
+const PLANS: [&str; 2] = [" I will begin the same way.", " I will begin another way."];
+
+impl Episode {
+    fn first_action(&self) -> &str {
+        self.actions.first().map_or("nothing", String::as_str)
+    }
+
+    /// The words of the last text, which are all that a script can think of typing.
+    fn words(&self) -> Vec<&str> {
+        let words = self.state.text.split(|sign: char| !sign.is_alphanumeric());
+        words.filter(|word| !word.is_empty()).collect()
+    }
+
+    fn result(&self) -> usize {
+        if self.is_won() { 0 } else { 2 - usize::from(self.reward() < 0.0) }
+    }
+}
+
+/// The first action, the result and the plan.
+fn read(note: &str) -> Option<(&str, usize, usize)> {
+    fn ending<'a>(text: &'a str, endings: &[&str]) -> Option<(&'a str, usize)> {
+        (0..).zip(endings).find_map(|(index, end)| Some((text.strip_suffix(end)?, index)))
+    }
+    let (rest, plan) = ending(note.strip_prefix(BEGAN[0])?, &PLANS)?;
+    let (rest, result) = ending(rest, &RESULTS)?;
+    Some((rest.strip_suffix(BEGAN[1])?, result, plan))
+}
+
+impl TutorScript for Episode {
+    fn check_note(&self, reflection: &str) -> Verdict {
+                match read(reflection) {
+            None => Verdict::Malformed,
+            Some((action, result, _)) if (action, result) == (self.first_action(), self.result()) => {
+                Verdict::True
+            }
+            Some(_) => Verdict::False,
+        }
+    }
+
+    /// It follows its plan in its first move, and is otherwise random.
+    fn draw_moves(&self, notes: &[&str], dice: &mut Dice, count: usize) -> Vec<usize> {
+        let note = notes.last().and_then(|note| read(note)).filter(|_| self.actions.is_empty());
+        let suits =
+            |action: &String| note.is_none_or(|(old, _, plan)| (action == old) == (plan == 0));
+        let weights: Vec<f64> =
+            self.state.legal.iter().map(|action| suits(action).into()).collect();
+        let draw = |_| match weights.contains(&1.0) {
+ true => dice.weighted(&weights),
+ false => dice.below(weights.len()),
+};
+(0..count).map(draw).collect()
+    }
+
+    fn draw_typed_move(&self, dice: &mut Dice) -> String {
+        let words = self.words();
+        words[dice.below(words.len())..].iter().take(4).copied().collect::<Vec<_>>().join(" ")
+    }
+
+    fn draw_note(&self, _: &[&str], dice: &mut Dice) -> String {
+                [BEGAN[0], self.first_action(), BEGAN[1], RESULTS[self.result()], dice.pick(&PLANS)].concat()
+    }
+}
