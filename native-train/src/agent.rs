@@ -9,11 +9,11 @@ use mage_model::{Model, Settings};
 
 use crate::{
     endpoint::{self, Counts, Endpoint},
-    models::{ModelArgs, Role},
+    models::{ModelArgs, Provenance, Role},
 };
 
 pub enum Agent {
-    Local(Box<Model>),
+    Local(Box<Model>, Provenance),
     Remote(Box<Endpoint>),
 }
 
@@ -26,13 +26,24 @@ impl Agent {
     ) -> Result<Self> {
         Ok(match endpoint.open(model, game)? {
             Some(endpoint) => Self::Remote(Box::new(endpoint)),
-            None => Self::Local(Box::new(model.load(game, role).await?)),
+            None => {
+                let (model, provenance) = model.open(Some(game), role).await?;
+                Self::Local(Box::new(model), provenance)
+            }
         })
+    }
+
+    /// The model, unless it runs elsewhere.
+    pub fn model(&self) -> Option<&Model> {
+        match self {
+            Self::Local(model, _) => Some(model),
+            Self::Remote(_) => None,
+        }
     }
 
     pub fn settings(&self) -> Settings {
         match self {
-            Self::Local(model) => model.settings.clone(),
+            Self::Local(model, _) => model.settings.clone(),
             Self::Remote(endpoint) => {
                 Settings { temperature: endpoint.temperature, ..Settings::default() }
             }
@@ -42,7 +53,7 @@ impl Agent {
     /// The trials that it plays at a time. A chat model takes seconds for each.
     pub fn batch(&self) -> usize {
         match self {
-            Self::Local(model) if model.tokenizer.manner().is_none() => 512,
+            Self::Local(model, _) if model.tokenizer.manner().is_none() => 512,
             _ => 32,
         }
     }
@@ -53,14 +64,14 @@ impl Agent {
         trials: Range<usize>,
     ) -> Result<Vec<MetaEpisode>> {
         Ok(match self {
-            Self::Local(model) => evaluator.play(model, trials).await?,
+            Self::Local(model, _) => evaluator.play(model, trials).await?,
             Self::Remote(endpoint) => evaluator.play_with(&**endpoint, trials).await?,
         })
     }
 
     pub fn counts(&self) -> Option<Counts> {
         match self {
-            Self::Local(_) => None,
+            Self::Local(..) => None,
             Self::Remote(endpoint) => Some(endpoint.counts()),
         }
     }

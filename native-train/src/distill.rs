@@ -1,4 +1,4 @@
-//! `mage distill`: a warm start in which a teacher takes the tutor's place.
+//! `mage distill`: a warm start in which a model takes the scripted teacher's place.
 
 use std::{
     fs::File,
@@ -7,8 +7,11 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use mage_core::Method;
-use mage_learn::train::{Lessons, Origin, Recipe};
+use mage_core::{Method, Teacher};
+use mage_learn::{
+    train::{Lessons, Origin, Recipe},
+    writes_generic_notes,
+};
 use serde_json::{Value, json};
 
 use crate::{
@@ -52,8 +55,8 @@ pub struct Args {
     pace: Pace,
 }
 
-pub async fn run(args: Args) -> Result<()> {
-    let recipe = recipe::load(&args.recipe, &args.set, None)?;
+pub async fn run(mut args: Args) -> Result<()> {
+    let recipe = recipe::load(&args.recipe, &args.set, None, Some(&args.out))?;
     if recipe.base.is_some() || recipe.model.lora().is_some() || !recipe.other_games.is_empty() {
         return Err(refuse(format!(
             "{}: a student is a new pocket model of one game, with no base, lora_rank or other_games",
@@ -63,8 +66,18 @@ pub async fn run(args: Args) -> Result<()> {
     // That method ends with the warm start. `mage train --model` can take the student further.
     let seed = args.seed.map_or(recipe.seed, i64::cast_unsigned);
     let recipe = Recipe { seed, method: Method::Reflexion, ..recipe };
-    let game = games::find(&recipe.game)?;
+    // The recipe's own teacher decides which kind of note the student's tokenizer is made for.
+    let is_tutored = recipe.warm_start.teacher() == Teacher::Tutor;
+    args.teacher.prefers_tutored = is_tutored;
+    let game = games::find_for(&recipe.game, is_tutored)?;
     let teacher = Agent::open(&args.teacher, &args.endpoint, game, Role::Mage).await?;
+    if is_tutored && teacher.model().is_some_and(|it| writes_generic_notes(&it.tokenizer)) {
+        return Err(refuse(format!(
+            "{} writes generic notes, and this student is made for a tutor's; add --set \
+             warm_start.teacher=generic",
+            args.teacher.name()
+        )));
+    }
     let fleet = device::fleet(&[args.teacher.device], mage_model::Precision::F32)?;
 
     let folder = RunFolder::open(&args.out, &recipe)?;

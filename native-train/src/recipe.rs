@@ -4,11 +4,19 @@ use std::path::Path;
 
 use anyhow::Result;
 use mage_games::describe_toml_error;
-use mage_learn::train::Recipe;
+use mage_learn::{train::Recipe, writes_generic_notes};
 use serde::de::DeserializeOwned;
-use toml::de::{DeTable, DeValue};
+use toml::{
+    Table,
+    de::{DeTable, DeValue},
+};
 
-use crate::{files, games, models, refuse};
+use crate::{
+    files, games,
+    models::{self, Role},
+    refuse,
+    run_folder::{FLOAT, RECIPE},
+};
 
 macro_rules! presets {
     ($($name:literal),*) => { &[$(($name, include_str!(concat!("../presets/", $name, ".toml")))),*] };
@@ -23,6 +31,9 @@ const PRESETS: &[(&str, &str)] = presets!(
     "shop",
     "treasure",
     "tools",
+    "quick-tutor",
+    "kuhn-tutor",
+    "tictactoe-tutor",
     "kuhn-polish",
     "kuhn-student",
     "kuhn-lora",
@@ -36,24 +47,21 @@ const PRESETS: &[(&str, &str)] = presets!(
 /// The keys of this table may be paths, so they keep their letter case and their dots.
 const OPPONENTS: &str = "opponents";
 
-/// `base` takes the place of the recipe's own.
-pub fn load(source: &str, changes: &[String], base: Option<&str>) -> Result<Recipe> {
-    let mut recipe = match PRESETS.iter().find(|(name, _)| name.eq_ignore_ascii_case(source)) {
-        Some((name, text)) => parse_recipe(name, text)?,
-        None if files::is_path(source) || Path::new(source).is_file() => read(source.as_ref())?,
-        None => {
-            let names = PRESETS.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
-            return Err(refuse(format!(
-                "unknown preset {source:?}; choose one of: {names}, or a TOML file"
-            )));
-        }
-    };
-    for change in changes {
-        recipe =
-            apply(&recipe, change).map_err(|cause| refuse(format!("--set {change}: {cause}")))?;
+/// Reads the recipe of a run that is to go into `out`. `base` takes the place of the recipe's own.
+///
+/// The newest format's defaults, and its presets, are for a model that writes generic notes. So a run
+/// that began under format 1, or that starts from any other model, is read as format 1 would read it.
+pub fn load(
+    source: &str,
+    changes: &[String],
+    base: Option<&str>,
+    out: Option<&Path>,
+) -> Result<Recipe> {
+    let begun = out.and_then(|out| read(&out.join(RECIPE)).ok());
+    let mut recipe = assemble(source, changes, base, begun.map_or(Recipe::FORMAT, |it| it.format))?;
+    if recipe.base.as_deref().is_some_and(|base| !may_write_generic_notes(base)) {
+        recipe = assemble(source, changes, base, 1)?;
     }
-    recipe.base = base.map(str::to_owned).or(recipe.base);
-    anchor_paths(&mut recipe, "".as_ref())?;
     let blame = |error: &dyn std::fmt::Display| {
         refuse(format!("{source}{}: {error}", if changes.is_empty() { "" } else { ", with --set" }))
     };
@@ -69,20 +77,71 @@ pub fn load(source: &str, changes: &[String], base: Option<&str>) -> Result<Reci
     Ok(recipe)
 }
 
-pub fn read(path: &Path) -> Result<Recipe> {
-    let mut recipe = parse_recipe(&path.display().to_string(), &files::read_text(path)?)?;
-    anchor_paths(&mut recipe, path.parent().unwrap_or(path))?;
+/// A model that cannot be read is refused later, with the cause.
+fn may_write_generic_notes(base: &str) -> bool {
+    let tokenizer = || {
+        let source = models::Source::in_run(base.as_ref(), FLOAT, Role::Mage)?;
+        let is_small = !source.config.is_large();
+        is_small.then(|| source.read(Role::Mage).map(|model| model.tokenizer)).transpose()
+    };
+    !models::is_name(base)
+        && tokenizer().map_or(true, |it| it.as_ref().is_some_and(writes_generic_notes))
+}
+
+fn preset(name: &str) -> Option<(&'static str, &'static str)> {
+    PRESETS.iter().copied().find(|(known, _)| known.eq_ignore_ascii_case(name))
+}
+
+/// `format` is that of a file which names none. Under format 1 a preset's name means its tutor's version.
+fn assemble(source: &str, changes: &[String], base: Option<&str>, format: u32) -> Result<Recipe> {
+    let tutored = preset(&format!("{source}-tutor")).filter(|_| format == 1);
+    let mut table = match tutored.or_else(|| preset(source)) {
+        Some((name, text)) => parse_table(name, text)?,
+        None if files::is_path(source) || Path::new(source).is_file() => {
+            read_table(source.as_ref())?
+        }
+        None => {
+            let names = PRESETS.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
+            return Err(refuse(format!(
+                "unknown preset {source:?}; choose one of: {names}, or a TOML file"
+            )));
+        }
+    };
+    for change in changes {
+        apply(&mut table, change).map_err(|cause| refuse(format!("--set {change}: {cause}")))?;
+    }
+    let mut recipe = with_defaults(table, format)?;
+    recipe.base = base.map(str::to_owned).or(recipe.base);
+    anchor_paths(&mut recipe, "".as_ref())?;
     Ok(recipe)
 }
 
-/// A recipe that names no protocol has its game's.
-fn parse_recipe(name: &str, text: &str) -> Result<Recipe> {
+/// Reads the recipe that a run has saved.
+pub fn read(path: &Path) -> Result<Recipe> {
+    with_defaults(read_table(path)?, 1)
+}
+
+/// The settings that a file names, with its paths made absolute.
+fn read_table(path: &Path) -> Result<Table> {
+    let mut table = parse_table(&path.display().to_string(), &files::read_text(path)?)?;
+    let mut recipe: Recipe = table.clone().try_into()?;
+    anchor_paths(&mut recipe, path.parent().unwrap_or(path))?;
+    table.extend(recipe.base.map(|base| ("base".to_owned(), base.into())));
+    table.insert(OPPONENTS.to_owned(), recipe.opponents.into());
+    Ok(table)
+}
+
+fn parse_table(name: &str, text: &str) -> Result<Table> {
     // The typed reading comes first, since only its errors have a place in the file.
-    let (_, table): (Recipe, toml::Table) = (parse(name, text)?, parse(name, text)?);
-    let mut recipe = Recipe::from_table(table.clone(), Recipe::FORMAT)?;
-    if table.get("rules").and_then(|rules| rules.get("protocol")).is_none()
-        && let Ok(game) = games::find(&recipe.game)
-    {
+    parse::<Recipe>(name, text)?;
+    parse(name, text)
+}
+
+/// A recipe that names no protocol has its game's.
+fn with_defaults(table: Table, format: u32) -> Result<Recipe> {
+    let names_protocol = table.get("rules").and_then(|rules| rules.get("protocol")).is_some();
+    let mut recipe = Recipe::from_table(table, format)?;
+    if !names_protocol && let Ok(game) = games::find(&recipe.game) {
         recipe.rules.protocol = game.default_protocol();
     }
     Ok(recipe)
@@ -117,24 +176,23 @@ pub fn parse<T: DeserializeOwned>(name: &str, text: &str) -> Result<T> {
     Ok(toml::from_str(&lowered).map_err(describe)?)
 }
 
-fn apply(recipe: &Recipe, change: &str) -> Result<Recipe, String> {
+fn apply(table: &mut Table, change: &str) -> Result<(), String> {
     let (key, text) = change.split_once('=').ok_or("write KEY=VALUE, like mage.updates=100")?;
     let (key, text) = (key.trim(), text.trim());
     let value = text.parse().unwrap_or_else(|_| toml::Value::String(text.to_owned()));
-    let mut table = toml::Table::try_from(recipe).map_err(|error| error.to_string())?;
     match key.split_once('.') {
         None => table.insert(key.to_ascii_lowercase(), value),
         Some((section, key)) => {
             let section = section.to_ascii_lowercase();
             let key = if section == OPPONENTS { key.to_owned() } else { key.to_ascii_lowercase() };
-            let inner = table.entry(&section).or_insert_with(|| toml::Table::new().into());
+            let inner = table.entry(&section).or_insert_with(|| Table::new().into());
             inner
                 .as_table_mut()
                 .ok_or(format!("{section} has no keys under it"))?
                 .insert(key, value)
         }
     };
-    table.try_into().map_err(|error: toml::de::Error| error.message().to_owned())
+    table.clone().try_into::<Recipe>().map(drop).map_err(|error| error.message().to_owned())
 }
 
 /// Makes the recipe's paths absolute, so that the copy in the run's folder means the same files.

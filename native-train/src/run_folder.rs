@@ -7,11 +7,13 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use mage_learn::train::Recipe;
+use mage_learn::train::{CheckpointSummary, Recipe};
+use mage_model::{Adapter, Files};
 use serde_json::Value;
 
 use crate::{
     files::{self, cannot},
+    models::Role,
     recipe, refuse, tensorboard,
 };
 
@@ -24,6 +26,19 @@ pub const ADAPTER: &str = "adapter";
 /// Who taught a distilled model, and what that teacher played.
 pub const TEACHER: &str = "teacher.json";
 pub const LESSONS: &str = "teacher.jsonl";
+
+/// The step of a run's checkpoint, if the models that the run has exported are of an earlier one, as
+/// they are while it trains and after it is killed.
+pub fn step_ahead_of_export(run: &Path) -> Option<usize> {
+    let exports = [
+        run.join(ADAPTER).join(Adapter::WEIGHTS),
+        run.join(FLOAT).join(Role::Mage.name()).join(Files::WEIGHTS),
+    ];
+    let checkpoint = std::fs::read(run.join(CHECKPOINT)).ok()?;
+    let summary = CheckpointSummary::read(&checkpoint).ok()?;
+    let exported = exports.iter().find_map(|path| std::fs::read(path).ok())?;
+    (exported != summary.weights).then_some(summary.step)
+}
 
 pub struct RunFolder {
     pub path: PathBuf,

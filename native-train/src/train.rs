@@ -8,6 +8,7 @@ use std::{
 
 use anyhow::{Result, anyhow};
 use burn::tensor::Device;
+use mage_core::Teacher;
 use mage_learn::train::{Fleet, Origin, Progress, Recipe, Stage, Trainer};
 use mage_model::Config;
 use serde::Serialize;
@@ -94,7 +95,8 @@ struct Line<'a> {
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    let mut recipe = recipe::load(&args.recipe, &args.set, args.model.as_deref())?;
+    let mut recipe =
+        recipe::load(&args.recipe, &args.set, args.model.as_deref(), args.out.as_deref())?;
     recipe.seed = args.seed.map_or(recipe.seed, i64::cast_unsigned);
     if let Some(out) = &args.out {
         return train(recipe, out, &args.machine, args.pace).await;
@@ -147,6 +149,12 @@ pub async fn train(recipe: Recipe, out: &Path, machine: &Machine, pace: Pace) ->
     carry_on(recipe.clone(), origin, fleet, RunFolder::open(out, &recipe)?, pace).await
 }
 
+/// Whether the model to be trained is, or will be, a tutor's pupil.
+fn is_tutored(recipe: &Recipe, origin: &Origin) -> bool {
+    let by_recipe = recipe.warm_start.teacher() == Teacher::Tutor;
+    origin.base.as_ref().map_or(by_recipe, |base| games::is_tutored(&base.tokenizer))
+}
+
 /// From the folder's checkpoint, if it has one.
 pub async fn carry_on(
     recipe: Recipe,
@@ -155,7 +163,8 @@ pub async fn carry_on(
     mut folder: RunFolder,
     pace: Pace,
 ) -> Result<()> {
-    let (game, opponents) = (games::find(&recipe.game)?, recipe::opponents(&recipe)?);
+    let (game, opponents) =
+        (games::find_for(&recipe.game, is_tutored(&recipe, &origin))?, recipe::opponents(&recipe)?);
     let (checkpoint, lora) = (folder.checkpoint_path(), recipe.model.lora());
     let checks_facts = origin.base.as_ref().is_none_or(|base| base.tokenizer.manner().is_none());
     let mut trainer = if checkpoint.exists() {
@@ -229,22 +238,30 @@ pub async fn carry_on(
     drop(bar);
     save(&trainer).await?;
     drop(deferred);
+    // The models are written after a signal too, so that they are never older than the checkpoint.
+    let written = export(&trainer, &folder.path).await.map_err(kept)?;
     interrupt::resume(&format!(
         "Stopped at step {}; the same command resumes",
         trainer.steps_done()
     ));
-    let out = &folder.path;
     let state =
         if trainer.stage().is_some() { "Stopped; the same command resumes" } else { "Done" };
-    if let Some(adapter) = trainer.adapter().await? {
-        models::write_adapter(&out.join(ADAPTER), &adapter).map_err(kept)?;
-        eprintln!("{state}. The adapter is in {}", out.join(ADAPTER).display());
-        return Ok(());
+    if let Some((step, score)) = trainer.best() {
+        eprintln!("The weights of step {step} are kept. They had the best validation, {score:.3}");
     }
-    write_models(&trainer, out).await.map_err(kept)?;
-    let [float, int8] = [FLOAT, INT8].map(|kind| out.join(kind));
-    eprintln!("{state}. The models are in {} and {}", float.display(), int8.display());
+    eprintln!("{state}. {written}");
     Ok(())
+}
+
+/// Writes the adapter or the models, and says where.
+async fn export(trainer: &Trainer, out: &Path) -> Result<String> {
+    if let Some(adapter) = trainer.adapter().await? {
+        models::write_adapter(&out.join(ADAPTER), &adapter)?;
+        return Ok(format!("The adapter is in {}", out.join(ADAPTER).display()));
+    }
+    write_models(trainer, out).await?;
+    let [float, int8] = [FLOAT, INT8].map(|kind| out.join(kind));
+    Ok(format!("The models are in {} and {}", float.display(), int8.display()))
 }
 
 async fn write_models(trainer: &Trainer, out: &Path) -> Result<()> {
@@ -290,7 +307,7 @@ impl Watch {
             ),
             (
                 self.checks_facts && notes.count > 0 && notes.truthful < 0.8,
-                "under 80% of reflections are true; raise warm_start.steps or mage.stray_penalty",
+                "under 80% of reflections are true; raise warm_start.steps, or mage.truth_penalty (with a tutor, mage.stray_penalty)",
             ),
         ];
         let mut warning = None;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Archive, Environment, EpisodeRecord, InputError, MemoryEntry, MemoryMode, MoveRecord, Prompt,
     Protocol, Reflection, Seat, Seed, Setup, Task, Turn,
-    note::{self, Planned},
+    note::{self, Note, Plan, Planned},
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -236,6 +236,13 @@ impl MetaEpisode {
     pub fn rewrite(&mut self, episode: usize, note: Option<String>) {
         if let Some(entry) = self.written.get_mut(episode) {
             entry.reflection = note;
+        }
+    }
+
+    /// Intervenes: from now on the latest note is remembered with `plan` in place of its own.
+    pub fn force_plan(&mut self, plan: &Plan) {
+        if let Some(note) = self.written.last_mut().and_then(|entry| entry.reflection.as_mut()) {
+            *note = Note::with_plan(note, plan);
         }
     }
 

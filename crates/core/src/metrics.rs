@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Bounds, EpisodeRecord, MetaEpisode, MoveRecord, Opponent, Protocol, Rules, Seats, Split, Verdict, choice,
+    Bounds, EpisodeRecord, MetaEpisode, MoveRecord, Opponent, Protocol, Rules, Seats, Split,
+    Verdict, choice,
 };
 
 choice! {
@@ -167,7 +168,7 @@ pub struct Report {
     pub episodes: Vec<EpisodeScore>,
     /// The share of trials that won at least one episode.
     pub pass_at_k: f64,
-    /// What the second episode gains over the first, in the trials that played both.
+    /// The second episode's mean reward minus the first's.
     pub adaptation_speed: Option<Estimate>,
     /// What a best response would win against the policy that the final memory induces.
     pub exploitability: Option<Estimate>,
@@ -224,7 +225,9 @@ pub struct Tally {
     trials: usize,
     passes: usize,
     episodes: Vec<EpisodeTally>,
+    /// In the trials that played both: the second episode's reward minus the first's, and the first's.
     adaptation: Moments,
+    first_of_two: Moments,
     exploitability: Moments,
     best_pass: Moments,
     reflections: usize,
@@ -263,6 +266,7 @@ impl Tally {
         self.episodes.resize_with(self.episodes.len().max(episodes.len()), Default::default);
         if let [first, second, ..] = episodes {
             self.adaptation.add(second.reward() - first.reward());
+            self.first_of_two.add(first.reward());
         }
         let mut tried = HashSet::new();
         for (episode, (tally, record)) in self.episodes.iter_mut().zip(episodes).enumerate() {
@@ -285,6 +289,21 @@ impl Tally {
         self.exploitability.add(value);
     }
 
+    /// Under `retry` only the trials that lost play again. Their own gain would be positive for any
+    /// player, so the first episode's mean is taken over all trials.
+    fn adaptation_speed(&self) -> Option<Estimate> {
+        let (first, second) = (self.episodes.first()?.reward, self.episodes.get(1)?.reward);
+        if first.count == second.count {
+            return self.adaptation.estimate();
+        }
+        let [first_variance, second_variance, gain_variance] =
+            [self.first_of_two, second, self.adaptation].map(|it| it.deviation().powi(2));
+        let covariance = (first_variance + second_variance - gain_variance) / 2.0;
+        let variance = first.stderr().powi(2) + second.stderr().powi(2)
+            - 2.0 * covariance / first.count as f64;
+        Some(Estimate { mean: second.mean - first.mean, stderr: variance.max(0.0).sqrt() })
+    }
+
     pub fn report(&self, bounds: Option<Bounds>) -> Report {
         let share = |part: usize, whole: usize| part as f64 / whole.max(1) as f64;
         let score = |tally: &EpisodeTally| EpisodeScore {
@@ -304,7 +323,7 @@ impl Tally {
             trials: self.trials,
             episodes: self.episodes.iter().map(score).collect(),
             pass_at_k: share(self.passes, self.trials),
-            adaptation_speed: self.adaptation.estimate(),
+            adaptation_speed: self.adaptation_speed(),
             exploitability: self.exploitability.estimate(),
             floor: bounds.map(|bounds| bounds.floor),
             ceiling: bounds.map(|b| b.ceiling).or(self.best_pass.estimate().map(|best| best.mean)),

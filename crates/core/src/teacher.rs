@@ -82,10 +82,22 @@ impl GenericTeacher {
     pub fn write(
         &mut self,
         meta: &MetaEpisode,
-        mut visit: impl FnMut(&[Continuation], usize),
+        visit: impl FnMut(&[Continuation], usize),
     ) -> String {
         let grammar = NoteGrammar::new(meta, meta.records().len() - 1);
-        let mut grammar = if self.uses_demonstrator { grammar.without_rules() } else { grammar };
+        self.draw(if self.uses_demonstrator { grammar.without_rules() } else { grammar }, visit)
+    }
+
+    /// Draws a note on the present episode whose plan has no rules.
+    pub fn quote(&mut self, meta: &MetaEpisode) -> String {
+        self.draw(NoteGrammar::new(meta, meta.records().len() - 1).without_rules(), |_, _| {})
+    }
+
+    fn draw(
+        &mut self,
+        mut grammar: NoteGrammar,
+        mut visit: impl FnMut(&[Continuation], usize),
+    ) -> String {
         let mut note = String::new();
         loop {
             let pieces = grammar.continuations();

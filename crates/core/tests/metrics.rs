@@ -44,7 +44,9 @@ fn an_episode_is_scored_over_the_trials_that_played_it() {
     );
     // Only the last trial makes another move in its second episode.
     assert!(first.coverage == 1.0 && (second.coverage - 4.0 / 3.0).abs() < 1e-12);
-    assert!((report.adaptation_speed.unwrap().mean - 1.0 / 3.0).abs() < 1e-12);
+    // The means are equal. Their variances are 2/3 over 4 and 4 over 3, and their covariance is −1 over 4.
+    let speed = report.adaptation_speed.unwrap();
+    assert!(speed.mean.abs() < 1e-12 && (speed.stderr - 2f64.sqrt()).abs() < 1e-12, "{speed:?}");
     assert_eq!(report.pass_at_k, 0.5);
     assert_eq!(
         (report.reflections.well_formed, report.reflections.truthful),

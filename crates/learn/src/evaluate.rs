@@ -9,9 +9,10 @@ use std::{
 };
 
 use mage_core::{
-    Archive, Bounds, Dice, Game, MemoryMode, MetaEpisode, Opponent, Policy, Population, Protocol,
-    Replay, Seed, Task,
+    Archive, Bounds, Dice, Game, InputError, MemoryEntry, MemoryMode, MetaEpisode, Opponent,
+    Policy, Population, Protocol, Replay, Seed, Task,
     metrics::{Evaluation, Intervention},
+    note::Plan,
     play_out,
 };
 use mage_model::Model;
@@ -28,7 +29,13 @@ use crate::{
 /// it left, and the trials then read it all and add nothing, so that they stay independent.
 const ARCHIVE_WAVES: [usize; 2] = [4, 16];
 
-/// For one model.
+/// A swap asks at most this many donors for one trial's memory.
+const MOST_DONORS: usize = 32;
+/// A donor's task is drawn this many times from the population, and then as often from the game's
+/// default one, until it differs from the trial's.
+const DONOR_DRAWS: usize = 32;
+
+/// Plays the trials of one model.
 pub struct Evaluator {
     game: &'static dyn Game,
     settings: Evaluation,
@@ -37,6 +44,7 @@ pub struct Evaluator {
     others: Box<dyn Population>,
     archive: OnceLock<Arc<Archive>>,
     forgetful: AtomicUsize,
+    forced_plan: Option<Arc<Plan>>,
 }
 
 impl Evaluator {
@@ -61,7 +69,13 @@ impl Evaluator {
             others,
             archive: OnceLock::new(),
             forgetful: 0.into(),
+            forced_plan: None,
         })
+    }
+
+    /// Intervenes: the model reads each of its notes with `plan` in place of the plan that it wrote.
+    pub fn with_plan(self, plan: Option<Plan>) -> Self {
+        Self { forced_plan: plan.map(Arc::new), ..self }
     }
 
     /// There are none under `retry`, where an episode is played only if the ones before it failed.
@@ -156,9 +170,7 @@ impl Evaluator {
             None => vec![None; trials.len()],
             Some(Intervention::Blank) => vec![Some(Vec::new()); trials.len()],
             Some(Intervention::Swap) => {
-                let mut donors: Vec<_> = trials.iter().map(|&trial| self.donor(trial)).collect();
-                player.play_all(&mut donors).await?;
-                donors.iter().map(|donor| Some(donor.meta.memory().to_vec())).collect()
+                self.swapped_memories(player, trials).await?.into_iter().map(Some).collect()
             }
         };
         let start = |(&trial, memory): (&usize, Option<_>)| {
@@ -204,17 +216,50 @@ impl Evaluator {
 
     fn start(&self, task: Arc<dyn Task>, trial: usize, seed: Seed) -> Rollout {
         let Evaluation { rules, seats, .. } = self.settings;
-        Rollout::new(MetaEpisode::new(task, rules, seats.nth(trial), seed), seed.named("sampling"))
+        let meta = MetaEpisode::new(task, rules, seats.nth(trial), seed);
+        let mut rollout = Rollout::new(meta, seed.named("sampling"));
+        rollout.forced_plan.clone_from(&self.forced_plan);
+        rollout
+    }
+
+    /// For each trial, a memory that was written against other opponents. Under `retry` a donor that
+    /// wins early leaves too few entries, and further donors then make up the rest.
+    async fn swapped_memories(
+        &self,
+        player: Player<'_>,
+        trials: &[usize],
+    ) -> Result<Vec<Vec<MemoryEntry>>> {
+        let rules = self.settings.rules;
+        let wanted = if rules.memory == MemoryMode::None { 0 } else { rules.episodes - 1 };
+        let mut memories = vec![Vec::new(); trials.len()];
+        for round in 0..MOST_DONORS {
+            let short = trials.iter().zip(&mut memories).filter(|(_, it)| it.len() < wanted);
+            let (trials, memories): (Vec<&usize>, Vec<_>) = short.unzip();
+            let donors = trials.into_iter().map(|&trial| self.donor(trial, round));
+            let mut donors = donors.collect::<Result<Vec<_>>>()?;
+            player.play_all(&mut donors).await?;
+            for (memory, donor) in memories.into_iter().zip(&donors) {
+                memory.extend_from_slice(donor.meta.memory());
+            }
+        }
+        Ok(memories)
     }
 
     /// A meta-episode against another opponent, with luck of its own.
-    fn donor(&self, trial: usize) -> Rollout {
-        let (seed, taken) = (self.seed(trial).named("donor"), self.task(trial).describe());
+    fn donor(&self, trial: usize, round: usize) -> Result<Rollout> {
+        let (first, taken) = (self.seed(trial).named("donor"), self.task(trial).describe());
+        let seed = if round == 0 { first } else { first.named("further").nth(round) };
         let draw = |attempt: usize| {
-            let population = if attempt < 32 { &self.population } else { &self.others };
+            let population = if attempt < DONOR_DRAWS { &self.population } else { &self.others };
             population.draw(seed.nth(attempt), self.settings.split)
         };
-        let task = (0..).map(draw).find(|task| task.describe() != taken);
-        self.start(task.expect("a game's default opponents are several"), trial, seed)
+        let task = (0..2 * DONOR_DRAWS).map(draw).find(|task| task.describe() != taken);
+        let alone = || {
+            let name = self.game.name();
+            InputError(format!(
+                "{name} has only one task, so there is no other's memory to swap in"
+            ))
+        };
+        Ok(self.start(task.ok_or_else(alone)?, trial, seed))
     }
 }

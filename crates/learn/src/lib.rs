@@ -30,6 +30,7 @@
 //! ```
 
 mod answer;
+mod control;
 mod decode;
 mod evaluate;
 mod phrasebook;
@@ -41,6 +42,7 @@ mod tabulate;
 pub mod train;
 
 pub use answer::{Asking, examine, writes_generic_notes};
+pub use control::Control;
 pub use decode::decode;
 pub use evaluate::Evaluator;
 use mage_core::{Game, InputError, OutOfTurn};

@@ -1,14 +1,15 @@
-//! The phrases that a pocket model knows in a note, and which may follow which. They are read off the
-//! tutor's notes, which are all that it was taught.
+//! The phrases that a pocket model knows in a note, and which may follow which. They are read off its
+//! teacher's notes, which are all that it was taught.
 
 use std::collections::BTreeSet;
 
 use mage_core::{
-    Game, MetaEpisode, Opponent, Phrase, Reading, Rules, Seats, Seed, Split, Tutor, play_out,
+    Game, GenericTeacher, MetaEpisode, Opponent, Phrase, Reading, Rules, Seats, Seed, Split, Tutor,
+    play_out,
 };
 use mage_model::{Token, Tokenizer};
 
-use crate::Result;
+use crate::{Result, writes_generic_notes};
 
 /// Meta-episodes against each of the game's first two opponents.
 const SAMPLE: usize = 150;
@@ -27,6 +28,7 @@ impl Phrasebook {
         if tokenizer.manner().is_some() {
             return Ok(book);
         }
+        let is_generic = writes_generic_notes(tokenizer);
         for info in game.opponents().iter().take(2) {
             let population = game.population(&[(Opponent::Named(info.name.into()), 1.0)])?;
             for (index, seed) in
@@ -39,7 +41,10 @@ impl Phrasebook {
                     Seats::Both.nth(index),
                     seed,
                 );
-                play_out(&mut meta, &mut Tutor(seed.dice()))?;
+                match is_generic {
+                    true => play_out(&mut meta, &mut GenericTeacher::new(seed.dice()))?,
+                    false => play_out(&mut meta, &mut Tutor(seed.dice()))?,
+                }
                 for note in meta.records().iter().flat_map(|record| &record.reflection) {
                     let tokens = book.framed(&note.text)?;
                     book.known.extend(&tokens[1..tokens.len() - 1]);

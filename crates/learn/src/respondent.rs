@@ -42,7 +42,7 @@ impl Player<'_> {
                 return Ok(());
             }
             for (rollout, answer) in waiting.into_iter().zip(respondent.answer(&questions)?) {
-                rollout.meta.answer(answer)?;
+                rollout.answer(answer)?;
             }
         }
     }

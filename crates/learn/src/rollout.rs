@@ -1,6 +1,8 @@
 //! Plays many meta-episodes at once, with one forward pass for all that are waiting.
 
-use mage_core::{Game, MetaEpisode, Question, Replay, Seed};
+use std::sync::Arc;
+
+use mage_core::{Answer, Game, MetaEpisode, Question, Replay, Seed, Want, note::Plan};
 use mage_model::{Model, Session};
 
 use crate::{Asking, Result, answer::Trace};
@@ -11,12 +13,21 @@ pub(crate) struct Rollout {
     pub traces: Vec<Trace>,
     /// The prompts from which some of the memory was left out.
     pub forgetful: usize,
+    /// The plan that takes the place of each that the agent writes.
+    pub forced_plan: Option<Arc<Plan>>,
     sampling: Seed,
 }
 
 impl Rollout {
     pub fn new(meta: MetaEpisode, sampling: Seed) -> Self {
-        Self { meta, traces: Vec::new(), forgetful: 0, sampling }
+        Self { meta, traces: Vec::new(), forgetful: 0, forced_plan: None, sampling }
+    }
+
+    pub fn answer(&mut self, answer: Answer) -> Result<()> {
+        let plan = self.forced_plan.as_ref().filter(|_| self.meta.want() == Want::Reflection);
+        self.meta.answer(answer)?;
+        plan.inspect(|plan| self.meta.force_plan(plan));
+        Ok(())
     }
 
     /// Lets the opponent move, and gives what is then wanted of the agent.
@@ -53,7 +64,7 @@ pub(crate) async fn play_all(model: &Model, rollouts: &mut [Rollout]) -> Result<
             let next = match answer {
                 None => Some(asking),
                 Some(answer) => {
-                    rollout.meta.answer(answer)?;
+                    rollout.answer(answer)?;
                     rollout.forgetful += usize::from(asking.forgets());
                     rollout.traces.push(asking.trace);
                     rollout.ask(model, &mut session)?

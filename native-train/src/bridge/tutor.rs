@@ -37,9 +37,11 @@ fn read(note: &str) -> Option<(&str, usize, usize)> {
 
 impl TutorScript for Episode {
     fn check_note(&self, reflection: &str) -> Verdict {
-                match read(reflection) {
+        match read(reflection) {
             None => Verdict::Malformed,
-            Some((action, result, _)) if (action, result) == (self.first_action(), self.result()) => {
+            Some((action, result, _))
+                if (action, result) == (self.first_action(), self.result()) =>
+            {
                 Verdict::True
             }
             Some(_) => Verdict::False,
@@ -54,10 +56,10 @@ impl TutorScript for Episode {
         let weights: Vec<f64> =
             self.state.legal.iter().map(|action| suits(action).into()).collect();
         let draw = |_| match weights.contains(&1.0) {
- true => dice.weighted(&weights),
- false => dice.below(weights.len()),
-};
-(0..count).map(draw).collect()
+            true => dice.weighted(&weights),
+            false => dice.below(weights.len()),
+        };
+        (0..count).map(draw).collect()
     }
 
     fn draw_typed_move(&self, dice: &mut Dice) -> String {
@@ -66,6 +68,7 @@ impl TutorScript for Episode {
     }
 
     fn draw_note(&self, _: &[&str], dice: &mut Dice) -> String {
-                [BEGAN[0], self.first_action(), BEGAN[1], RESULTS[self.result()], dice.pick(&PLANS)].concat()
+        [BEGAN[0], self.first_action(), BEGAN[1], RESULTS[self.result()], dice.pick(&PLANS)]
+            .concat()
     }
 }

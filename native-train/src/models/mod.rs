@@ -15,7 +15,7 @@ use crate::{
     files,
     memory::Budget,
     refuse,
-    run_folder::INT8,
+    run_folder::{INT8, RECIPE, step_ahead_of_export},
 };
 
 choice! {
@@ -47,6 +47,15 @@ fn shipped(game: &str, role: Role) -> Option<Files> {
         };
     }
     Some(one_of!("kuhn", "tictactoe", "sokoban", "household", "shop", "treasure", "tools"))
+}
+
+/// The shipped agent that a tutor taught, in the games whose own agent had no tutor.
+fn shipped_tutored(game: &str) -> Option<Files> {
+    match game {
+        "kuhn" => Some(embed!("kuhn", "tutored")),
+        "tictactoe" => Some(embed!("tictactoe", "tutored")),
+        _ => None,
+    }
 }
 
 fn blame(folder: &Path, error: mage_model::Error) -> anyhow::Error {
@@ -104,6 +113,14 @@ pub fn require_game(folder: &Folder, path: &Path, game: &str) -> Result<()> {
     }
 }
 
+/// Which weights were opened. A run's folder holds several.
+#[derive(Clone, serde::Serialize)]
+pub struct Provenance {
+    pub model: String,
+    /// int8 or float.
+    pub weights: &'static str,
+}
+
 /// The flags that choose a model and say how it runs.
 #[derive(clap::Args)]
 pub struct ModelArgs {
@@ -124,6 +141,9 @@ pub struct ModelArgs {
     /// Lets a chat model think for up to so many tokens before each move [default: the model's own]
     #[arg(long, value_name = "TOKENS", value_parser = clap::value_parser!(u16).range(..=4096))]
     pub thought_tokens: Option<u16>,
+    /// Whether "the shipped model" means the agent that a tutor taught.
+    #[arg(skip)]
+    pub prefers_tutored: bool,
 }
 
 impl ModelArgs {
@@ -145,19 +165,45 @@ impl ModelArgs {
     }
 
     pub async fn load_for(&self, game: Option<&dyn Game>, role: Role) -> Result<Model> {
+        Ok(self.open(game, role).await?.0)
+    }
+
+    pub async fn open(&self, game: Option<&dyn Game>, role: Role) -> Result<(Model, Provenance)> {
         let (temperature, name) = (self.temperature()?, game.map_or("", Game::name));
         let (path, folder) = match &self.model {
             Some(path) => {
                 let source = Source::in_run(path, INT8, role)?;
                 self.check_memory(&source)?;
+                // A large model's checkpoint takes too long to read.
+                let is_quick =
+                    role == Role::Mage && (source.is_adapter() || !source.config.is_large());
+                if let Some(step) = is_quick.then(|| step_ahead_of_export(path)).flatten() {
+                    let (run, config) = (path.display(), path.join(RECIPE));
+                    eprintln!(
+                        "warning: the models in {run} are older than its checkpoint, which is at step \
+                         {step}; `mage train {} --out {run} --stop-after 0` exports that",
+                        config.display()
+                    );
+                }
                 (source.path().to_owned(), source.read(role)?)
             }
             None => {
                 let none = || refuse(format!("no {name} model is shipped; pass --model"));
-                (self.name().into(), Folder::from_files(&shipped(name, role).ok_or_else(none)?)?)
+                let tutored = self.prefers_tutored.then(|| shipped_tutored(name)).flatten();
+                let files = tutored.or_else(|| shipped(name, role)).ok_or_else(none)?;
+                (self.name().into(), Folder::from_files(&files)?)
             }
         };
         game.map_or(Ok(()), |_| require_game(&folder, &path, name))?;
+        if let Some(method) = folder.settings.method.filter(|_| role == Role::Base) {
+            return Err(refuse(format!(
+                "{} was trained with {method}, so it is no untrained baseline; pass --model with the \
+                 folder of its run, or of its base model",
+                path.display()
+            )));
+        }
+        let weights = if folder.weights.is_int8() { "int8" } else { "float" };
+        let provenance = Provenance { model: path.display().to_string(), weights };
         let precision = self.precision.on(self.device, Some(&folder.config));
         let device = device::open_in(self.device, precision)?;
         let model = folder.load_checked_in(&device, precision).await;
@@ -168,7 +214,7 @@ impl ModelArgs {
             let unmet = || refuse("--thought-tokens needs a model with a chat template");
             model.tokenizer.manner_mut().ok_or_else(unmet)?.thought_tokens = tokens.into();
         }
-        Ok(model)
+        Ok((model, provenance))
     }
 
     /// Of the weights alone.

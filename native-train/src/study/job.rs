@@ -16,7 +16,7 @@ use crate::{
     eval, files,
     models::Role,
     recipe,
-    run_folder::{FLOAT, METRICS},
+    run_folder::{FLOAT, METRICS, RECIPE},
     train,
 };
 
@@ -36,6 +36,8 @@ pub struct Job {
     key: String,
     /// The flags of each test that a table needs.
     tests: Vec<String>,
+    /// For each test that reads an opponent or task file, the hash of that file.
+    test_files: BTreeMap<String, String>,
     folder: PathBuf,
 }
 
@@ -47,11 +49,22 @@ pub struct Outcome {
     pub learning: Vec<f64>,
     /// By the flags of the test.
     pub reports: BTreeMap<String, Report>,
+    /// The job's `test_files`, as they were when the reports were made.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    test_files: BTreeMap<String, String>,
 }
 
 /// Every setting and flag is checked here, before anything is trained.
 pub fn all(study: &Study, out: &Path) -> Result<Vec<Job>> {
     let (mut jobs, mut chains) = (Vec::<Job>::new(), 0..);
+    let folder_of = |row: &str, seed: u32| out.join(format!("{}_{seed}", slug(row)));
+    // All the runs of a study are read in the format of one that has begun.
+    let begun = study.variants.iter().find_map(|variant| {
+        let (rows, seeds) = (variant.rows(), study.seeds_of(variant));
+        let mut folders =
+            rows.iter().flat_map(|(row, _)| seeds.iter().map(|&seed| folder_of(row, seed)));
+        folders.find(|folder| folder.join(RECIPE).exists())
+    });
     for variant in &study.variants {
         let tables = study.tables.iter().filter(|table| table.variants.contains(&variant.name));
         let columns: Vec<_> =
@@ -60,7 +73,7 @@ pub fn all(study: &Study, out: &Path) -> Result<Vec<Job>> {
             study.tests.iter().filter(|test| columns.contains(&&test.name)).collect();
         for (name, set) in variant.rows() {
             let set = [&study.set[..], &set].concat();
-            let recipe = recipe::load(&study.recipe, &set, None)
+            let recipe = recipe::load(&study.recipe, &set, None, begun.as_deref())
                 .with_context(|| format!("variant {name:?}"))?;
             let base = recipe.base.as_deref().filter(|_| variant.after.is_none());
             let base = base.map(|path| crate::models::read(path.as_ref())).transpose()?;
@@ -98,7 +111,7 @@ pub fn all(study: &Study, out: &Path) -> Result<Vec<Job>> {
                         parent.chain
                     }
                 };
-                let job = Job {
+                let mut job = Job {
                     family: variant.name.clone(),
                     variant: name.clone(),
                     seed,
@@ -106,13 +119,18 @@ pub fn all(study: &Study, out: &Path) -> Result<Vec<Job>> {
                     recipe,
                     key: mage_model::sha256(key.as_bytes()),
                     tests: tests.iter().map(|test| test.flags.clone()).collect(),
-                    folder: out.join(format!("{}_{seed}", slug(&name))),
+                    test_files: BTreeMap::new(),
+                    folder: folder_of(&name, seed),
                 };
                 for test in &tests {
                     let checked = job
                         .eval_args(&test.flags, DeviceName::CPU)
                         .and_then(|args| args.evaluation());
-                    checked.with_context(|| format!("test {:?}", test.name))?;
+                    let evaluation = checked.with_context(|| format!("test {:?}", test.name))?;
+                    if let mage_core::Opponent::File { text, .. } = evaluation.opponent {
+                        job.test_files
+                            .insert(test.flags.clone(), mage_model::sha256(text.as_bytes()));
+                    }
                 }
                 jobs.push(job);
             }
@@ -135,6 +153,13 @@ impl Job {
         };
         let mut outcome = match self.saved() {
             Some(outcome) => outcome,
+            None if self.stored().is_some() => {
+                return Err(crate::refuse(format!(
+                    "{} holds a run with other settings, or one whose base model or opponent file has \
+                     changed; remove it, or choose another --out",
+                    self.folder.display()
+                )));
+            }
             None => {
                 train::train(
                     self.recipe.clone(),
@@ -146,6 +171,7 @@ impl Job {
                 Outcome { key: self.key.clone(), learning: self.learning()?, ..Outcome::default() }
             }
         };
+        outcome.test_files.extend(self.test_files.clone());
         save(&outcome)?;
         for flags in &self.tests {
             if !outcome.reports.contains_key(flags) {
@@ -159,16 +185,28 @@ impl Job {
         Ok(())
     }
 
+    fn stored(&self) -> Option<Outcome> {
+        serde_json::from_slice(&std::fs::read(self.folder.join(OUTCOME)).ok()?).ok()
+    }
+
+    /// The stored outcome, if it is this run's, without the reports on files that have changed since.
     fn saved(&self) -> Option<Outcome> {
-        let outcome: Outcome =
-            serde_json::from_slice(&std::fs::read(self.folder.join(OUTCOME)).ok()?).ok()?;
-        (outcome.key == self.key).then_some(outcome)
+        let mut outcome = self.stored().filter(|outcome| outcome.key == self.key)?;
+        for (flags, hash) in &self.test_files {
+            if outcome.test_files.get(flags) != Some(hash) {
+                outcome.reports.remove(flags);
+            }
+        }
+        Some(outcome)
     }
 
     /// A test's own flags come last, so they may name another game.
     fn eval_args(&self, flags: &str, device: DeviceName) -> Result<eval::Args> {
         let Recipe { game, method, seed, .. } = &self.recipe;
-        let ours = format!("--method {method} --seed {seed} --device {device}");
+        // The control is the run's base model, whatever its method.
+        let is_control = flags.split_whitespace().any(|flag| flag == "--control");
+        let method = if is_control { String::new() } else { format!("--method {method}") };
+        let ours = format!("{method} --seed {seed} --device {device}");
         let words = |text| str::split_whitespace(text).map(Into::into);
         let spaced = ["--game".into(), game.into(), "--model".into(), self.folder.clone().into()];
         eval::Args::from_words(words(&ours).chain(spaced).chain(words(flags)))

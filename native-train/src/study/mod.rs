@@ -1,5 +1,6 @@
 //! `mage study`: variants × seeds, trained, tested and tabulated.
 
+mod claim;
 mod job;
 mod plan;
 mod report;
@@ -28,6 +29,9 @@ pub struct Args {
     /// cpu, wgpu or cuda
     #[arg(long, default_value = "cpu")]
     device: DeviceName,
+    /// Run nothing, but judge the study's claims again on the figures that its report already holds
+    #[arg(long, conflicts_with_all = ["shard", "device"])]
+    rejudge: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -59,6 +63,9 @@ pub async fn run(args: Args) -> Result<()> {
         |path: PathBuf| std::path::absolute(&path).map_err(|error| cannot("find", &path, error));
     let out = absolute(args.out.unwrap_or_else(|| PathBuf::from("runs").join(name)))?;
     let report = absolute(args.report.unwrap_or_else(|| out.join("report")))?;
+    if args.rejudge {
+        return report::write(&report::rejudged(&study, &args.study, &report)?, &report);
+    }
     // Every path in a study, its flags' too, is relative to its file.
     let folder = absolute(args.study.clone())?.with_file_name("");
     std::env::set_current_dir(&folder).map_err(|error| cannot("enter", &folder, error))?;

@@ -9,6 +9,7 @@ use anyhow::Result;
 use mage_report::Measure;
 use serde::Deserialize;
 
+use super::claim::Claim;
 use crate::{files, recipe, refuse};
 
 const MOST_RUNS: usize = 10_000;
@@ -72,6 +73,8 @@ pub struct Table {
     pub variants: Vec<String>,
     /// Each is a test and what to take from it.
     pub columns: Vec<(String, Measure)>,
+    #[serde(rename = "claim", default)]
+    pub claims: Vec<Claim>,
 }
 
 /// A name as part of a path. Nothing in it can lead out of the folder.
@@ -103,6 +106,7 @@ impl Study {
                 name: "scores".into(),
                 title: study.title.clone(),
                 verdict: String::new(),
+                claims: Vec::new(),
                 variants: study.variants.iter().map(|variant| variant.name.clone()).collect(),
                 columns: study
                     .tests
@@ -159,6 +163,19 @@ impl Study {
             )?;
             table.variants.iter().try_for_each(|name| known("variant", name, &variants))?;
             table.columns.iter().try_for_each(|(name, _)| known("test", name, &tests))?;
+            let shown = self.variants.iter().filter(|it| table.variants.contains(&it.name));
+            let rows: Vec<String> = shown.flat_map(Variant::rows).map(|(name, _)| name).collect();
+            let rows: Vec<&str> = rows.iter().map(String::as_str).collect();
+            for claim in &table.claims {
+                distinct("row in a claim", claim.rows().cloned())?;
+                claim.rows().try_for_each(|name| known("row", name, &rows))?;
+                if claim.than.is_empty() || !table.columns.contains(&claim.column) {
+                    return Err(format!(
+                        "the claim {:?} needs a row in `than`, and a `column` that its table has",
+                        claim.text
+                    ));
+                }
+            }
         }
         Ok(())
     }

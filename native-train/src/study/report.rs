@@ -12,14 +12,18 @@ use super::{
 };
 use crate::files;
 
-pub fn findings(study: &Study, path: &Path, outcomes: &[(&Job, Outcome)]) -> Findings {
+fn command(path: &Path) -> String {
     let path = path.display().to_string();
     let is_plain = path.chars().all(|c| c.is_ascii_alphanumeric() || "./_-".contains(c));
     let quoted = if is_plain { path } else { format!("'{}'", path.replace('\'', r"'\''")) };
+    format!("mage study {quoted}")
+}
+
+pub fn findings(study: &Study, path: &Path, outcomes: &[(&Job, Outcome)]) -> Findings {
     Findings {
         format: Findings::FORMAT,
         title: study.title.clone(),
-        command: format!("mage study {quoted}"),
+        command: command(path),
         tables: study.tables.iter().map(|plan| table(study, plan, outcomes)).collect(),
     }
 }
@@ -55,14 +59,40 @@ fn table(study: &Study, plan: &plan::Table, outcomes: &[(&Job, Outcome)]) -> Tab
         }
     };
     let report = &runs[0].1.reports[first];
-    Table {
+    let mut table = Table {
         name: slug(&plan.name),
         title: if plan.title.is_empty() { &plan.name } else { &plan.title }.clone(),
-        verdict: plan.verdict.trim().to_owned(),
+        verdict: String::new(),
         bounds: report.floor.zip(report.ceiling).map(|(floor, ceiling)| Bounds { floor, ceiling }),
         rows: runs.chunk_by(|a, b| a.0.variant == b.0.variant).map(row).collect(),
         columns,
+    };
+    table.verdict = verdict(plan, &table);
+    table
+}
+
+/// A line for each claim, and then the author's remark, which no figure is checked against.
+fn verdict(plan: &plan::Table, table: &Table) -> String {
+    let remark = Some(plan.verdict.trim()).filter(|text| !text.is_empty());
+    let remark = remark.map(|text| format!("The author's remark, not computed: {text}"));
+    let lines = plan.claims.iter().map(|claim| claim.judge(table)).chain(remark);
+    lines.map(|line| line.replace('\n', " ")).collect::<Vec<_>>().join("\n")
+}
+
+/// The findings in `folder`, with the study's present claims judged on them.
+pub fn rejudged(study: &Study, path: &Path, folder: &Path) -> Result<Findings> {
+    let file = folder.join("results.json");
+    let bytes = std::fs::read(&file).map_err(|error| files::cannot("read", &file, error))?;
+    let mut findings: Findings =
+        serde_json::from_slice(&bytes).map_err(|error| files::cannot("read", &file, error))?;
+    for plan in &study.tables {
+        let table = findings.tables.iter_mut().find(|table| table.name == slug(&plan.name));
+        let missing =
+            || format!("it has no table {:?}; run the study without --rejudge", plan.name);
+        let table = table.ok_or_else(|| files::cannot("use", &file, missing()))?;
+        table.verdict = verdict(plan, table);
     }
+    Ok(Findings { title: study.title.clone(), command: command(path), ..findings })
 }
 
 /// A report replaces an earlier report, and nothing else.
@@ -109,7 +139,8 @@ fn markdown(table: &Table) -> String {
     let mut text = line("", table.columns.iter().map(|column| escape(&column.heading())).collect());
     text += &line("---", vec!["--:".into(); table.columns.len()]);
     text.extend(table.rows.iter().map(|row| line(&escape(&row.variant), table.cells(row))));
-    if table.verdict.is_empty() { text } else { format!("{text}\n{}\n", escape(&table.verdict)) }
+    text.extend(table.verdict.lines().map(|line| format!("\n{}\n", escape(line))));
+    text
 }
 
 /// A line for each cell. `low` and `high` are the ends of its interval.

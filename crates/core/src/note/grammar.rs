@@ -9,7 +9,8 @@ use super::{
 };
 use crate::MetaEpisode;
 
-const MOST_RULES: usize = 8;
+/// A plan has at most this many rules.
+pub const MOST_RULES: usize = 8;
 /// Of an episode that is too long, the lot quotes about this share of what would fit.
 const FILL: f64 = 0.8;
 

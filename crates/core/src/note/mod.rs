@@ -16,7 +16,7 @@ mod grammar;
 mod plan;
 mod text;
 
-pub use grammar::{Continuation, NoteGrammar, Part};
+pub use grammar::{Continuation, MOST_RULES, NoteGrammar, Part};
 pub use plan::{Habit, Plan, Planned, Rule};
 pub use text::clauses;
 pub(crate) use text::{lines, quotable, situation};

@@ -82,6 +82,10 @@ pub struct Planned {
 }
 
 impl Plan {
+    pub fn new(rules: Vec<Rule>, habit: Habit) -> Self {
+        Self { rules, habit }
+    }
+
     /// Reads the lines that follow a note's [heading](super::PLAN_HEADING).
     pub fn parse(text: &str) -> Option<Self> {
         let mut lines = text.split('\n');

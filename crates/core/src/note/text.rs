@@ -93,7 +93,8 @@ mod tests {
 
     #[test]
     fn a_situation_is_the_last_clause_however_it_was_given() {
-        let named = |pieces: &[&str]| situation(&Vec::from_iter(pieces.iter().map(|&it| it.into())));
+        let named =
+            |pieces: &[&str]| situation(&Vec::from_iter(pieces.iter().map(|&it| it.into())));
         assert_eq!(named(&["\nI go first.", " They take 5."]).unwrap(), "they take 5");
         assert_eq!(named(&[" saw on ore,", " it becomes", " sand."]).unwrap(), "it becomes sand");
         assert_eq!(named(&["\nI hold J and they bet.\n"]).unwrap(), "I hold J and they bet");

@@ -7,7 +7,10 @@ impl Household {
     /// The walks to the places that `is_wanted` accepts, each with its index.
     pub(super) fn walks(&self, is_wanted: &dyn Fn(usize, &Place) -> bool) -> Vec<Command> {
         let places = self.places.iter().enumerate();
-        places.filter(|&(at, place)| is_wanted(at, place)).map(|(at, _)| Command::GoTo(at)).collect()
+        places
+            .filter(|&(at, place)| is_wanted(at, place))
+            .map(|(at, _)| Command::GoTo(at))
+            .collect()
     }
 
     /// The next step of the chore, if anything is held.
@@ -49,7 +52,8 @@ impl Household {
         // It looks at a place's things only if this episode has shown them.
         let has_one = |at, place: &Place| self.is_searched(at) && self.loose_thing(place).is_some();
         let is_worth_opening = |at: &usize| {
-            self.places[*at].is_closed && (!self.is_searched(*at) || has_one(*at, &self.places[*at]))
+            self.places[*at].is_closed
+                && (!self.is_searched(*at) || has_one(*at, &self.places[*at]))
         };
         let open = || self.at.filter(is_worth_opening).map(|_| Command::Open);
         match self.chore_step().or_else(open).or_else(|| self.take_loose_thing()) {

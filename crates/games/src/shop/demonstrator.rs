@@ -5,7 +5,12 @@ use super::{Click, DETAILS, Page, Shop};
 
 impl Shop {
     /// The next click on a product's page. `is_trusted` skips its details.
-    pub(super) fn click_on_item(&self, rank: usize, colour: Option<&str>, is_trusted: bool) -> Click {
+    pub(super) fn click_on_item(
+        &self,
+        rank: usize,
+        colour: Option<&str>,
+        is_trusted: bool,
+    ) -> Click {
         let wish = self.wish;
         if self.mismatch(rank).is_some() {
             Click::Back

@@ -262,7 +262,8 @@ impl World for Shop {
 
     /// For each result that was seen to differ from the instruction, how it does.
     fn short_facts(&self) -> Option<Vec<String>> {
-        let fact = |&(rank, _): &(usize, _)| Some(self.spell(Click::Item(rank)) + self.mismatch(rank)?);
+        let fact =
+            |&(rank, _): &(usize, _)| Some(self.spell(Click::Item(rank)) + self.mismatch(rank)?);
         Some(self.opened.iter().filter_map(fact).collect())
     }
 

@@ -27,7 +27,9 @@ pub(super) fn click(shop: &Shop, noted: &Facts, dice: &mut Dice) -> Click {
                 None => Click::Search,
             }
         }
-        Page::Item { rank, colour } => shop.click_on_item(rank, colour, noted.has_found(&item(rank))),
+        Page::Item { rank, colour } => {
+            shop.click_on_item(rank, colour, noted.has_found(&item(rank)))
+        }
         _ => clicks[0],
     }
 }

@@ -42,8 +42,9 @@ pub(crate) enum Label {
     /// best is left to the policy gradient.
     Permitted {
         tokens: Vec<Token>,
-        /// Whether the token is part of a move, made now or named in a rule.
-        is_move: bool,
+        /// Whether the token decides what the agent will find out, and not what it does with that: it
+        /// is part of a move of the first episode, or of a note, but not of the move that a rule names.
+        explores: bool,
         /// It takes the place of the trace's advantage.
         advantage: Option<f64>,
     },

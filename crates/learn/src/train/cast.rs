@@ -44,6 +44,11 @@ impl Cast {
         lessons: Option<Lessons>,
     ) -> std::result::Result<Self, InputError> {
         recipe.validate_for(game)?;
+        let has_exact_targets = lessons.is_none() && recipe.warm_start.teacher() != Teacher::Tutor;
+        if has_exact_targets && recipe.warm_start.draws > Some(1) {
+            let cause = "warm_start.draws is for a tutor, or for distillation; leave it out";
+            return Err(InputError(cause.into()));
+        }
         let (mut others, mut games) = (Vec::new(), vec![game]);
         for name in &recipe.other_games {
             let other = mage_games::game(name)?;
@@ -131,9 +136,12 @@ impl Cast {
                 let seed = Seed(recipe.seed).named("tokenizer").nth(index);
                 let shown = Demonstration::play(population, recipe.rules, seed, teacher)?;
                 Error::check(self.game)?;
-                if teacher == Teacher::Demonstrator && shown.meta.environment().demonstrator().is_none() {
+                if teacher == Teacher::Demonstrator
+                    && shown.meta.environment().demonstrator().is_none()
+                {
                     let name = game.name();
-                    let cause = format!("{name} has no demonstrator; set warm_start.teacher to generic");
+                    let cause =
+                        format!("{name} has no demonstrator; set warm_start.teacher to generic");
                     return Err(InputError(cause).into());
                 }
                 sample.push(shown);
@@ -141,7 +149,8 @@ impl Cast {
         }
 
         let listed = self.games.iter().flat_map(|game| game.phrases());
-        let mut corpus = Corpus::new(listed.chain(note::fixed_phrases()).chain([Prompt::CUE.into()]));
+        let mut corpus =
+            Corpus::new(listed.chain(note::fixed_phrases()).chain([Prompt::CUE.into()]));
         count_pieces(&sample).into_iter().for_each(|(piece, count)| corpus.add(piece, count));
         self.lessons.iter().flat_map(Lessons::foreign_notes).for_each(|it| corpus.add(&it, 1));
         let tokenizer =

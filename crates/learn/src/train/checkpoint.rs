@@ -12,7 +12,7 @@ use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 use serde::{Deserialize, Serialize};
 
 use super::{optimizer::Optimizer, past::Past};
-use crate::{Error, Result};
+use crate::{Error, Result, writes_generic_notes};
 
 /// Format 2 adds the best weights and the entropy controller. A run that has neither writes format 1.
 const FORMAT: u32 = 2;
@@ -54,6 +54,29 @@ fn damaged(cause: impl std::fmt::Display) -> Error {
 fn digest<'a>(entries: impl Iterator<Item = (&'a str, &'a [u8])>) -> String {
     let hashes: BTreeMap<_, _> = entries.map(|(name, bytes)| (name, sha256(bytes))).collect();
     sha256(hashes.into_values().collect::<String>().as_bytes())
+}
+
+/// What can be read from a checkpoint without opening its run.
+#[non_exhaustive]
+pub struct CheckpointSummary<'a> {
+    /// The steps that are done, through both stages.
+    pub step: usize,
+    pub writes_generic_notes: bool,
+    /// The weights file of the float model, or of the adapter, that the run would now export.
+    pub weights: &'a [u8],
+}
+
+impl<'a> CheckpointSummary<'a> {
+    pub fn read(bytes: &'a [u8]) -> Result<Self> {
+        let file = SafeTensors::deserialize(bytes).map_err(damaged)?;
+        let entry = |name: &str| file.tensor(name).map(|view| view.data()).map_err(damaged);
+        let Header { step, chat, .. } =
+            serde_json::from_slice(entry("header")?).map_err(damaged)?;
+        let tokenizer = Tokenizer::from_bytes(entry("tokenizer")?);
+        let tokenizer = tokenizer.and_then(|it| it.with_chat(chat)).map_err(damaged)?;
+        let weights = entry("best").or_else(|_| entry("weights"))?;
+        Ok(Self { step, writes_generic_notes: writes_generic_notes(&tokenizer), weights })
+    }
 }
 
 impl State {
@@ -105,7 +128,8 @@ impl State {
             serde_json::from_slice(entry("header")?).map_err(damaged)?;
         if !(1..=FORMAT).any(|known| header["format"] == known) {
             let found = &header["format"];
-            let cause = format!("its format is {found}, but this version reads formats 1 to {FORMAT}");
+            let cause =
+                format!("its format is {found}, but this version reads formats 1 to {FORMAT}");
             return Err(InputError(cause).into());
         }
         let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(damaged)?;

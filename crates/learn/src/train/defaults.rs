@@ -1,5 +1,6 @@
-//! The defaults of a recipe, which depend on its format.
+//! The defaults of a recipe, which depend on its format and its teacher.
 
+use mage_core::Teacher;
 use toml::{Table, Value};
 
 use super::Recipe;
@@ -9,19 +10,36 @@ const DEFAULTS: &str = include_str!("defaults.toml");
 
 impl Recipe {
     /// Reads a recipe with the defaults of its format. `format` is the one that is assumed if the
-    /// table names none. Deserializing a `Recipe` directly always gives the defaults of format 1.
+    /// table names none. A recipe whose teacher is the tutor always has the defaults of format 1, as
+    /// does one that is deserialized directly.
     pub fn from_table(mut table: Table, format: u32) -> Result<Self, toml::de::Error> {
-        if *table.entry("format").or_insert(format.into()) != Value::from(1) {
-            let defaults: Table = DEFAULTS.parse().expect("the defaults are valid");
-            for (name, defaults) in defaults {
-                let section = table.entry(name).or_insert_with(|| Table::new().into());
-                if let (Value::Table(section), Value::Table(defaults)) = (section, defaults) {
-                    for (key, value) in defaults {
-                        section.entry(key).or_insert(value);
-                    }
+        table.entry("format").or_insert(format.into());
+        let bare: Self = table.clone().try_into()?;
+        if bare.format == 1 || bare.warm_start.teacher == Some(Teacher::Tutor) {
+            return Ok(bare);
+        }
+        let defaults: Table = DEFAULTS.parse().expect("the defaults are valid");
+        for (name, defaults) in defaults {
+            let section = table.entry(name).or_insert_with(|| Table::new().into());
+            if let (Value::Table(section), Value::Table(defaults)) = (section, defaults) {
+                for (key, value) in defaults {
+                    section.entry(key).or_insert(value);
                 }
             }
         }
         table.try_into()
+    }
+
+    /// The first setting that is on, among those that work only on generic notes.
+    pub(super) fn setting_for_generic_notes(&self) -> Option<&'static str> {
+        let mage = &self.mage;
+        let settings = [
+            ("mage.truth_penalty", mage.truth_penalty() > 0.0),
+            ("mage.plan_penalty", mage.plan_penalty() > 0.0),
+            ("mage.late_commitment", mage.late_commitment() > 0.0),
+            ("mage.rule_credit", mage.rule_credit == Some(true)),
+            ("mage.rule_bonus", mage.rule_bonus() > 0.0),
+        ];
+        settings.into_iter().find_map(|(key, is_on)| is_on.then_some(key))
     }
 }

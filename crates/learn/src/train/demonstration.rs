@@ -54,7 +54,11 @@ impl Policy for Recorder {
         let options = candidates.iter().map(|&action| (legal[action].clone(), 1.0)).collect();
         let lots = vec![Lot { options, drawn }];
         self.steps.push(Step { prompt: meta.prompt(), lots, is_note: false });
-        if self.dice.chance(self.detours) { self.dice.below(legal.len()) } else { candidates[drawn] }
+        if self.dice.chance(self.detours) {
+            self.dice.below(legal.len())
+        } else {
+            candidates[drawn]
+        }
     }
 
     fn reflect(&mut self, meta: &MetaEpisode) -> String {
@@ -113,10 +117,13 @@ impl Step {
     fn trace(&self, model: &Model) -> Result<Trace> {
         let mut answer: Vec<(Token, Vec<(Token, f64)>)> = Vec::new();
         for Lot { options, drawn } in &self.lots {
-            let encode = |(text, weight): &(String, f64)| Ok((model.tokenizer.encode([text])?, *weight));
+            let encode =
+                |(text, weight): &(String, f64)| Ok((model.tokenizer.encode([text])?, *weight));
             let options = options.iter().map(encode).collect::<Result<Vec<_>>>()?;
             let tokens = &options[*drawn].0;
-            answer.extend((0..tokens.len()).map(|at| (tokens[at], next_tokens(&options, &tokens[..at]))));
+            answer.extend(
+                (0..tokens.len()).map(|at| (tokens[at], next_tokens(&options, &tokens[..at]))),
+            );
         }
         let config = model.decoder.config();
         let mut room = answer.len();

@@ -56,6 +56,9 @@ pub(super) fn label(
         credits.clear();
         let contexts = record.moves.iter().zip(&meta.move_contexts()[episode]);
         for ((trace, advantage), (made, context)) in moves.iter_mut().zip(contexts) {
+            if episode == 0 && meta.rules().episodes > 1 && settings.late_commitment() > 0.0 {
+                label_first_move(trace);
+            }
             let Some(planned) = &context.planned else { continue };
             if let Some(rule) = planned.rule.filter(|_| planned.permitted[made.action]) {
                 credits.resize(credits.len().max(rule + 1), RuleCredit::default());
@@ -68,6 +71,14 @@ pub(super) fn label(
         }
     }
     Ok(())
+}
+
+/// No plan speaks in the first episode, so every legal token is permitted.
+fn label_first_move(trace: &mut Trace) {
+    for decision in &mut trace.decisions {
+        let label = |tokens| Label::Permitted { tokens, explores: true, advantage: None };
+        decision.label = decision.options.clone().map(label);
+    }
 }
 
 fn label_move(
@@ -84,7 +95,7 @@ fn label_move(
     trace.decisions.retain_mut(|decision| {
         let tokens = permitted_after(&options, &trace.tokens[start..decision.after + 1]);
         let is_possible = !tokens.is_empty();
-        decision.label = Some(Label::Permitted { tokens, is_move: true, advantage: None });
+        decision.label = Some(Label::Permitted { tokens, explores: false, advantage: None });
         is_possible
     });
     Ok(())
@@ -116,18 +127,18 @@ fn label_note(
             Some(Part::Consequence) => Some(advantage),
             _ => None,
         };
-        let is_move = part == Some(Part::Consequence);
+        let explores = part != Some(Part::Consequence);
         for depth in 0..written.map_or(rest.len(), |at| options[at].0.len()) {
             let tokens = permitted_after(&options, &rest[..depth]);
             if tokens.is_empty() {
                 break;
             }
-            trace.decisions[done].label = Some(Label::Permitted { tokens, is_move, advantage });
+            trace.decisions[done].label = Some(Label::Permitted { tokens, explores, advantage });
             done += 1;
         }
         let Some(at) = written else { break };
         grammar.advance(&pieces[at]);
-        rules += usize::from(is_move);
+        rules += usize::from(!explores);
     }
     trace.decisions.truncate(done);
     Ok(())

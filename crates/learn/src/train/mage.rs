@@ -113,7 +113,8 @@ pub(super) async fn gather(models: &[Model], matchmaker: Matchmaker<'_>) -> Resu
     let (model, groups) = (&models[0], played.iter().flat_map(|it| it.chunks(settings.group_size)));
     for (bundle, group) in bundles.iter_mut().zip(groups) {
         let mut rest = &mut bundle[..];
-        for Rollout { meta, .. } in group.iter().filter(|_| writes_generic_notes(&model.tokenizer)) {
+        for Rollout { meta, .. } in group.iter().filter(|_| writes_generic_notes(&model.tokenizer))
+        {
             let steps = rest.split_off_mut(..meta.steps()).expect("each step has its trace");
             label(meta, steps, &model.tokenizer, &settings)?;
         }

@@ -25,6 +25,7 @@ mod vocabulary;
 mod warm_start;
 mod workload;
 
+pub use checkpoint::CheckpointSummary;
 pub use fleet::Fleet;
 pub use footprint::Footprint;
 pub use lessons::Lessons;

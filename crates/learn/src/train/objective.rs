@@ -33,7 +33,7 @@ pub(super) struct Terms {
     pub loss: Moments,
     pub kl_moves: Moments,
     pub kl_reflections: Moments,
-    /// In nats, of each token of a move that was a choice.
+    /// In nats, of each token of a move that was a choice, and that does not explore.
     pub entropy: Moments,
 }
 
@@ -102,7 +102,8 @@ fn add_permitted_terms(
     slopes: &mut [f64],
 ) -> (f64, f64) {
     let top = permitted.iter().map(|&index| policy.log_p[index]).fold(f64::MIN, f64::max);
-    let log_mass = top + permitted.iter().map(|&at| (policy.log_p[at] - top).exp()).sum::<f64>().ln();
+    let log_mass =
+        top + permitted.iter().map(|&at| (policy.log_p[at] - top).exp()).sum::<f64>().ln();
     let log_q = |index: usize| policy.log_p[index] - log_mass;
     let entropy: f64 = permitted.iter().map(|&index| -log_q(index).exp() * log_q(index)).sum();
     slopes.iter_mut().zip(&policy.p).for_each(|(slope, p)| *slope += penalty * p);
@@ -129,13 +130,16 @@ impl Objective {
         (logits, base): (&[f32], &[f32]),
         terms: &mut Terms,
     ) -> (f64, Vec<f64>) {
-        let (policy, chosen) = (Distribution::new(logits, decision), index_of(decision.token, decision));
+        let (policy, chosen) =
+            (Distribution::new(logits, decision), index_of(decision.token, decision));
         let is_legal_move = decision.options.is_some();
         let (permitted, advantage) = match &decision.label {
-            Some(Label::Permitted { tokens, is_move, advantage: own }) => {
+            Some(Label::Permitted { tokens, explores, advantage: own }) => {
                 // A token that was forced, or that was wrong, is no choice for the reward to judge.
                 let is_choice = tokens.len() > 1 && tokens.contains(&decision.token);
-                (Some((tokens, *is_move)), if is_choice { own.unwrap_or(advantage) } else { 0.0 })
+                let hold = if *explores { settings.hold } else { 0.0 };
+                let weight = f64::from(is_choice) * (1.0 - hold);
+                (Some((tokens, *explores, hold)), weight * own.unwrap_or(advantage))
             }
             _ => (None, advantage),
         };
@@ -171,13 +175,18 @@ impl Objective {
         let mut slopes: Vec<f64> = policy.p.iter().zip(costs).map(slope).collect();
         slopes[chosen] -= push;
 
-        if let Some((tokens, is_move)) = permitted {
+        if let Some((tokens, explores, hold)) = permitted {
             let indices: Vec<usize> = tokens.iter().map(|&it| index_of(it, decision)).collect();
-            let weight = if is_legal_move { settings.plan_penalty() } else { settings.truth_penalty() };
-            let (loss, entropy) =
-                add_permitted_terms(&policy, &indices, [weight, settings.entropy], &mut slopes);
+            let weight =
+                if is_legal_move { settings.plan_penalty() } else { settings.truth_penalty() };
+            let (loss, entropy) = add_permitted_terms(
+                &policy,
+                &indices,
+                [weight, settings.entropy + hold],
+                &mut slopes,
+            );
             penalty += loss;
-            terms.entropy.extend((is_move && tokens.len() > 1).then_some(entropy));
+            terms.entropy.extend((!explores && tokens.len() > 1).then_some(entropy));
         }
         (penalty - gain, slopes)
     }
@@ -194,7 +203,8 @@ impl Objective {
         let options = decision.options.as_deref();
         let (loss, slopes) = match (self, &decision.label) {
             (_, Some(Label::Target(target))) => {
-                let target = target.iter().map(|&(token, share)| (index_of(token, decision), share));
+                let target =
+                    target.iter().map(|&(token, share)| (index_of(token, decision), share));
                 let (loss, mut slopes) = cross_entropy(&among(logits, decision), target);
                 slopes.iter_mut().for_each(|slope| *slope *= advantage);
                 (advantage * loss, slopes)
@@ -248,6 +258,7 @@ mod tests {
             kl_reflections: 0.2,
             truth_penalty: Some(0.8),
             plan_penalty: Some(0.6),
+            hold: 0.4,
             ..Mage::default()
         };
         let mut dice = Seed(0).dice();
@@ -261,8 +272,9 @@ mod tests {
             let (logits, base) = (row(3.0), row(9.0));
             let options = dice.chance(0.5).then(|| vec![4, 2, 1]);
             let redraws = if options.is_none() { vec![5, 2, 5] } else { vec![] };
-            let permitted =
-                |tokens, advantage| Some(Label::Permitted { tokens, is_move: true, advantage });
+            let permitted = |tokens, advantage| {
+                Some(Label::Permitted { tokens, explores: case % 3 == 0, advantage })
+            };
             let label = match case / 4 % 5 {
                 0 => Some(Label::Target(vec![(2, 0.25), (4, 0.75)])),
                 1 => permitted(vec![1, 2], Some(0.7)),

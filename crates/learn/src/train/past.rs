@@ -5,7 +5,9 @@ use std::collections::{BTreeSet, VecDeque};
 use mage_core::Seed;
 use serde::{Deserialize, Serialize};
 
-use super::{entropy::EntropyController, gradient::Bundle, matchmaker::Standings, validation::Validated};
+use super::{
+    entropy::EntropyController, gradient::Bundle, matchmaker::Standings, validation::Validated,
+};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Past {

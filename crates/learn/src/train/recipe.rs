@@ -237,6 +237,13 @@ pub struct Mage {
     /// The share moves from the first of these to the second. If both are 0, there is no controller.
     pub entropy_target: Option<f64>,
     pub final_entropy_target: Option<f64>,
+    /// The share of the updates over which the first episode's moves and the choices in notes are held
+    /// near uniform, less and less firmly. The agent thus learns to use what it sees before it decides
+    /// what to look at, and a probe is not given up while its result is still unreadable.
+    pub late_commitment: Option<f64>,
+    /// How firmly they are held at one update, from 1 to 0. It is no setting: [`at`](Self::at) gives it.
+    #[serde(skip)]
+    pub(super) hold: f64,
     /// The weight of the [round term](Credit::round_terms) in the episode that counts, and in those
     /// before it, where a move may be worth more for what it shows than for what it wins.
     pub round_credit: Option<f64>,
@@ -281,6 +288,8 @@ impl Default for Mage {
             final_entropy: 0.0,
             entropy_target: None,
             final_entropy_target: None,
+            late_commitment: None,
+            hold: 0.0,
             round_credit: None,
             early_round_credit: None,
             truth_penalty: None,
@@ -301,6 +310,10 @@ impl Mage {
 
     pub(super) fn plan_penalty(&self) -> f64 {
         self.plan_penalty.unwrap_or(0.0)
+    }
+
+    pub(super) fn late_commitment(&self) -> f64 {
+        self.late_commitment.unwrap_or(0.0)
     }
 
     pub(super) fn rule_bonus(&self) -> f64 {
@@ -326,7 +339,8 @@ impl Mage {
 
     /// The entropy controller's target at this update, if there is a controller.
     pub(super) fn entropy_target_at(&self, update: usize) -> Option<f64> {
-        let [first, last] = [self.entropy_target, self.final_entropy_target].map(|it| it.unwrap_or(0.0));
+        let [first, last] =
+            [self.entropy_target, self.final_entropy_target].map(|it| it.unwrap_or(0.0));
         (first + last > 0.0).then(|| first + update as f64 / self.updates as f64 * (last - first))
     }
 
@@ -346,6 +360,11 @@ impl Mage {
         let along = update as f64 / self.updates as f64;
         let between = |first: f64, last: f64| first + along * (last - first);
         Self {
+            hold: if along < self.late_commitment() {
+                1.0 - (along / self.late_commitment()).powi(2)
+            } else {
+                0.0
+            },
             entropy: between(self.entropy, self.final_entropy),
             kl_reflections: between(self.kl_reflections, self.final_kl_reflections),
             ..self
@@ -448,6 +467,7 @@ impl Recipe {
             ("mage.final_entropy", mage.final_entropy, 0.0, 100.0),
             ("mage.entropy_target", mage.entropy_target.unwrap_or(0.0), 0.0, 1.0),
             ("mage.final_entropy_target", mage.final_entropy_target.unwrap_or(0.0), 0.0, 1.0),
+            ("mage.late_commitment", mage.late_commitment(), 0.0, 1.0),
             weight("mage.round_credit", mage.round_credit),
             weight("mage.early_round_credit", mage.early_round_credit),
             weight("mage.truth_penalty", mage.truth_penalty),
@@ -504,6 +524,15 @@ impl Recipe {
                 "aids.ewc and mage.muon work on whole weights, so they cannot go with model.lora_rank",
             ),
             (self.base.is_none() && model.sets_a_manner(), NO_CHAT),
+            (
+                warm_start.teacher() == Teacher::Tutor && warm_start.prediction > Some(0.0),
+                "warm_start.prediction does nothing with a tutor; set warm_start.teacher to generic",
+            ),
+            (
+                mage.rule_bonus() > 0.0
+                    && (mage.rule_credit != Some(true) || mage.truth_penalty() == 0.0),
+                "mage.rule_bonus needs mage.rule_credit and mage.truth_penalty",
+            ),
             (
                 self.rules.memory == MemoryMode::Archive,
                 "rules.memory cannot be archive in training; that is for method a-mem",

@@ -8,7 +8,7 @@ use super::{
     Fleet, Lessons, Recipe, Trainer, body::Body, cast::Cast, checkpoint::State,
     optimizer::Optimizer, past::Past,
 };
-use crate::Result;
+use crate::{Result, writes_generic_notes};
 
 /// What a run begins from. With none of these, it is random weights and the recipe's teacher.
 #[derive(Default)]
@@ -84,6 +84,14 @@ impl Trainer {
             None => first_state(&cast, &recipe, base.as_ref(), device)?,
         };
         check_opponent_files(&mut state.past, opponents)?;
+        if let Some(key) = recipe.setting_for_generic_notes()
+            && !writes_generic_notes(&state.tokenizer)
+        {
+            return refuse(&format!(
+                "{key} is for generic notes, which a pretrained model or a tutor's pupil does not \
+                 write; give the recipe format = 1, and leave that setting out"
+            ));
+        }
         let frozen = base.filter(|_| state.lora.is_some());
         let body = |device| match state.lora.as_ref().zip(frozen.as_ref()) {
             Some(((lora, _), base)) => {
@@ -118,7 +126,8 @@ fn check_opponent_files(past: &mut Past, opponents: &[(Opponent, f64)]) -> Resul
     for (opponent, _) in opponents {
         let Opponent::File { name, text } = opponent else { continue };
         if past.opponent_files.insert(sha256(text.as_bytes())) && !is_first_time {
-            let cause = format!("{name} has changed since the run began; restore it, or start a new run");
+            let cause =
+                format!("{name} has changed since the run began; restore it, or start a new run");
             return Err(InputError(cause).into());
         }
     }
@@ -150,5 +159,14 @@ fn first_state(
         }
     };
     let optimizer = Optimizer::new(weights.to_tensors(device));
-    Ok(State { step, config, tokenizer, lora, optimizer, base: None, best: None, past: Past::default() })
+    Ok(State {
+        step,
+        config,
+        tokenizer,
+        lora,
+        optimizer,
+        base: None,
+        best: None,
+        past: Past::default(),
+    })
 }

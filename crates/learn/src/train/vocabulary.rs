@@ -38,9 +38,9 @@ impl Corpus {
         let (mut rest, mut unlisted) = (piece, vec![String::new()]);
         while let Some(word) = words(rest).next() {
             let ends = words(rest).scan(0, |end, word| {
- *end += word.len();
- Some(*end)
-});
+                *end += word.len();
+                Some(*end)
+            });
             let listed = ends.take(16).filter(|&end| self.listed.contains(&rest[..end])).last();
             match listed {
                 Some(_) => unlisted.push(String::new()),
@@ -64,8 +64,11 @@ impl Corpus {
                 spellings.len() - 1
             })
         };
-        let mut runs: Vec<(Vec<usize>, usize)> =
-            self.runs.iter().map(|(run, &count)| (words(run).map(&mut id).collect(), count)).collect();
+        let mut runs: Vec<(Vec<usize>, usize)> = self
+            .runs
+            .iter()
+            .map(|(run, &count)| (words(run).map(&mut id).collect(), count))
+            .collect();
 
         let mut kept = commonest(&runs, budget / 2);
         for _ in 0..4 * budget {
@@ -76,7 +79,10 @@ impl Corpus {
         let words: BTreeSet<usize> = kept.iter().copied().collect();
         kept.extend(commonest(&runs, budget).into_iter().filter(|id| !words.contains(id)));
         kept.truncate(budget);
-        kept.into_iter().map(|id| spellings[id].clone()).chain(self.listed.iter().cloned()).collect()
+        kept.into_iter()
+            .map(|id| spellings[id].clone())
+            .chain(self.listed.iter().cloned())
+            .collect()
     }
 }
 

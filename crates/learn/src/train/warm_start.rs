@@ -1,7 +1,8 @@
 //! The meta-episodes of a warm start, and the transcripts of a game's own tutor.
 
 use mage_core::{
-    Dice, MetaEpisode, Policy, Population, Prompt, Protocol, Rules, Seats, Seed, Split, Tutor, play_out,
+    Dice, MetaEpisode, Policy, Population, Prompt, Protocol, Rules, Seats, Seed, Split, Tutor,
+    play_out,
 };
 use mage_model::{Model, Token};
 
@@ -118,7 +119,11 @@ pub(super) fn record(
 }
 
 /// A meta-episode of the warm start, and the dice of its teacher.
-pub(super) fn start(population: &dyn Population, mut rules: Rules, seed: Seed) -> (MetaEpisode, Dice) {
+pub(super) fn start(
+    population: &dyn Population,
+    mut rules: Rules,
+    seed: Seed,
+) -> (MetaEpisode, Dice) {
     let mut dice = seed.named("tutor").dice();
     if dice.chance(SHORTENED) {
         rules.hands = 1 + dice.below(rules.hands);

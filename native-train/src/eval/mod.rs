@@ -1,19 +1,25 @@
 //! `mage eval`.
 
+mod output;
+
 use std::{ffi::OsString, io::Write, path::PathBuf};
 
 use anyhow::Result;
 use clap::Parser;
 use mage_core::{
-    Game, MemoryMode, Method, Opponent, Protocol, Rules, Seats, Split, Tutor, Uniform, choice,
-    metrics::{Estimate, Evaluation, Intervention, Report, Tally},
+    Game, GenericTeacher, MemoryMode, Method, Opponent, Protocol, Rules, Seats, Split, Tutor,
+    Uniform, choice,
+    metrics::{Evaluation, Intervention, Tally},
+    note::Plan,
 };
-use mage_learn::Evaluator;
-use serde::Serialize;
+use mage_learn::{Control, Evaluator, writes_generic_notes};
 
+use mage_model::Model;
+
+use self::output::Output;
 use crate::{
     agent::Agent,
-    endpoint::{self, Counts},
+    endpoint,
     files::{self, Draft},
     games,
     models::{ModelArgs, Role},
@@ -22,11 +28,13 @@ use crate::{
 
 /// A script's trials between two updates of the progress bar.
 const BATCH: usize = 512;
+/// The validation trials on which `--control` scores each candidate.
+const CONTROL_TRIALS: usize = 500;
 /// An opponent file of more bytes would be most of every transcript, and is left out.
 const REPLAYED_FILE: usize = 8 * 1024;
 
 choice! {
-    enum Script as "script" { Random = "random", Tutor = "tutor" }
+    enum Script as "script" { Random = "random", Generic = "generic", Demonstrator = "demonstrator", Tutor = "tutor" }
 }
 
 #[derive(Parser)]
@@ -73,9 +81,17 @@ pub struct Args {
     model: ModelArgs,
     #[command(flatten)]
     endpoint: endpoint::Args,
-    /// Score a script in place of a model: random, or the tutor that the warm start imitates
-    #[arg(long, value_name = "random|tutor", conflicts_with_all = ["model", "method"])]
+    /// Score a script in place of a model: random, or a teacher that a warm start can imitate: generic,
+    /// demonstrator or tutor
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["model", "method"])]
     scripted: Option<Script>,
+    /// Put this plan in each note, in place of the model's own. Its lines may be parted by " | "
+    #[arg(long, value_name = "TEXT", conflicts_with_all = ["scripted", "intervene"], value_parser = parse_plan)]
+    plan: Option<Plan>,
+    /// Score the strongest untrained control: the base model, with the temperature and the forced plan
+    /// that do best on validation seeds
+    #[arg(long, conflicts_with_all = ["scripted", "intervene", "plan", "method", "temperature", "endpoint"])]
+    control: bool,
     /// Meta-episodes to play
     #[arg(long, default_value_t = 1000, value_parser = clap::value_parser!(u32).range(1..=10_000_000))]
     trials: u32,
@@ -90,26 +106,12 @@ pub struct Args {
     transcripts: Option<PathBuf>,
 }
 
-#[derive(Serialize)]
-pub struct Output {
-    game: &'static str,
-    opponent: String,
-    /// A method, or the script that played.
-    method: String,
-    memory: MemoryMode,
-    protocol: Protocol,
-    seat: Seats,
-    split: Split,
-    intervene: Option<Intervention>,
-    seed: u64,
-    temperature: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    endpoint: Option<Counts>,
-    /// Those from which the oldest of the memory was left out.
-    forgetful_prompts: usize,
-    #[serde(flatten)]
-    pub report: Report,
-    plans: (f64, f64),
+fn parse_plan(text: &str) -> Result<Plan, &'static str> {
+    let lines = text.lines().flat_map(|line| line.split(" | ")).map(str::trim);
+    Plan::parse(&lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")).ok_or(
+        "a plan is any rules, like \"When they take 5: I take 1.\", and then one of \"I will decide as \
+         I go.\", \"I will try something new.\" and \"I will do the same again.\"",
+    )
 }
 
 impl Args {
@@ -159,13 +161,28 @@ impl Args {
 
 pub async fn run(args: Args) -> Result<()> {
     let (output, game) = (measure(&args).await?, games::find(&args.game)?);
-    let text = if args.json { serde_json::to_string(&output)? } else { table(game, &output) };
+    let text = if args.json { output::json(&output)? } else { output::table(game, &output) };
     Ok(writeln!(std::io::stdout(), "{text}")?)
 }
 
 enum Player {
     Model(Agent, Method),
     Script(Script),
+}
+
+impl Player {
+    fn model(&self) -> Option<&Model> {
+        match self {
+            Self::Model(agent, _) => agent.model(),
+            Self::Script(_) => None,
+        }
+    }
+
+    /// Whether it is a tutor, or a tutor's pupil.
+    fn is_tutored(&self) -> bool {
+        matches!(self, Self::Script(Script::Tutor))
+            || self.model().is_some_and(|model| games::is_tutored(&model.tokenizer))
+    }
 }
 
 /// Who plays, and with what memory.
@@ -179,7 +196,8 @@ async fn player(args: &Args, game: &dyn Game) -> Result<(Player, MemoryMode)> {
         let own = if script == Script::Random { MemoryMode::None } else { MemoryMode::Reflection };
         return Ok((Player::Script(script), args.memory.unwrap_or(own)));
     }
-    let role = if args.method.is_none_or(Method::is_trained) { Role::Mage } else { Role::Base };
+    let is_trained = !args.control && args.method.is_none_or(Method::is_trained);
+    let role = if is_trained { Role::Mage } else { Role::Base };
     let agent = Agent::open(&args.model, &args.endpoint, game, role).await?;
     let settings = agent.settings();
     let own = settings.method.unwrap_or(Method::Reflexion);
@@ -201,11 +219,47 @@ async fn player(args: &Args, game: &dyn Game) -> Result<(Player, MemoryMode)> {
     Ok((Player::Model(agent, method), memory))
 }
 
+/// Refuses an intervention that would change nothing.
+fn check_interventions(args: &Args, player: &Player, rules: Rules) -> Result<()> {
+    if args.intervene == Some(Intervention::Swap)
+        && (rules.memory == MemoryMode::None || rules.episodes == 1)
+    {
+        return Err(refuse(
+            "--intervene swap needs a memory to swap: more than one of --episodes, and a --memory \
+             other than none",
+        ));
+    }
+    let reads_plans = player.model().is_some_and(|model| writes_generic_notes(&model.tokenizer))
+        && matches!(rules.memory, MemoryMode::Reflection | MemoryMode::Both)
+        && rules.episodes > 1;
+    if args.plan.is_some() && !reads_plans {
+        return Err(refuse(
+            "--plan needs a pocket model that writes generic notes, --memory reflection or both, and \
+             more than one of --episodes",
+        ));
+    }
+    Ok(())
+}
+
 pub async fn measure(args: &Args) -> Result<Output> {
-    let (mut evaluation, game) = (args.evaluation()?, games::find(&args.game)?);
-    let (player, memory) = player(args, game).await?;
+    let mut evaluation = args.evaluation()?;
+    let (mut player, memory) = player(args, games::find(&args.game)?).await?;
+    let game = games::find_for(&args.game, player.is_tutored())?;
     evaluation.rules.memory = memory;
-    let evaluator = Evaluator::new(game, evaluation.clone())?;
+    check_interventions(args, &player, evaluation.rules)?;
+    let mut plan = args.plan.clone();
+    if let (true, Player::Model(Agent::Local(model, _), _)) = (args.control, &mut player) {
+        eprintln!("Choosing the control's temperature and plan, on validation seeds");
+        let control = Control::strongest(model, game, &evaluation, CONTROL_TRIALS).await?;
+        model.settings.temperature = control.temperature;
+        plan = control.plan.as_deref().and_then(Plan::parse);
+    }
+    let evaluator = Evaluator::new(game, evaluation.clone())?.with_plan(plan.clone());
+    if args.scripted == Some(Script::Demonstrator)
+        && evaluator.replay(0).start(game)?.environment().demonstrator().is_none()
+    {
+        return Err(refuse(format!("{} has no demonstrator; try --scripted generic", game.name())));
+    }
     let mut transcripts = args.transcripts.as_deref().map(Draft::new).transpose()?;
 
     // A replay holds notes that were changed, but not histories.
@@ -220,6 +274,12 @@ pub async fn measure(args: &Args) -> Result<Output> {
         let played = match &player {
             Player::Model(agent, _) => agent.play(&evaluator, batch).await?,
             Player::Script(Script::Random) => evaluator.play_scripted(Uniform, batch)?,
+            Player::Script(Script::Generic) => {
+                evaluator.play_scripted(GenericTeacher::new, batch)?
+            }
+            Player::Script(Script::Demonstrator) => {
+                evaluator.play_scripted(GenericTeacher::with_demonstrator, batch)?
+            }
             Player::Script(Script::Tutor) => evaluator.play_scripted(Tutor, batch)?,
         };
         for (trial, meta) in (first..).zip(&played) {
@@ -230,7 +290,7 @@ pub async fn measure(args: &Args) -> Result<Output> {
                 draft.append(transcripts::line(trial, meta, replay).as_bytes())?;
             }
         }
-        if let (0, Player::Model(Agent::Local(model), _)) = (first, &player) {
+        if let (0, Some(model)) = (first, player.model()) {
             evaluator
                 .exploitability(model, &played)
                 .await?
@@ -242,11 +302,15 @@ pub async fn measure(args: &Args) -> Result<Output> {
     drop(bar);
     transcripts.map(Draft::finish).transpose()?;
     let forgetful_prompts = evaluator.forgetful_prompts();
-    if let (1.., Player::Model(Agent::Local(model), _)) = (forgetful_prompts, &player) {
+    if let (1.., Some(model)) = (forgetful_prompts, player.model()) {
         eprintln!("warning: in {forgetful_prompts} prompts, {}", model.forgetting());
     }
 
     let (Opponent::Named(opponent) | Opponent::File { name: opponent, .. }) = evaluation.opponent;
+    let provenance = match &player {
+        Player::Model(Agent::Local(_, provenance), _) => Some(provenance.clone()),
+        _ => None,
+    };
     let (method, temperature, endpoint) = match player {
         Player::Model(agent, method) => {
             (method.to_string(), Some(agent.settings().temperature), agent.counts())
@@ -264,49 +328,11 @@ pub async fn measure(args: &Args) -> Result<Output> {
         intervene: args.intervene,
         seed: args.seed,
         temperature,
+        plan: plan.as_ref().map(Plan::to_string),
+        provenance,
         endpoint,
         forgetful_prompts,
         report: tally.report(evaluator.bounds()),
-        plans: (tally.plans().kept(), tally.plans().coverage()),
+        plans: tally.plans(),
     })
-}
-
-fn table(game: &dyn Game, output: &Output) -> String {
-    let Output { opponent, method, report, .. } = output;
-    let percent = |share: f64| format!("{:.1}%", 100.0 * share);
-    let with_error = |Estimate { mean, stderr }| format!("{mean:.3} ± {stderr:.3}");
-    let memory = output.intervene.map_or(String::new(), |how| format!(", memory: {how}"));
-    let whom = match game.is_solo() {
-        true => format!("on tasks: {opponent}"),
-        false => format!("against {opponent}"),
-    };
-    let mut lines = vec![
-        format!("{}: {method} {whom}, {} trials{memory}\n", game.title(), report.trials),
-        format!("episode  {:>16}     won    lost   entropy  coverage         regret", game.unit()),
-    ];
-    for (number, score) in (1..).zip(&report.episodes) {
-        let (won, lost) = (percent(score.win_rate), percent(score.loss_rate));
-        let regret = score.regret.map(with_error).unwrap_or_default();
-        lines.push(format!(
-            "{number:>7}  {:>+8.3} ± {:.3}  {won:>6}  {lost:>6}  {:.2} bit  {:>8.1}  {regret:>13}",
-            score.mean, score.stderr, score.entropy, score.coverage
-        ));
-    }
-    let [pass, error] = [report.pass().mean, report.pass().stderr].map(percent);
-    lines.push(format!("\nwon at least one episode: {pass} ± {error}"));
-    lines.extend(report.ceiling.map(|ceiling| match report.floor {
-        Some(floor) => format!("floor {floor:+.3}, ceiling {ceiling:+.3}"),
-        None => format!("the best explorer wins one: {}", percent(ceiling)),
-    }));
-    for (name, estimate) in
-        [("adaptation speed", report.adaptation_speed), ("exploitability", report.exploitability)]
-    {
-        lines.extend(estimate.map(|estimate| format!("{name}: {}", with_error(estimate))));
-    }
-    if report.reflections.count > 0 {
-        let shares = [report.reflections.well_formed, report.reflections.truthful].map(percent);
-        lines.push(format!("reflections: {} well formed, {} true", shares[0], shares[1]));
-    }
-    lines.extend(output.endpoint.as_ref().map(Counts::to_string));
-    lines.join("\n")
 }
