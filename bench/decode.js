@@ -17,7 +17,7 @@ export async function decode(device, graphs, rounds) {
   const page = await site.bare();
   const urls = { ours: `worker.js?device=${device}` };
   for (const graph of GRAPHS[device]) urls[graph] = `bench/onnx-worker.js?device=${device}&graph=${graph}`;
-  for (const [name, url] of Object.entries(urls)) await page.start(name, url, "models/kuhn/mage");
+  for (const [name, url] of Object.entries(urls)) await page.start(name, url, "models/kuhn/tutored");
 
   const [report, length] = [{}, LENGTHS[device]];
   for (const batch of [1, 64]) {

@@ -77,6 +77,11 @@ impl Bout {
         self.transcript().replay.expect("it was checked")
     }
 
+    /// The address that opens it in the lab.
+    pub fn link(self) -> String {
+        self.run.agent().link(&self.replay())
+    }
+
     pub fn has_person(self) -> bool {
         self.replay.read_untracked().opponent.is_none()
     }

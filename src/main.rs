@@ -5,6 +5,7 @@ mod app;
 mod boards;
 mod bout;
 mod coach;
+mod control;
 mod engine;
 mod job;
 mod locks;

@@ -59,6 +59,11 @@ impl Run {
         }
     }
 
+    /// The model that plays on from here.
+    pub fn agent(self) -> ModelId {
+        self.model.after(self.meta.read().records())
+    }
+
     pub fn restart(self, meta: MetaEpisode, luck: Seed) {
         self.shown.set(Cursor::default());
         self.draft.set(None);
@@ -101,7 +106,7 @@ impl Run {
                     pause(token_pause).await;
                 };
                 let question = question.expect("the agent is to answer");
-                let answer = self.engine.ask(self.model, question, show).await?;
+                let answer = self.engine.ask(untrack(|| self.agent()), question, show).await?;
                 self.draft.set(None);
                 self.meta.write().answer(answer).map_err(|error| error.to_string())?;
             }

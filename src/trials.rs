@@ -19,6 +19,8 @@ pub struct Trials {
     tallies: RwSignal<Vec<(&'static str, Tally, Option<Bounds>)>>,
     pub reports: Memo<Vec<Report>>,
     pub planned: RwSignal<usize>,
+    /// Whether the last condition is played by the game's untrained control, in place of the model.
+    ends_with_control: bool,
 }
 
 impl Trials {
@@ -29,7 +31,17 @@ impl Trials {
         let reports = Memo::new(move |_| {
             tallies.read().iter().map(|(_, tally, bounds)| tally.report(*bounds)).collect()
         });
-        Self { engine: expect_context(), tallies, reports, planned: RwSignal::new(0) }
+        Self {
+            engine: expect_context(),
+            tallies,
+            reports,
+            planned: RwSignal::new(0),
+            ends_with_control: false,
+        }
+    }
+
+    pub fn ending_with_control(self) -> Self {
+        Self { ends_with_control: true, ..self }
     }
 
     /// There is an evaluation for each name. They differ only in their opponents and interventions.
@@ -53,10 +65,11 @@ impl Trials {
         let batch = if self.engine.is_chat(model) { 1 } else { BATCH };
         for first in (0..trials).step_by(batch) {
             for (index, evaluation) in conditions.iter().enumerate() {
-                let played = self
-                    .engine
-                    .evaluate(model, evaluation.clone(), first..trials.min(first + batch))
-                    .await?;
+                let (engine, batch) = (self.engine, first..trials.min(first + batch));
+                let played = match self.ends_with_control && index + 1 == conditions.len() {
+                    true => engine.evaluate_control(model.game, evaluation.clone(), batch).await?,
+                    false => engine.evaluate(model, evaluation.clone(), batch).await?,
+                };
                 let tally = &mut self.tallies.write()[index].1;
                 for meta in played {
                     tally.add(&if is_solo {

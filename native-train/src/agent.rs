@@ -9,11 +9,11 @@ use mage_model::{Model, Settings};
 
 use crate::{
     endpoint::{self, Counts, Endpoint},
-    models::{ModelArgs, Provenance, Role},
+    models::{ModelArgs, Role, WeightType},
 };
 
 pub enum Agent {
-    Local(Box<Model>, Provenance),
+    Local(Box<Model>, WeightType),
     Remote(Box<Endpoint>),
 }
 
@@ -27,8 +27,8 @@ impl Agent {
         Ok(match endpoint.open(model, game)? {
             Some(endpoint) => Self::Remote(Box::new(endpoint)),
             None => {
-                let (model, provenance) = model.open(Some(game), role).await?;
-                Self::Local(Box::new(model), provenance)
+                let (model, weights) = model.open(Some(game), role).await?;
+                Self::Local(Box::new(model), weights)
             }
         })
     }

@@ -46,6 +46,8 @@ pub struct RunFolder {
     metrics: File,
     /// The same numbers, for TensorBoard.
     events: File,
+    /// Whether the run began with this opening.
+    is_new: bool,
 }
 
 impl RunFolder {
@@ -61,14 +63,26 @@ impl RunFolder {
         if let Err(TryLockError::WouldBlock) = metrics.try_lock() {
             return Err(refuse(format!("another `mage train` is writing to {}", path.display())));
         }
-        if !Self::holds(path, recipe)? {
+        let is_new = !Self::holds(path, recipe)?;
+        if is_new {
             files::write(&path.join(RECIPE), toml::to_string(recipe)?.as_bytes())?;
         }
         files::remove_drafts(path);
         let events = File::options().create(true).append(true).open(path.join(tensorboard::FILE));
         let events =
             events.map_err(|error| cannot("write", &path.join(tensorboard::FILE), error))?;
-        Ok(Self { path: path.to_owned(), metrics, events })
+        Ok(Self { path: path.to_owned(), metrics, events, is_new })
+    }
+
+    /// Removes what opening it wrote, for a run that was refused before its first step. Its recipe would
+    /// otherwise refuse the corrected command. A teacher's lessons are kept, with their recipe.
+    pub fn abandon(&self) {
+        if self.is_new && !self.path.join(TEACHER).exists() {
+            for name in [RECIPE, METRICS, tensorboard::FILE] {
+                let _ = std::fs::remove_file(self.path.join(name));
+            }
+            let _ = std::fs::remove_dir(&self.path);
+        }
     }
 
     /// Whether it holds this run already. It is refused if the run would overwrite anything else.

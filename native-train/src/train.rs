@@ -175,7 +175,7 @@ pub async fn carry_on(
         let trainer = Trainer::open(game, recipe, &opponents, origin, fleet);
         trainer.map_err(|error| cannot("resume from", &checkpoint, error))?
     } else {
-        Trainer::open(game, recipe, &opponents, origin, fleet)?
+        Trainer::open(game, recipe, &opponents, origin, fleet).inspect_err(|_| folder.abandon())?
     };
     folder.rewind(trainer.steps_done())?;
     let (config, done, steps) = (trainer.config(), trainer.steps_done(), trainer.steps());

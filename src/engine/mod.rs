@@ -14,8 +14,8 @@ use futures::{
 };
 use leptos::{prelude::*, task::spawn_local};
 use mage_core::{
-    Answer, Bounds, EpisodeRecord, Examination, Game, Question, Reading, Replay, choice,
-    metrics::Evaluation,
+    Answer, Bounds, EpisodeRecord, Examination, Game, Question, Reading, Replay, Verdict, choice,
+    metrics::Evaluation, note::Note,
 };
 use mage_worker::{OWN, Reply, Request};
 
@@ -24,14 +24,19 @@ pub use self::{
     download::{MODEL_FILES, bytes_of, download, fetch_small},
     link::Link,
 };
+use crate::{control::Control, share};
+
+/// The games whose shipped agent had no tutor.
+pub const UNTUTORED_GAMES: [&str; 2] = ["kuhn", "tictactoe"];
 
 choice! {
     pub enum Device as "device" { Cpu = "cpu", WebGpu = "webgpu" }
 }
 
 choice! {
-    /// The two shipped models of a game, by the names of their folders, and the visitor's.
-    pub enum Role as "model" { Mage = "mage", Base = "base", Own = "own" }
+    /// The shipped models of a game, by the names of their folders, and the visitor's. `Tutored` is
+    /// the agent that a tutor taught, in a game whose own agent had none.
+    pub enum Role as "model" { Mage = "mage", Base = "base", Tutored = "tutored", Own = "own" }
 }
 
 impl Role {
@@ -39,6 +44,7 @@ impl Role {
         match self {
             Self::Mage => "Trained agent",
             Self::Base => "Base model",
+            Self::Tutored => "Tutor-taught agent",
             Self::Own => "Your model",
         }
     }
@@ -54,6 +60,25 @@ impl ModelId {
     /// Where a view keeps its game with this model.
     pub fn key(self, view: &str) -> String {
         format!("{}/{}/{view}", self.game, self.role)
+    }
+
+    /// The shipped agent that a tutor taught, if this is a shipped agent, and else this model.
+    pub fn tutored(self) -> Self {
+        let has_two = self.role == Role::Mage && UNTUTORED_GAMES.contains(&self.game);
+        if has_two { Self { role: Role::Tutored, ..self } } else { self }
+    }
+
+    /// The model that goes on from these episodes. Only a tutor's pupil can read a tutor's notes.
+    pub fn after(self, episodes: &[EpisodeRecord]) -> Self {
+        let mut notes = episodes.iter().flat_map(|record| &record.reflection);
+        let has_tutors_note = notes
+            .any(|note| note.verdict != Verdict::Malformed && Note::parse(&note.text).is_none());
+        if has_tutors_note { self.tutored() } else { self }
+    }
+
+    /// The link to a meta-episode that this model plays.
+    pub fn link(self, replay: &Replay) -> String {
+        share::link(replay, self.role == Role::Tutored || !UNTUTORED_GAMES.contains(&self.game))
     }
 
     pub fn path(self) -> String {
@@ -187,6 +212,19 @@ impl Engine {
     ) -> Result<Vec<Vec<EpisodeRecord>>, String> {
         let game = model.game.to_owned();
         request!(self, model, Evaluate { model: model.path(), game, evaluation, trials } => Played)
+    }
+
+    /// The same trials, played by the game's strongest untrained control.
+    pub async fn evaluate_control(
+        self,
+        game: &'static str,
+        evaluation: Evaluation,
+        trials: Range<usize>,
+    ) -> Result<Vec<Vec<EpisodeRecord>>, String> {
+        let (base, Control { temperature, plan }) =
+            (ModelId { game, role: Role::Base }, Control::of(game));
+        let (model, game) = (base.path(), game.to_owned());
+        request!(self, base, Control { model, game, evaluation, trials, temperature, plan } => Played)
     }
 
     pub async fn bounds(

@@ -6,7 +6,10 @@ use mage_core::{Game, Opponent, Replay, Rules, Seat, Seed, Split};
 use super::{check, number};
 
 pub const LONGEST: usize = 16 * 1024;
-const FORMAT: &str = "1";
+/// The formats differ in who plays. In the first it is the game's agent that a tutor taught, and in
+/// the second the one that had no tutor.
+const TUTORED_FORMAT: &str = "1";
+const FORMAT: &str = "2";
 const PERSON: &str = "you";
 /// It closes each link, so that one which was cut short can be told.
 const END: &str = "v";
@@ -17,7 +20,7 @@ pub fn file_name(game: &dyn Game) -> &'static str {
     if game.is_solo() { "levels.xsb" } else { "opponent.toml" }
 }
 
-pub fn link(replay: &Replay) -> String {
+pub fn link(replay: &Replay, is_tutored: bool) -> String {
     let mut query = form_urlencoded::Serializer::new(String::new());
     let Replay { rules, split, seat, luck, .. } = *replay;
     match &replay.opponent {
@@ -43,24 +46,28 @@ pub fn link(replay: &Replay) -> String {
     for (episode, note) in &replay.edits {
         query.append_pair(&format!("note{}", episode + 1), note.as_deref().unwrap_or_default());
     }
-    format!("#{}/lab?{}", replay.game, query.append_pair(END, FORMAT).finish())
+    let format = if is_tutored { TUTORED_FORMAT } else { FORMAT };
+    format!("#{}/lab?{}", replay.game, query.append_pair(END, format).finish())
 }
 
-/// `query` is what follows the `?`.
-pub fn read(game: &dyn Game, query: &str) -> Result<Replay, String> {
+/// `query` is what follows the `?`. Also says whether a tutor's pupil is to play.
+pub fn read(game: &dyn Game, query: &str) -> Result<(Replay, bool), String> {
     if query.len() > LONGEST {
         return Err(format!("it is over the limit of {LONGEST} characters"));
     }
     let pairs = || form_urlencoded::parse(query.strip_prefix('?').unwrap_or(query).as_bytes());
     // Of a key that is repeated, the first counts.
     let get = |wanted: &str| pairs().find(|(key, _)| key == wanted).map(|(_, value)| value);
-    match get(END).as_deref().map(str::trim) {
-        Some(FORMAT) => {}
+    let is_tutored = match get(END).as_deref().map(str::trim) {
+        Some(TUTORED_FORMAT) => true,
+        Some(FORMAT) => false,
         Some(other) if !other.is_empty() => {
-            return Err(format!("its format is {other:?}, and this page reads format {FORMAT}"));
+            return Err(format!(
+                "its format is {other:?}, and this page reads formats {TUTORED_FORMAT} and {FORMAT}"
+            ));
         }
-        _ => return Err(format!("it has been cut short: a link ends with &{END}={FORMAT}")),
-    }
+        _ => return Err(format!("it has been cut short: a link ends with &{END}= and a number")),
+    };
     let opponent = Some(Opponent::Named(game.opponents()[0].name.into()));
     let rules = Rules { protocol: game.default_protocol(), ..Rules::default() };
     let mut replay = Replay::new(game, opponent, rules, Seat::First, Seed(0));
@@ -68,7 +75,7 @@ pub fn read(game: &dyn Game, query: &str) -> Result<Replay, String> {
         let (value, key) = (get(&key).unwrap_or_default().into_owned(), key.to_ascii_lowercase());
         set(&mut replay, game, &key, value).map_err(|cause| format!("{key}: {cause}"))?;
     }
-    check(&replay).map(|()| replay)
+    check(&replay).map(|()| (replay, is_tutored))
 }
 
 fn set(replay: &mut Replay, game: &dyn Game, key: &str, value: String) -> Result<(), String> {

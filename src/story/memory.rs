@@ -12,7 +12,6 @@ use super::{AGENT, passage, prose, say};
 use crate::{
     bout::Bout,
     job::Job,
-    share,
     trials::Trials,
     views::{Chart, habits_shown, percent},
 };
@@ -83,7 +82,7 @@ pub fn chapter(bout: Bout) -> AnyView {
                 {trials.meter()}
                 {job.failure()}
                 <p class="moral" role="status">{finding}</p>
-                <p class="hint">{prose::LUCK_REMOVED} " " <a href=share::link(&erased)>{prose::ERASED_LINK}</a></p>
+                <p class="hint">{prose::LUCK_REMOVED} " " <a href=bout.run.agent().link(&erased)>{prose::ERASED_LINK}</a></p>
             </div>
         </div>
     }

@@ -21,7 +21,7 @@ pub const PLAY: Passage = [
 pub const NOTE: Passage = [
     "It wrote a note about you",
     "The episode is over, and the agent will forget every card of it. All that it keeps is *the note \
-     that it has just written*: what it saw, what it makes of you, and a plan. Read it, then play the \
+     that it has just written*: what it saw you do, and what it will do about it. Read it, then play the \
      same way again.",
 ];
 pub const LAST: Passage = [
@@ -73,8 +73,9 @@ pub const ERASED_LINK: &str = "Play the same cards again yourself, with its note
 
 pub const REWARD: Passage = [
     "Why it bothers to write",
-    "A script taught it the rules, and to write notes whose plans were mostly guesses. Then it was paid for *improving*: each episode earned \
-     its score minus the score before. Here is what your game would have paid it. Drag the scores.",
+    "A script that knows nothing of poker taught it to quote what it saw, to draw a plan by lot, and to keep \
+     to that plan. Which plans are good it had to find out. It was paid for its hands, and for *improving*: each \
+     episode earned its score minus the score before. Here is what your game would have paid it. Drag the scores.",
 ];
 pub const REWARD_COLUMNS: [&str; 3] = ["Episode", "Its score", "Its pay"];
 pub const REWARD_TOTAL: &str = "In all";

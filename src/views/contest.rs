@@ -11,7 +11,7 @@ use crate::{
     engine::{Engine, ModelId},
     job::{Job, pause},
     run::{Next, Run},
-    share, store,
+    store,
 };
 
 const TOKEN_PAUSE: u32 = 110;
@@ -85,9 +85,7 @@ fn round(
     };
     let in_lab = move || {
         let is_over = has_begun.get() && agents.next() == Next::Nothing;
-        is_over.then(
-            || view! { <a class="button" href=share::link(&theirs.replay())>"Open in the lab"</a> },
-        )
+        is_over.then(|| view! { <a class="button" href=theirs.link()>"Open in the lab"</a> })
     };
     let narration = move || match next.get() {
         Next::Nothing => result("You", yours),

@@ -151,7 +151,7 @@ pub fn Design(look: &'static Look, visible: Memo<bool>) -> impl IntoView {
         })
     };
     let in_lab = move || {
-        Some(share::link(&Replay::new(
+        Some(model.link(&Replay::new(
             look.game,
             Some(opponent.get().ok()?),
             rules,

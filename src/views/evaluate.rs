@@ -1,4 +1,5 @@
-//! Evaluate: hundreds of meta-episodes, with the memory kept, blanked and swapped.
+//! Evaluate: hundreds of meta-episodes, with the memory kept, blanked and swapped, beside the
+//! strongest untrained control.
 
 use leptos::prelude::*;
 use mage_core::{
@@ -14,15 +15,17 @@ use super::{
 use crate::{
     address::Options,
     boards::Look,
+    control::Control,
     engine::{Engine, ModelId, Role},
     job::Job,
     trials::Trials,
 };
 
-const CONDITIONS: [(Option<Intervention>, &str); 3] = [
+const CONDITIONS: [(Option<Intervention>, &str); 4] = [
     (None, "Memory kept"),
     (Some(Intervention::Blank), "Blanked"),
     (Some(Intervention::Swap), "Swapped"),
+    (None, "Untrained"),
 ];
 
 #[component]
@@ -30,8 +33,10 @@ pub fn Evaluate(look: &'static Look) -> impl IntoView {
     let (options, engine) = (expect_context::<Options>(), expect_context::<Engine>());
     let agent = engine.agent(look.game).role;
     let (matchup, role, trials) = (Matchup::new(look), RwSignal::new(agent), RwSignal::new(500));
-    let (measured, shown) =
-        (Trials::new(&CONDITIONS.map(|(_, name)| name)), RwSignal::new(String::new()));
+    let (measured, shown) = (
+        Trials::new(&CONDITIONS.map(|(_, name)| name)).ending_with_control(),
+        RwSignal::new(String::new()),
+    );
     let (job, is_solo, episodes) =
         (Job::new(), look.game.is_solo(), options.rules(look.game).episodes);
 
@@ -57,8 +62,9 @@ pub fn Evaluate(look: &'static Look) -> impl IntoView {
 
     view! {
         <p class="intro">
-            "Do the notes do the work? Each trial is played three times with the same luck: with the "
-            "agent’s own notes, with none, and with notes that it wrote " {elsewhere}
+            "Do the notes do the work? Each trial is played with the same luck with the agent’s own "
+            "notes, with none, and with notes that it wrote " {elsewhere} " Did training do any? The "
+            "untrained model plays it too, with as much help as we can give it."
         </p>
         <div class="controls">
             {matchup.menus()}
@@ -78,6 +84,13 @@ pub fn Evaluate(look: &'static Look) -> impl IntoView {
                     {move || table(&measured.reports.read(), episodes, is_solo)}
                     <p class="hint">"Means ± one standard error. The same trials from a terminal:"</p>
                     <pre>{shown}</pre>
+                    <details class="hint control">
+                        <summary>"What “untrained” means"</summary>
+                        "It is the shipped base model, at the temperature and with the plan that did best on validation "
+                        "seeds, with this game’s default settings. Its flags are "
+                        <code>{Control::of(look.game.name()).flags()}</code> ". For other settings, "
+                        <code>"--control"</code> " chooses again."
+                    </details>
                 </Show>
                 <p class="hint" hidden=is_solo>
                     "The " <b>"floor"</b> " is the best score for a player who ignores who it is facing, and the "
@@ -113,10 +126,10 @@ fn table(reports: &[Report], episodes: usize, is_solo: bool) -> AnyView {
         )
     });
     view! {
-        <table class="scores final">
+        <div class="scroll" tabindex="0" role="region" aria-label="The scores"><table class="scores final">
             <thead><tr><th>{if is_solo { "Solved by episode" } else { "Episode" }}</th>{CONDITIONS.map(|(_, name)| view! { <th>{name}</th> })}</tr></thead>
             <tbody>{(0..episodes).map(row).collect_view()}</tbody>
-        </table>
+        </table></div>
         <p class="facts">{facts}</p>
     }
     .into_any()

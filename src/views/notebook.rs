@@ -1,14 +1,17 @@
 //! The agent's memory: its reflections, as it writes them.
 
 use leptos::prelude::*;
-use mage_core::Verdict;
+use mage_core::{
+    Verdict,
+    note::{OPENING, PLAN_HEADING},
+};
 
 use crate::{
     engine::Engine,
     run::{Next, Run},
 };
 
-/// What the sentences of a well-formed reflection are for.
+/// What the sentences of a tutor's pupil's note are for.
 const SENTENCES: [&str; 3] = ["Saw", "Thinks", "Plans"];
 const SENTENCES_IN_A_WORLD: [&str; 3] = ["Result", "Saw", "Plans"];
 
@@ -23,6 +26,17 @@ pub fn Notebook(run: Run) -> impl IntoView {
         </div>
     }
     .into_any()
+}
+
+/// A generic note, whole or in the writing. Its quotes run on, and its plan has a line for each rule.
+/// Every character is the model's own.
+fn generic_lines(text: &str) -> AnyView {
+    let (seen, plan) = text.split_at(text.rfind(PLAN_HEADING).unwrap_or(text.len()));
+    let part = |text: &str, class: &'static str| {
+        let (heading, rest) = text.split_at(text.find(':').map_or(0, |colon| colon + 1));
+        view! { <p class=class><b>{heading.to_owned()}</b><span>{rest.to_owned()}</span></p> }
+    };
+    view! { {part(seen, "seen")} {(!plan.is_empty()).then(|| part(plan, "plan"))} }.into_any()
 }
 
 fn note(run: Run, episode: usize) -> AnyView {
@@ -45,6 +59,9 @@ fn note(run: Run, episode: usize) -> AnyView {
             let text = if is_spared { "Not needed." } else { "Not written yet." };
             return view! { <p class="blank">{text}</p> }.into_any();
         };
+        if text.trim_start().starts_with(OPENING.trim_start()) {
+            return generic_lines(text.trim_start());
+        }
         let labels = if run.is_retry() { SENTENCES_IN_A_WORLD } else { SENTENCES };
         let labels =
             labels.into_iter().filter(|_| !is_chat && verdict() != Some(Verdict::Malformed));

@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use mage_core::Seat;
 
 use super::{Duel, controls::Menu};
-use crate::{address::Options, boards::Look, bout::Bout, engine::Engine, job::Job, share};
+use crate::{address::Options, boards::Look, bout::Bout, engine::Engine, job::Job};
 
 #[component]
 pub fn Play(look: &'static Look) -> impl IntoView {
@@ -27,7 +27,7 @@ pub fn Play(look: &'static Look) -> impl IntoView {
         <div class="controls">
             <Menu label="Who starts" value=seat options=starters />
             <button on:click=move |_| restart.run(())>"Start over"</button>
-            <a class="button" href=move || share::link(&bout.replay())>"Open in the lab"</a>
+            <a class="button" href=move || bout.link()>"Open in the lab"</a>
         </div>
     }
     .into_any()

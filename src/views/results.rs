@@ -92,7 +92,7 @@ fn section(study: &Findings, table: &Table) -> AnyView {
     view! {
         <article class="finding">
             <h2>{table.title.clone()}</h2>
-            <p>{table.verdict.clone()}</p>
+            {table.verdict.lines().map(|line| view! { <p>{line.to_owned()}</p> }).collect_view()}
             <div class="scroll" tabindex="0" role="region" aria-label=table.title.clone()>
                 <table class="scores">
                     <thead><tr><td />{headings.collect_view()}</tr></thead>

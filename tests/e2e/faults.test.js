@@ -50,7 +50,7 @@ test("a slow download shows progress", async () => {
 });
 
 test("a model that fails its self-check never plays, and the page says so", async () => {
-  site.tamper["models/kuhn/mage/config.json"] = (bytes) => JSON.stringify({ ...JSON.parse(bytes), rope_theta: 110 });
+  site.tamper["models/kuhn/mage/config.json"] = (bytes) => JSON.stringify({ ...JSON.parse(bytes), rope_theta: 1100 });
   const page = await site.visit("?seed=1&hands=1");
   assert.match(await page.getByRole("alert").innerText(), /failed its self-check/);
   assert.equal(await page.locator(".badge summary").innerText(), "No device yet");

@@ -239,11 +239,16 @@ impl MetaEpisode {
         }
     }
 
-    /// Intervenes: from now on the latest note is remembered with `plan` in place of its own.
-    pub fn force_plan(&mut self, plan: &Plan) {
-        if let Some(note) = self.written.last_mut().and_then(|entry| entry.reflection.as_mut()) {
-            *note = Note::with_plan(note, plan);
-        }
+    /// Intervenes: from now on the latest note is remembered with `plan` in place of its own. That is
+    /// the text of a [`Plan`], or else a sentence, which takes the place of the last one of a tutor's note.
+    pub fn force_plan(&mut self, plan: &str) {
+        let Some(note) = self.written.last_mut().and_then(|it| it.reflection.as_mut()) else {
+            return;
+        };
+        *note = match Plan::parse(plan) {
+            Some(plan) => Note::with_plan(note, &plan),
+            None => [note::before_last_sentence(note), plan].concat(),
+        };
     }
 
     /// For each episode, those that were made with [`play_opponent`](Self::play_opponent).

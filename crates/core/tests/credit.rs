@@ -136,3 +136,17 @@ fn an_episode_without_a_move_passes_its_reward_back() {
     let episodes = meta(&[(0.0, vec![0]), (1.0, vec![]), (0.0, vec![0])]);
     check(&Credit::default().returns(&episodes), &[0.24, 0.4, -1.0, -1.0]);
 }
+
+#[test]
+fn a_round_term_is_the_round_s_reward_less_the_group_s_mean_for_it() {
+    let episode = |rounds: &[usize], round_rewards: &[f64]| EpisodeRecord {
+        moves: rounds.iter().map(|&round| MoveRecord { round, ..MoveRecord::default() }).collect(),
+        round_rewards: round_rewards.to_vec(),
+        ..EpisodeRecord::default()
+    };
+    let one = [episode(&[0, 0, 1], &[1.0, -2.0]), episode(&[0], &[5.0])];
+    let other = [episode(&[0, 1], &[-1.0, 4.0]), episode(&[0], &[7.0])];
+    // An episode of one round is paid by the episode term alone.
+    let terms = Credit::default().round_terms(&[&one, &other], |_| 2.0);
+    assert_eq!(terms, [vec![2.0, 2.0, -6.0, 0.0], vec![-2.0, 6.0, 0.0]]);
+}

@@ -3,8 +3,9 @@
 mod example;
 
 use mage_core::{
-    Answer, Archive, Game, MemoryEntry, MemoryMode, MetaEpisode, Opponent, OutOfTurn, Policy,
-    Protocol, Rules, Seat, Seed, Split, Task, Turn, Tutor, Uniform, Verdict, Want, play_out,
+    Answer, Archive, Game, GenericTeacher, MemoryEntry, MemoryMode, MetaEpisode, Opponent,
+    OutOfTurn, Policy, Protocol, Reflection, Rules, Seat, Seed, Split, Task, Turn, Tutor, Uniform,
+    Verdict, Want, metrics::PlanTally, note, play_out,
 };
 use mage_games::GAMES;
 
@@ -57,14 +58,50 @@ fn moves_are_distinct_and_the_text_only_grows() {
 #[test]
 fn a_seed_decides_everything() {
     each_case(Rules::default(), |start, seed| {
-        let [one, another] = [(); 2].map(|()| played(start(), Tutor(seed.dice())));
+        let [one, another] = [(); 2].map(|()| played(start(), GenericTeacher::new(seed.dice())));
         assert_eq!(one.records(), another.records());
+    });
+}
+
+#[test]
+fn the_generic_teacher_quotes_truly_and_keeps_its_plans() {
+    let mut plans = PlanTally::default();
+    for teacher in [GenericTeacher::new, GenericTeacher::with_demonstrator] {
+        each_case(Rules::default(), |start, seed| {
+            let meta = played(start(), teacher(seed.dice()));
+            for (record, environment) in meta.records()[..2].iter().zip(meta.environments()) {
+                let Reflection { text, verdict } = record.reflection.as_ref().unwrap();
+                assert_eq!(*verdict, Verdict::True, "{text}");
+                let check = |text: &str| note::check(&**environment, text);
+                assert_eq!(check(&text.replacen('\n', "\nPigs flew.\n", 1)), Verdict::False);
+                assert_eq!(check(&text[..text.len() - 1]), Verdict::Malformed);
+            }
+            if meta.environment().demonstrator().is_none() {
+                plans.add(&meta);
+            }
+        });
+    }
+    assert!(plans.kept() == 1.0 && plans.coverage() > 0.2, "{plans:?}");
+}
+
+#[test]
+fn a_demonstrator_is_not_moved_by_a_note() {
+    let note = MemoryEntry { history: vec![], reflection: Some("It is in drawer 1.".into()) };
+    each_case(Rules { episodes: 2, ..Rules::default() }, |start, seed| {
+        let texts = [vec![], vec![note.clone()]].map(|memory| {
+            let teacher = GenericTeacher::with_demonstrator(seed.dice());
+            played(start().with_memory(memory), teacher).records()[1].text.clone()
+        });
+        assert_eq!(texts[0], texts[1]);
     });
 }
 
 #[test]
 fn the_tutor_tells_the_truth_and_half_a_note_is_malformed() {
     each_case(Rules::default(), |start, seed| {
+        if start().environment().tutor().is_none() {
+            return;
+        }
         let meta = played(start(), Tutor(seed.dice()));
         assert_eq!(
             meta.records().iter().map(|record| record.reflection.is_some()).collect::<Vec<_>>(),
@@ -151,7 +188,7 @@ fn retry_stops_at_the_first_win() {
 fn the_prompt_holds_what_the_memory_mode_says_and_no_more() {
     for &memory in MemoryMode::ALL {
         each_case(Rules { episodes: 2, memory, ..Rules::default() }, |start, seed| {
-            let meta = played(start(), Tutor(seed.dice()));
+            let meta = played(start(), GenericTeacher::new(seed.dice()));
             let history = meta.environments()[0].text().concat();
             let note =
                 || format!("\nNote: {}", meta.records()[0].reflection.as_ref().unwrap().text);
@@ -172,8 +209,14 @@ fn an_intervention_replaces_what_the_agent_wrote() {
     each_case(Rules::default(), |start, seed| {
         let implanted = start().with_memory(vec![entry("One."), entry("Two."), entry("Three.")]);
         assert_eq!(implanted.memory(), []);
-        assert_eq!(played(implanted, Tutor(seed.dice())).memory(), [entry("One."), entry("Two.")]);
-        assert_eq!(played(start().with_memory(vec![]), Tutor(seed.dice())).memory(), []);
+        assert_eq!(
+            played(implanted, GenericTeacher::new(seed.dice())).memory(),
+            [entry("One."), entry("Two.")]
+        );
+        assert_eq!(
+            played(start().with_memory(vec![]), GenericTeacher::new(seed.dice())).memory(),
+            []
+        );
     });
 }
 
@@ -187,7 +230,7 @@ fn an_archive_adds_one_note_before_the_latest() {
         };
         let meta = start().with_archive(archive.clone().into());
         assert_eq!(notes(&meta), ["An old note."]);
-        let meta = played(meta, Tutor(seed.dice()));
+        let meta = played(meta, GenericTeacher::new(seed.dice()));
         let own = |episode: usize| meta.records()[episode].reflection.clone().unwrap().text;
         assert_eq!(notes(&meta), [own(0), "An old note.".into(), own(1)]);
     });

@@ -4,9 +4,9 @@
 use std::collections::BTreeMap;
 
 use mage_core::{
-    Dice, Game, GenericTeacher, MemoryMode, MetaEpisode, Policy, Split,
+    Dice, Game, GenericTeacher, MemoryMode, MetaEpisode, Policy, Split, Tutor,
     metrics::{Evaluation, Tally},
-    note::{Habit, MOST_RULES, Note, Plan, Rule},
+    note::{Habit, MOST_RULES, Note, Plan, before_last_sentence},
 };
 use mage_model::Model;
 
@@ -15,13 +15,14 @@ use crate::{Evaluator, Result, writes_generic_notes};
 const TEMPERATURES: [f64; 4] = [0.0, 0.25, 0.5, 1.0];
 /// The search for a plan tries only the rules that were drawn most often, and at most this many.
 const MOST_CANDIDATES: usize = 96;
+const MOST_TUTORS_PLANS: usize = 16;
 
 /// How a base model is to play.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Control {
     pub temperature: f64,
-    /// The text of the [plan](Plan) that is forced, unless the model does best with its own plans.
+    /// The plan that is [forced](MetaEpisode::force_plan), unless the model does best with its own plans.
     pub plan: Option<String>,
 }
 
@@ -35,22 +36,21 @@ impl Control {
     ) -> Result<Self> {
         let settings =
             Evaluation { split: Split::Validation, intervention: None, ..evaluation.clone() };
-        let mut plans = vec![None];
-        if writes_generic_notes(&base.tokenizer) && settings.rules.memory == MemoryMode::Reflection
-        {
-            let search = Search { evaluator: Evaluator::new(game, settings.clone())?, trials };
-            plans.extend(Habit::ALL.map(|habit| Some(Plan::new(Vec::new(), habit))));
-            plans.extend(search.best_plans()?.into_iter().map(Some));
-        }
+        let search = Search { evaluator: Evaluator::new(game, settings.clone())?, trials };
+        let forced = match writes_generic_notes(&base.tokenizer) {
+            _ if settings.rules.memory != MemoryMode::Reflection => Vec::new(),
+            true => search.generic_plans()?.iter().map(Plan::to_string).collect(),
+            false if base.tokenizer.manner().is_none() => search.tutors_plans()?,
+            false => Vec::new(),
+        };
         let (mut model, mut best) = (base.clone(), None::<(f64, Self)>);
-        for plan in plans {
-            let text = plan.as_ref().map(Plan::to_string);
-            let evaluator = Evaluator::new(game, settings.clone())?.with_plan(plan);
+        for plan in std::iter::once(None).chain(forced.into_iter().map(Some)) {
+            let evaluator = Evaluator::new(game, settings.clone())?.with_plan(plan.as_deref());
             for temperature in TEMPERATURES {
                 model.settings.temperature = temperature;
                 let score = objective(&evaluator.play(&model, 0..trials).await?);
                 if best.as_ref().is_none_or(|(best, _)| score > *best) {
-                    best = Some((score, Self { temperature, plan: text.clone() }));
+                    best = Some((score, Self { temperature, plan: plan.clone() }));
                 }
             }
         }
@@ -64,6 +64,19 @@ fn objective(played: &[MetaEpisode]) -> f64 {
     played.first().map_or(0.0, |meta| tally.report(None).objective(meta.rules().protocol))
 }
 
+fn notes(played: &[MetaEpisode]) -> impl Iterator<Item = &str> {
+    let records = played.iter().flat_map(MetaEpisode::records);
+    records.filter_map(|record| Some(record.reflection.as_ref()?.text.as_str()))
+}
+
+fn commonest<T: Ord>(items: impl Iterator<Item = T>, most: usize) -> Vec<T> {
+    let mut counts = BTreeMap::<T, usize>::new();
+    items.for_each(|item| *counts.entry(item).or_default() += 1);
+    let mut counts = Vec::from_iter(counts);
+    counts.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+    counts.into_iter().take(most).map(|(item, _)| item).collect()
+}
+
 /// Plans with rules are too many to try with the model. They are tried with the script that the model
 /// imitates, which is far quicker, and the model then plays the best ones.
 struct Search {
@@ -72,12 +85,22 @@ struct Search {
 }
 
 impl Search {
-    /// For each habit, the plan that is found by adding the best rule until none helps.
-    fn best_plans(&self) -> Result<Vec<Plan>> {
-        let (candidates, mut plans) = (self.candidates()?, Vec::new());
+    /// The plans that the game's tutor draws most often.
+    fn tutors_plans(&self) -> Result<Vec<String>> {
+        let played = self.evaluator.play_scripted(Tutor, 0..self.trials)?;
+        let plans = notes(&played).map(|note| note[before_last_sentence(note).len()..].to_owned());
+        Ok(commonest(plans, MOST_TUTORS_PLANS))
+    }
+
+    /// Each habit alone, and with the rules that are found by adding the best one until none helps.
+    fn generic_plans(&self) -> Result<Vec<Plan>> {
+        let played = self.evaluator.play_scripted(GenericTeacher::new, 0..self.trials)?;
+        let rules = notes(&played).filter_map(Note::parse).flat_map(|note| note.plan.rules);
+        let (candidates, mut plans) = (commonest(rules, MOST_CANDIDATES), Vec::new());
         for habit in Habit::ALL {
             let mut plan = Plan::new(Vec::new(), habit);
             let mut score = self.score(&plan)?;
+            plans.push(plan.clone());
             while plan.rules.len() < MOST_RULES {
                 let kept = plan.rules.clone();
                 for rule in candidates.iter().filter(|rule| !kept.contains(rule)) {
@@ -94,20 +117,6 @@ impl Search {
             plans.extend((!plan.rules.is_empty()).then_some(plan));
         }
         Ok(plans)
-    }
-
-    fn candidates(&self) -> Result<Vec<Rule>> {
-        let mut counts = BTreeMap::<Rule, usize>::new();
-        for meta in self.evaluator.play_scripted(GenericTeacher::new, 0..self.trials)? {
-            let notes = meta.records().iter().flat_map(|record| &record.reflection);
-            for rule in notes.filter_map(|it| Note::parse(&it.text)).flat_map(|it| it.plan.rules) {
-                *counts.entry(rule).or_default() += 1;
-            }
-        }
-        let mut rules: Vec<Rule> = counts.keys().cloned().collect();
-        rules.sort_by_key(|rule| std::cmp::Reverse(counts[rule]));
-        rules.truncate(MOST_CANDIDATES);
-        Ok(rules)
     }
 
     fn score(&self, plan: &Plan) -> Result<f64> {

@@ -12,7 +12,6 @@ use mage_core::{
     Archive, Bounds, Dice, Game, InputError, MemoryEntry, MemoryMode, MetaEpisode, Opponent,
     Policy, Population, Protocol, Replay, Seed, Task,
     metrics::{Evaluation, Intervention},
-    note::Plan,
     play_out,
 };
 use mage_model::Model;
@@ -44,7 +43,7 @@ pub struct Evaluator {
     others: Box<dyn Population>,
     archive: OnceLock<Arc<Archive>>,
     forgetful: AtomicUsize,
-    forced_plan: Option<Arc<Plan>>,
+    forced_plan: Option<Arc<str>>,
 }
 
 impl Evaluator {
@@ -74,8 +73,9 @@ impl Evaluator {
     }
 
     /// Intervenes: the model reads each of its notes with `plan` in place of the plan that it wrote.
-    pub fn with_plan(self, plan: Option<Plan>) -> Self {
-        Self { forced_plan: plan.map(Arc::new), ..self }
+    /// See [`MetaEpisode::force_plan`].
+    pub fn with_plan(self, plan: Option<&str>) -> Self {
+        Self { forced_plan: plan.map(Arc::from), ..self }
     }
 
     /// There are none under `retry`, where an episode is played only if the ones before it failed.

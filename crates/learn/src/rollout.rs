@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use mage_core::{Answer, Game, MetaEpisode, Question, Replay, Seed, Want, note::Plan};
+use mage_core::{Answer, Game, MetaEpisode, Question, Replay, Seed, Want};
 use mage_model::{Model, Session};
 
 use crate::{Asking, Result, answer::Trace};
@@ -14,7 +14,7 @@ pub(crate) struct Rollout {
     /// The prompts from which some of the memory was left out.
     pub forgetful: usize,
     /// The plan that takes the place of each that the agent writes.
-    pub forced_plan: Option<Arc<Plan>>,
+    pub forced_plan: Option<Arc<str>>,
     sampling: Seed,
 }
 

@@ -1,4 +1,4 @@
-//! What the page shows of a model's workings, with the shipped Kuhn poker agent.
+//! What the page shows of a model's workings, with the shipped Kuhn poker models.
 
 use std::path::Path;
 
@@ -9,8 +9,8 @@ use mage_games::kuhn::Kuhn;
 use mage_learn::{Phrasebook, examine, odds, play_peers};
 use mage_model::{Folder, Model};
 
-fn model() -> Model {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../public/models/kuhn/base");
+fn model(role: &str) -> Model {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../public/models/kuhn").join(role);
     let read =
         |name: &str| mage_model::Result::Ok(std::fs::read(folder.join(name)).ok().map(Into::into));
     Folder::read(read).unwrap().load(&Device::flex())
@@ -18,7 +18,7 @@ fn model() -> Model {
 
 #[test]
 fn the_odds_shown_are_those_that_were_sampled_from() {
-    let (model, opponent) = (model(), Opponent::Named("random".into()));
+    let (model, opponent) = (model("base"), Opponent::Named("random".into()));
     let replay = Replay::new(&Kuhn, Some(opponent), Rules::default(), Seat::First, Seed(5));
     let peers = block_on(play_peers(&model, &Kuhn, &replay, 2)).unwrap();
     assert_ne!(peers[0].records(), peers[1].records());
@@ -59,8 +59,8 @@ fn the_odds_shown_are_those_that_were_sampled_from() {
 }
 
 #[test]
-fn a_note_is_taken_apart_into_known_phrases_and_the_rest() {
-    let book = Phrasebook::new(&Kuhn, &model().tokenizer).unwrap();
+fn a_tutor_s_note_is_taken_apart_into_known_phrases_and_the_rest() {
+    let book = Phrasebook::new(&Kuhn, &model("tutored").tokenizer).unwrap();
     let note = "They bet J. I think they bluff and give up easily. I will bluff with J, check Q, call with Q, and bet K.";
     let phrases = book.read(note).unwrap().phrases;
     assert!(phrases.iter().all(|phrase| phrase.is_known));
@@ -76,4 +76,15 @@ fn a_note_is_taken_apart_into_known_phrases_and_the_rest() {
     let unknown: Vec<_> =
         phrases.iter().filter(|phrase| !phrase.is_known).map(|it| &it.text).collect();
     assert_eq!(unknown, [" – naïvely"]);
+}
+
+#[test]
+fn a_rule_s_move_has_the_other_legal_move_as_its_alternative() {
+    let book = Phrasebook::new(&Kuhn, &model("mage").tokenizer).unwrap();
+    let note = "I saw:\nThey bet with J.\nMy plan:\nWhen I hold Q and they bet: I call.\nOtherwise I will decide as I go.";
+    let phrases = book.read(note).unwrap().phrases;
+    assert!(phrases.iter().all(|phrase| phrase.is_known));
+    let mut others = phrases.into_iter().find(|phrase| phrase.text == " I call.").unwrap().others;
+    others.sort();
+    assert_eq!(others, [" I call.", " I fold."]);
 }

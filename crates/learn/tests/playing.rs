@@ -4,7 +4,7 @@
 use burn::tensor::Device;
 use futures::executor::block_on;
 use mage_core::{
-    Answer, MetaEpisode, Opponent, Question, Rules, Seat, Seats, Seed, Split,
+    Answer, MetaEpisode, Opponent, Protocol, Question, Rules, Seat, Seats, Seed, Split,
     metrics::{Evaluation, Intervention},
 };
 use mage_learn::{Asking, Evaluator};
@@ -83,7 +83,7 @@ fn an_intervention_changes_the_memory_and_nothing_else() {
     // A station never folds and never bets, so only notes on someone else can say that it did.
     let on_another = |meta: &&MetaEpisode| {
         let mut notes = meta.memory().iter().filter_map(|entry| entry.reflection.as_deref());
-        notes.any(|note| note.starts_with("They bet") || note.contains("folded"))
+        notes.any(|note| note.contains("They bet ") || note.contains("folded"))
     };
     assert_eq!([&kept, &swap].map(|metas| metas.iter().filter(on_another).count()), [0, 16]);
 }
@@ -117,4 +117,40 @@ fn moves_are_drawn_with_the_probabilities_that_are_shown() {
         counts.iter().zip(&shown).all(|(count, chance)| (count - chance).abs() < 0.03),
         "{counts:?}, {shown:?}"
     );
+}
+
+#[test]
+fn a_swap_under_retry_hands_over_notes_though_most_donors_win_at_once() {
+    let game = mage_games::game("kuhn").unwrap();
+    let evaluation = Evaluation {
+        opponent: Opponent::Named("pool".into()),
+        rules: Rules { protocol: Protocol::Retry, ..Rules::default() },
+        seats: Seats::Both,
+        split: Split::Test,
+        intervention: Some(Intervention::Swap),
+        seed: 0,
+    };
+    let played =
+        block_on(Evaluator::new(game, evaluation).unwrap().play(&base("kuhn"), 0..64)).unwrap();
+    assert!(played.iter().filter(|meta| meta.records().len() == 3).count() > 10);
+    for meta in played {
+        let notes = meta.memory().iter().filter(|entry| entry.reflection.is_some());
+        assert_eq!(notes.count(), meta.records().len() - 1);
+    }
+}
+
+#[test]
+fn the_base_model_follows_a_plan_that_is_forced() {
+    let rules = ["J", "Q", "K"].map(|card| format!("When I hold {card} and go first: I bet.\n"));
+    let plan = rules.concat() + "Otherwise I will decide as I go.";
+    let evaluator = evaluator("station", Split::Test, None).with_plan(Some(&plan));
+    let played = block_on(evaluator.play(&base("kuhn"), 0..16)).unwrap();
+    let checks_first = |episode: usize| {
+        played
+            .iter()
+            .filter(|meta| meta.records()[episode].text.contains("go first. I check"))
+            .count()
+    };
+    assert!(checks_first(0) > 8);
+    assert_eq!([1, 2].map(checks_first), [0, 0]);
 }

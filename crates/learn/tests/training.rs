@@ -20,6 +20,18 @@ fn tiny(game: &str) -> Recipe {
     serde_json::from_value(recipe).unwrap()
 }
 
+/// The same, with the defaults of the newest format.
+fn tiny_generic(game: &str) -> Recipe {
+    let text = format!(
+        "game = '{game}'
+        rules = {{ episodes = 3, hands = 3 }}
+        model = {{ layers = 1, width = 16, heads = 2, kv_heads = 1, hidden = 16 }}
+        warm_start = {{ steps = 3, meta_episodes = 8 }}
+        mage = {{ updates = 3, groups = 4, group_size = 4, validations = 3, validation_trials = 8 }}"
+    );
+    Recipe::from_table(text.parse().unwrap(), Recipe::FORMAT).unwrap()
+}
+
 fn against(name: &str) -> [(Opponent, f64); 1] {
     [(Opponent::Named(name.into()), 1.0)]
 }
@@ -35,7 +47,7 @@ fn a_run_that_is_resumed_after_any_step_ends_the_same() {
         (0.5, 2, 0.5, 1);
     let mut held = tiny("tictactoe");
     (held.other_games, held.aids.ewc, held.aids.curriculum) = (vec!["kuhn".into()], 1.0, 1.0);
-    for recipe in [tiny("kuhn"), aided, held] {
+    for recipe in [tiny("kuhn"), aided, held, tiny_generic("kuhn")] {
         let mut trainer =
             Trainer::new(recipe.clone(), &against("habits"), None, &Device::flex()).unwrap();
         let mut checkpoints = vec![block_on(trainer.checkpoint()).unwrap()];
@@ -175,4 +187,58 @@ fn ewc_holds_the_weights_near_the_base_model_s() {
     let drift =
         |weights: &[f32]| weights.iter().zip(&base).map(|(a, b)| (a - b).powi(2)).sum::<f32>();
     assert!(drift(&held) < 0.5 * drift(&free), "{} against {}", drift(&held), drift(&free));
+}
+
+#[test]
+fn the_weights_with_the_best_validation_are_the_ones_that_are_kept() {
+    let mut recipe = tiny_generic("kuhn");
+    (recipe.mage.updates, recipe.mage.validations) = (12, Some(12));
+    let weights = |trainer: &Trainer| {
+        block_on(trainer.folder(Stage::Mage, &Device::flex())).unwrap().to_files().weights
+    };
+    let mut trainer =
+        Trainer::new(recipe.clone(), &against("pool"), None, &Device::flex()).unwrap();
+    let scores =
+        finish(&mut trainer).into_iter().filter_map(|it| Some((it.step, it.mage?.validation?)));
+    let best = scores.max_by(|one, other| one.1.total_cmp(&other.1)).unwrap();
+    assert!(trainer.best() == Some(best) && best.0 < trainer.steps(), "{best:?}");
+
+    // Validation does not change the course of a run, so one without it passes through those weights.
+    recipe.mage.validations = None;
+    let mut plain = Trainer::new(recipe, &against("pool"), None, &Device::flex()).unwrap();
+    (0..best.0).for_each(|_| drop(block_on(plain.step()).unwrap()));
+    assert!(weights(&plain) == weights(&trainer));
+}
+
+#[test]
+fn every_addition_to_the_method_reaches_the_weights() {
+    // The base model has to write well-formed plans, or there would be nothing to credit.
+    let path = std::path::Path::new("../../models/kuhn/base");
+    let read =
+        |name: &str| mage_model::Result::Ok(std::fs::read(path.join(name)).ok().map(Into::into));
+    let base = mage_model::Folder::read(read).unwrap();
+    let weights = |change: fn(&mut Recipe)| {
+        let mut recipe = tiny_generic("kuhn");
+        (recipe.mage.validations, recipe.mage.updates) = (None, 4);
+        change(&mut recipe);
+        let mut trainer =
+            Trainer::new(recipe, &against("pool"), Some(base.clone()), &Device::flex()).unwrap();
+        finish(&mut trainer);
+        block_on(trainer.folder(Stage::Mage, &Device::flex())).unwrap().to_files().weights
+    };
+    let changes: [fn(&mut Recipe); 9] = [
+        |recipe| recipe.mage.entropy_target = Some(0.1),
+        |recipe| recipe.mage.late_commitment = None,
+        |recipe| recipe.mage.round_credit = None,
+        |recipe| recipe.mage.early_round_credit = None,
+        |recipe| recipe.mage.truth_penalty = Some(3.0),
+        |recipe| recipe.mage.plan_penalty = Some(3.0),
+        |recipe| recipe.mage.rule_credit = None,
+        |recipe| recipe.mage.rule_bonus = Some(1.0),
+        |recipe| recipe.mage.prediction = Some(1.0),
+    ];
+    let plain = weights(|_| {});
+    for (at, change) in changes.into_iter().enumerate() {
+        assert!(weights(change) != plain, "addition {at}");
+    }
 }

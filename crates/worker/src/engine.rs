@@ -101,6 +101,16 @@ impl<L: Loader> Engine<L> {
                 (evaluator.forgetful_prompts() > 0).then(|| send(forgetting(model)));
                 Ok(records(&played))
             }
+            Request::Control { model, game, evaluation, trials, temperature, plan } => {
+                let mut model = self.model(&model)?.0.clone();
+                model.settings.temperature = temperature;
+                Ok(records(
+                    &evaluator(&game, evaluation)?
+                        .with_plan(plan.as_deref())
+                        .play(&model, trials)
+                        .await?,
+                ))
+            }
             Request::Bounds { game, evaluation } => {
                 Ok(Reply::Bounds(evaluator(&game, evaluation)?.bounds()))
             }

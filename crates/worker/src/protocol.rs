@@ -108,8 +108,8 @@ pub enum Request {
         firsts: Vec<u32>,
         length: usize,
     },
-    /// Begins a run, or goes on from its `checkpoint`: a blob, or undefined. This and the three after it
-    /// are for the training worker alone.
+    /// Begins a run, or goes on from its `checkpoint`: a blob, or undefined. This, `Update`, `Test` and
+    /// `Export` are for the training worker alone.
     Train {
         game: String,
         switches: Switches,
@@ -120,6 +120,15 @@ pub enum Request {
     Update,
     Test,
     Export,
+    /// As `Evaluate`, at another temperature and with the text of a plan that is forced.
+    Control {
+        model: String,
+        game: String,
+        evaluation: Evaluation,
+        trials: Range<usize>,
+        temperature: f64,
+        plan: Option<String>,
+    },
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -10,7 +10,7 @@ use mage_core::{
 };
 use mage_learn::{
     Evaluator, Result,
-    train::{Fleet, Origin, Recipe, Stage, Trainer},
+    train::{CheckpointSummary, Fleet, Origin, Recipe, Stage, Trainer},
 };
 use mage_model::{Files, Folder};
 use web_sys::Blob;
@@ -26,17 +26,31 @@ macro_rules! presets {
     };
 }
 
-const PRESETS: [(&str, &str); 7] =
-    presets!("kuhn", "tictactoe", "sokoban", "household", "shop", "treasure", "tools");
+const PRESETS: [(&str, &str); 9] = presets!(
+    "kuhn",
+    "kuhn-tutor",
+    "tictactoe",
+    "tictactoe-tutor",
+    "sokoban",
+    "household",
+    "shop",
+    "treasure",
+    "tools"
+);
 
-fn recipe(game: &dyn Game, switches: Switches) -> Recipe {
-    let (_, text) =
-        PRESETS.iter().find(|(name, _)| *name == game.name()).expect("each game has one");
-    let mut recipe: Recipe = toml::from_str(text).expect("a preset is valid");
+/// A run whose model a tutor taught goes on with the tutor's preset.
+fn recipe(game: &dyn Game, switches: Switches, is_tutored: bool) -> Recipe {
+    let preset = |wanted: &str| PRESETS.iter().find(|(name, _)| *name == wanted);
+    let tutored = preset(&format!("{}-tutor", game.name())).filter(|_| is_tutored);
+    let (_, text) = tutored.or_else(|| preset(game.name())).expect("each game has one");
+    let recipe = text.parse().and_then(|table| Recipe::from_table(table, Recipe::FORMAT));
+    let mut recipe = recipe.expect("a preset is valid");
     (recipe.rules.protocol, recipe.warm_start.steps) = (game.default_protocol(), 0);
     recipe.credit.reward = switches.reward;
     let mage = &mut recipe.mage;
     (mage.updates, mage.groups, mage.warm_up) = (UPDATES, GROUPS, Some(5));
+    // The page tests the run itself, and shows its latest weights.
+    mage.validations = None;
     (mage.one_opponent, mage.mixed_groups) = (switches.one_opponent, switches.mixed_groups);
     if recipe.opponents.is_empty() {
         recipe.opponents.insert(game.opponents()[0].name.into(), 1.0);
@@ -72,7 +86,8 @@ impl School {
         checkpoint: Option<&[u8]>,
     ) -> Result<Self> {
         let game = mage_games::game(game).map_err(InputError::from)?;
-        let recipe = recipe(game, switches);
+        let summary = checkpoint.map(CheckpointSummary::read).transpose()?;
+        let recipe = recipe(game, switches, summary.is_some_and(|it| !it.writes_generic_notes));
         let opponents: Vec<_> = recipe
             .opponents
             .iter()

@@ -1,18 +1,22 @@
 //! `cargo xtask results`: the tables of `docs/results.md`, from runs of `mage eval` and from the
 //! studies' committed reports.
 
+use std::{collections::BTreeMap, path::Path, process::Command};
+
 use anyhow::{Context, Result, ensure};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::tools::{self, Tools};
 
 const PAGE: &str = "docs/results.md";
+/// The page plays the controls in this file: for each game, that of its first row with `--control`.
+const CONTROLS: &str = "public/results/controls.json";
 /// A table lies between a line `<!-- eval FLAGS -->`, the same with `pass` or `pair`, or
 /// `<!-- study NAME/TABLE -->`, and this one.
 const END: &str = "<!-- end -->";
 const HEAD: &str = "\
-| what | flags | episode 1 | episode 2 | episode 3 | regret | won | lost | Pass@3 | floor | ceiling | notes: well formed | true |
-| --- | --- | --: | --: | --: | --: | --: | --: | --: | --: | --: | --: | --: |";
+| what | flags | episode 1 | episode 2 | episode 3 | regret | won | lost | Pass@3 | floor | ceiling | true notes | moves planned | plans kept |
+| --- | --- | --: | --: | --: | --: | --: | --: | --: | --: | --: | --: | --: | --: |";
 const PASS_HEAD: &str = "\
 | what | flags | Pass@1 | Pass@3 | best possible | true notes |
 | --- | --- | --: | --: | --: | --: |";
@@ -32,9 +36,11 @@ const KINDS: [(&str, &str, Cells); 3] = [
 /// `games` are named, or other words of a table's flags, the other tables stay as they are.
 pub fn run(games: &[&str]) -> Result<()> {
     let (tools, path) = (Tools::installed()?, tools::root().join(PAGE));
+    let mage = crate::test::mage_without_gpu(&tools)?;
     let (mut lines, mut common) = (Vec::new(), None);
     crate::curve::draw("models/smollm2-kuhn")?;
     let page = std::fs::read_to_string(&path).context(PAGE)?;
+    let mut controls = BTreeMap::new();
     for line in page.lines() {
         let opening = KINDS.into_iter().find_map(|(start, head, cells)| {
             Some((line.strip_prefix(start)?.strip_suffix("-->")?, head, cells))
@@ -59,7 +65,13 @@ pub fn run(games: &[&str]) -> Result<()> {
             if let (Some(what), Some(flags)) =
                 (cells.next(), cells.next().filter(|cell| cell.starts_with('`')))
             {
-                let report = measure(&tools, &format!("{common} {}", flags.trim_matches('`')))?;
+                let report = measure(&mage, &format!("{common} {}", flags.trim_matches('`')))?;
+                if flags.contains("--control") {
+                    let control =
+                        json!({ "temperature": report["temperature"], "plan": report["plan"] });
+                    let game = report["game"].as_str().unwrap_or_default();
+                    controls.entry(game.to_owned()).or_insert(control);
+                }
                 lines.push(format!("| {what} | {flags} | {} |", figures(&report).join(" | ")));
             }
         } else {
@@ -67,12 +79,24 @@ pub fn run(games: &[&str]) -> Result<()> {
         }
     }
     ensure!(common.is_none(), "{PAGE}: a table has no {END}");
+    update_controls(controls)?;
     std::fs::write(&path, lines.join("\n") + "\n").context(PAGE)
 }
 
-fn measure(tools: &Tools, flags: &str) -> Result<Value> {
+fn update_controls(measured: BTreeMap<String, Value>) -> Result<()> {
+    let path = tools::root().join(CONTROLS);
+    let mut controls: BTreeMap<String, Value> =
+        serde_json::from_slice(&std::fs::read(&path).context(CONTROLS)?).context(CONTROLS)?;
+    controls.extend(measured);
+    std::fs::write(&path, serde_json::to_string_pretty(&controls)? + "\n").context(CONTROLS)
+}
+
+fn measure(mage: &Path, flags: &str) -> Result<Value> {
     eprintln!("mage eval {flags}");
-    tools::json(&mut tools.command(&format!("cargo --quiet mage eval --json {flags}")))
+    let mut command = Command::new(mage);
+    tools::json(
+        command.args(["eval", "--json"]).args(flags.split_whitespace()).current_dir(tools::root()),
+    )
 }
 
 fn percent(value: &Value) -> String {
@@ -122,7 +146,12 @@ fn scores(report: &Value) -> Vec<String> {
     let rates =
         [&episodes[2]["win_rate"], &episodes[2]["loss_rate"], &report["pass_at_k"]].map(percent);
     let bounds = ["floor", "ceiling"].map(|key| number(&report[key]));
-    let truth = ["well_formed", "true"]
-        .map(|key| if notes["count"] == 0 { String::new() } else { percent(&notes[key]) });
+    let truth =
+        [("true", "count"), ("plan_coverage", "plan_coverage"), ("plan_kept", "plan_coverage")]
+            .map(
+                |(key, among)| {
+                    if notes[among] == 0.0 { String::new() } else { percent(&notes[key]) }
+                },
+            );
     [&scores[..], &rates, &bounds, &truth].concat()
 }

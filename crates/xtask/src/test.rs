@@ -111,6 +111,10 @@ pub fn mage(tools: &Tools) -> Result<PathBuf> {
     mage_with(tools, "")
 }
 
+pub fn mage_without_gpu(tools: &Tools) -> Result<PathBuf> {
+    mage_with(tools, WITHOUT_GPU)
+}
+
 fn mage_with(tools: &Tools, features: &str) -> Result<PathBuf> {
     let line = format!("cargo build --locked --release -p native-train {features}");
     tools::run(&mut tools.command(&line))?;
@@ -121,7 +125,7 @@ fn mage_with(tools: &Tools, features: &str) -> Result<PathBuf> {
 
 fn peers(tools: &Tools) -> Result<()> {
     tools.add_llama_server()?;
-    let (python, mage) = (tools.python("peer", PEERS)?, mage_with(tools, WITHOUT_GPU)?);
+    let (python, mage) = (tools.python("peer", PEERS)?, mage_without_gpu(tools)?);
     let mut tests = python("-B -m unittest discover -v -s tests/peers");
     tools::run(tests.env("MAGE", &mage).env("PATH", tools.path()))?;
 
@@ -157,7 +161,7 @@ fn parity(tools: &Tools) -> Result<()> {
 }
 
 fn page(tools: &Tools) -> Result<()> {
-    let mage = mage_with(tools, WITHOUT_GPU)?;
+    let mage = mage_without_gpu(tools)?;
     let archive = crate::ship::package(tools, &mage)?;
     // A test compares the page's figures with the command's.
     tools::run(

@@ -86,8 +86,8 @@ pub struct Args {
     #[arg(long, value_name = "NAME", conflicts_with_all = ["model", "method"])]
     scripted: Option<Script>,
     /// Put this plan in each note, in place of the model's own. Its lines may be parted by " | "
-    #[arg(long, value_name = "TEXT", conflicts_with_all = ["scripted", "intervene"], value_parser = parse_plan)]
-    plan: Option<Plan>,
+    #[arg(long, value_name = "TEXT", conflicts_with_all = ["scripted", "intervene"])]
+    plan: Option<String>,
     /// Score the strongest untrained control: the base model, with the temperature and the forced plan
     /// that do best on validation seeds
     #[arg(long, conflicts_with_all = ["scripted", "intervene", "plan", "method", "temperature", "endpoint"])]
@@ -104,14 +104,6 @@ pub struct Args {
     /// Write each meta-episode as a line of JSON
     #[arg(long, value_name = "FILE.jsonl")]
     transcripts: Option<PathBuf>,
-}
-
-fn parse_plan(text: &str) -> Result<Plan, &'static str> {
-    let lines = text.lines().flat_map(|line| line.split(" | ")).map(str::trim);
-    Plan::parse(&lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")).ok_or(
-        "a plan is any rules, like \"When they take 5: I take 1.\", and then one of \"I will decide as \
-         I go.\", \"I will try something new.\" and \"I will do the same again.\"",
-    )
 }
 
 impl Args {
@@ -219,26 +211,28 @@ async fn player(args: &Args, game: &dyn Game) -> Result<(Player, MemoryMode)> {
     Ok((Player::Model(agent, method), memory))
 }
 
-/// Refuses an intervention that would change nothing.
-fn check_interventions(args: &Args, player: &Player, rules: Rules) -> Result<()> {
-    if args.intervene == Some(Intervention::Swap)
-        && (rules.memory == MemoryMode::None || rules.episodes == 1)
-    {
+/// The text of `--plan`, if it is one that this player could read.
+fn forced_plan(text: &str, player: &Player, rules: Rules) -> Result<String> {
+    let lines = text.lines().flat_map(|line| line.split(" | ")).map(str::trim);
+    let plan = lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
+    let has_notes =
+        matches!(rules.memory, MemoryMode::Reflection | MemoryMode::Both) && rules.episodes > 1;
+    let pocket_model = player.model().filter(|model| model.tokenizer.manner().is_none());
+    let Some(model) = pocket_model.filter(|_| has_notes) else {
         return Err(refuse(
-            "--intervene swap needs a memory to swap: more than one of --episodes, and a --memory \
-             other than none",
+            "--plan needs a pocket model, --memory reflection or both, and more than one of --episodes",
         ));
+    };
+    match (writes_generic_notes(&model.tokenizer), Plan::parse(&plan)) {
+        (true, None) => Err(refuse(
+            "--plan must be any rules, like \"When they take 5: I take 1.\", and then one of \"I will \
+             decide as I go.\", \"I will try something new.\" and \"I will do the same again.\"",
+        )),
+        (false, Some(_)) => Err(refuse(
+            "a tutor taught this model, so --plan must be a sentence like the last one of its own notes",
+        )),
+        _ => Ok(plan),
     }
-    let reads_plans = player.model().is_some_and(|model| writes_generic_notes(&model.tokenizer))
-        && matches!(rules.memory, MemoryMode::Reflection | MemoryMode::Both)
-        && rules.episodes > 1;
-    if args.plan.is_some() && !reads_plans {
-        return Err(refuse(
-            "--plan needs a pocket model that writes generic notes, --memory reflection or both, and \
-             more than one of --episodes",
-        ));
-    }
-    Ok(())
 }
 
 pub async fn measure(args: &Args) -> Result<Output> {
@@ -246,15 +240,23 @@ pub async fn measure(args: &Args) -> Result<Output> {
     let (mut player, memory) = player(args, games::find(&args.game)?).await?;
     let game = games::find_for(&args.game, player.is_tutored())?;
     evaluation.rules.memory = memory;
-    check_interventions(args, &player, evaluation.rules)?;
-    let mut plan = args.plan.clone();
+    if args.intervene == Some(Intervention::Swap)
+        && (memory == MemoryMode::None || args.episodes == 1)
+    {
+        return Err(refuse(
+            "--intervene swap needs a memory to swap: more than one of --episodes, and a --memory \
+             other than none",
+        ));
+    }
+    let plan = args.plan.as_deref().map(|text| forced_plan(text, &player, evaluation.rules));
+    let mut plan = plan.transpose()?;
     if let (true, Player::Model(Agent::Local(model, _), _)) = (args.control, &mut player) {
         eprintln!("Choosing the control's temperature and plan, on validation seeds");
         let control = Control::strongest(model, game, &evaluation, CONTROL_TRIALS).await?;
         model.settings.temperature = control.temperature;
-        plan = control.plan.as_deref().and_then(Plan::parse);
+        plan = control.plan;
     }
-    let evaluator = Evaluator::new(game, evaluation.clone())?.with_plan(plan.clone());
+    let evaluator = Evaluator::new(game, evaluation.clone())?.with_plan(plan.as_deref());
     if args.scripted == Some(Script::Demonstrator)
         && evaluator.replay(0).start(game)?.environment().demonstrator().is_none()
     {
@@ -307,8 +309,8 @@ pub async fn measure(args: &Args) -> Result<Output> {
     }
 
     let (Opponent::Named(opponent) | Opponent::File { name: opponent, .. }) = evaluation.opponent;
-    let provenance = match &player {
-        Player::Model(Agent::Local(_, provenance), _) => Some(provenance.clone()),
+    let weights = match &player {
+        Player::Model(Agent::Local(_, weights), _) => Some(*weights),
         _ => None,
     };
     let (method, temperature, endpoint) = match player {
@@ -328,8 +330,8 @@ pub async fn measure(args: &Args) -> Result<Output> {
         intervene: args.intervene,
         seed: args.seed,
         temperature,
-        plan: plan.as_ref().map(Plan::to_string),
-        provenance,
+        plan,
+        weights,
         endpoint,
         forgetful_prompts,
         report: tally.report(evaluator.bounds()),

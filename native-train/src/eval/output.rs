@@ -7,7 +7,7 @@ use mage_core::{
 };
 use serde::Serialize;
 
-use crate::{endpoint::Counts, models::Provenance};
+use crate::{endpoint::Counts, models::WeightType};
 
 #[derive(Serialize)]
 pub struct Output {
@@ -24,8 +24,7 @@ pub struct Output {
     pub(super) temperature: Option<f64>,
     /// The plan that was forced.
     pub(super) plan: Option<String>,
-    #[serde(flatten)]
-    pub(super) provenance: Option<Provenance>,
+    pub(super) weights: Option<WeightType>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) endpoint: Option<Counts>,
     /// Those from which the oldest of the memory was left out.
@@ -60,10 +59,8 @@ pub(super) fn table(game: &dyn Game, output: &Output) -> String {
     };
     let mut lines =
         vec![format!("{}: {method} {whom}, {} trials{memory}", game.title(), report.trials)];
-    if let Some((Provenance { model, weights }, temperature)) =
-        output.provenance.as_ref().zip(output.temperature)
-    {
-        lines.push(format!("{model}, in {weights}, at temperature {temperature}"));
+    if let Some((weights, temperature)) = output.weights.zip(output.temperature) {
+        lines.push(format!("{weights} weights, at temperature {temperature}"));
     }
     lines.extend(
         output.plan.as_ref().map(|plan| format!("forced plan: {}", plan.replace('\n', " "))),

@@ -113,12 +113,9 @@ pub fn require_game(folder: &Folder, path: &Path, game: &str) -> Result<()> {
     }
 }
 
-/// Which weights were opened. A run's folder holds several.
-#[derive(Clone, serde::Serialize)]
-pub struct Provenance {
-    pub model: String,
-    /// int8 or float.
-    pub weights: &'static str,
+choice! {
+    /// The two forms in which a run leaves each model.
+    pub enum WeightType as "weights" { Int8 = "int8", Float = "float" }
 }
 
 /// The flags that choose a model and say how it runs.
@@ -168,7 +165,7 @@ impl ModelArgs {
         Ok(self.open(game, role).await?.0)
     }
 
-    pub async fn open(&self, game: Option<&dyn Game>, role: Role) -> Result<(Model, Provenance)> {
+    pub async fn open(&self, game: Option<&dyn Game>, role: Role) -> Result<(Model, WeightType)> {
         let (temperature, name) = (self.temperature()?, game.map_or("", Game::name));
         let (path, folder) = match &self.model {
             Some(path) => {
@@ -202,8 +199,7 @@ impl ModelArgs {
                 path.display()
             )));
         }
-        let weights = if folder.weights.is_int8() { "int8" } else { "float" };
-        let provenance = Provenance { model: path.display().to_string(), weights };
+        let weights = if folder.weights.is_int8() { WeightType::Int8 } else { WeightType::Float };
         let precision = self.precision.on(self.device, Some(&folder.config));
         let device = device::open_in(self.device, precision)?;
         let model = folder.load_checked_in(&device, precision).await;
@@ -214,7 +210,7 @@ impl ModelArgs {
             let unmet = || refuse("--thought-tokens needs a model with a chat template");
             model.tokenizer.manner_mut().ok_or_else(unmet)?.thought_tokens = tokens.into();
         }
-        Ok((model, provenance))
+        Ok((model, weights))
     }
 
     /// Of the weights alone.

@@ -83,16 +83,17 @@ fn verdict(plan: &plan::Table, table: &Table) -> String {
 pub fn rejudged(study: &Study, path: &Path, folder: &Path) -> Result<Findings> {
     let file = folder.join("results.json");
     let bytes = std::fs::read(&file).map_err(|error| files::cannot("read", &file, error))?;
-    let mut findings: Findings =
+    let findings: Findings =
         serde_json::from_slice(&bytes).map_err(|error| files::cannot("read", &file, error))?;
-    for plan in &study.tables {
-        let table = findings.tables.iter_mut().find(|table| table.name == slug(&plan.name));
+    let judge = |plan: &plan::Table| {
+        let table = findings.tables.iter().find(|table| table.name == slug(&plan.name));
         let missing =
             || format!("it has no table {:?}; run the study without --rejudge", plan.name);
         let table = table.ok_or_else(|| files::cannot("use", &file, missing()))?;
-        table.verdict = verdict(plan, table);
-    }
-    Ok(Findings { title: study.title.clone(), command: command(path), ..findings })
+        Ok(Table { verdict: verdict(plan, table), ..table.clone() })
+    };
+    let tables = study.tables.iter().map(judge).collect::<Result<_>>()?;
+    Ok(Findings { title: study.title.clone(), command: command(path), tables, ..findings })
 }
 
 /// A report replaces an earlier report, and nothing else.

@@ -173,3 +173,20 @@ fn textworld_s_games_can_be_won() {
     assert!((0.1..1.0).contains(&report["pass_at_k"].as_f64().unwrap()), "{report}");
     desk.refuses(&format!("eval {game} --scripted random"), "no game of the test split");
 }
+
+/// A short version of `studies/puzzles.toml`. The floor is a quarter, and the ceiling 1.
+#[test]
+#[ignore = "needs Python"]
+fn a_game_that_nobody_wrote_a_tutor_for_is_learned_through_its_notes() {
+    let desk = Desk::new();
+    let game =
+        format!("bridge:{:?} {:?} feeding", python(), repository().join("bridge/puzzles.py"));
+    desk.write("game.toml", format!("game = '{game}'"));
+    desk.run("train game.toml --out new --set warm_start.steps=400 --set mage.updates=250 --set mage.late_commitment=0.4");
+    let share = |flags: &str| {
+        let report = desk.eval(&format!("--game '{game}' --model new --trials 300 {flags}"));
+        (report["episodes"][2]["mean"].as_f64().unwrap() - 0.25) / 0.75
+    };
+    let [kept, swapped, untrained] = ["", "--intervene swap", "--method reflexion"].map(share);
+    assert!(kept >= 0.85 && swapped < 0.15 && untrained < 0.15, "{kept}, {swapped}, {untrained}");
+}

@@ -3,7 +3,8 @@
 use crate::Desk;
 
 const TINY: &str = "--set warm_start.steps=6 --set warm_start.meta_episodes=2 --set mage.updates=3 \
-                    --set mage.groups=2 --set mage.group_size=2 --set model.layers=1";
+                    --set mage.groups=2 --set mage.group_size=2 --set model.layers=1 \
+                    --set mage.validation_trials=4";
 const GAME: &str = "--game 'bridge:sh \"my game.sh\"'";
 
 /// A game of one move, in which `left` wins. `before` runs before each reply but the first.
@@ -79,8 +80,8 @@ fn a_child_that_fails_is_named_with_the_cause() {
 fn a_crash_in_training_leaves_a_checkpoint_that_resumes_to_the_same_weights() {
     let whole = desk_with("");
     whole.run(&format!("train doors.toml --out new {TINY}"));
-    // Its tokenizer takes 3,600 replies, a step of the warm start 12, and an update 24.
-    for (replies, step) in [(3630, 2), (3700, 7)] {
+    // Its tokenizer takes 3,600 replies, a step of the warm start 12, and an update and its validation 24 each.
+    for (replies, step) in [(3630, 2), (3700, 6), (3730, 7)] {
         let desk = desk_with(&format!("[ $count = {replies} ] && [ ! -e mended ] && exit 1"));
         let output = desk.command(&format!("train doors.toml --out new {TINY}")).output().unwrap();
         let message = String::from_utf8_lossy(&output.stderr);
@@ -96,4 +97,17 @@ fn a_crash_in_training_leaves_a_checkpoint_that_resumes_to_the_same_weights() {
     }
     assert_eq!(whole.eval(&format!("{GAME} --model new --trials 4"))["trials"], 4);
     whole.refuses("eval --game kuhn --model new", "plays doors, not kuhn");
+}
+
+#[test]
+fn a_reward_is_told_to_every_player_but_a_tutor_s_pupil() {
+    let desk = desk_with("");
+    for (format, is_told) in [(1, false), (2, true)] {
+        desk.run(&format!("train doors.toml --out {format} --set format={format} {TINY}"));
+        desk.eval(&format!(
+            "{GAME} --model {format} --trials 20 --temperature 5 --transcripts t.jsonl"
+        ));
+        let text = desk.text("t.jsonl");
+        assert!(text.contains("Gold.") && text.contains(r"Reward: +1\nGold.") == is_told, "{text}");
+    }
 }

@@ -6,31 +6,76 @@ fn last(report: &Value, key: &str) -> f64 {
     report["episodes"][2][key].as_f64().unwrap()
 }
 
-/// Fewer trials than `docs/results.md` has, but enough to tell. The seeds are fixed.
+fn regret(report: &Value) -> f64 {
+    report["episodes"][2]["regret"]["mean"].as_f64().unwrap()
+}
+
+fn assert_notes_can_be_believed(report: &Value) {
+    assert!(report["reflections"]["true"].as_f64() >= Some(0.99), "{report}");
+    assert!(report["reflections"]["plan_kept"].as_f64() >= Some(0.9), "{report}");
+}
+
+/// The seeds are fixed, and the targets that are met narrowly have as many trials as `docs/results.md`.
 #[test]
 fn the_shipped_kuhn_agent_meets_its_targets() {
-    let eval = |flags| Desk::new().eval(&format!("--game kuhn --trials 3000 {flags}"));
-    let report = eval("");
-    let lead_over = |flags| last(&report, "mean") - last(&eval(flags), "mean");
-    assert!(last(&report, "mean") >= 0.26, "{report}");
-    assert!(lead_over("--intervene blank") >= 0.05);
-    assert!(lead_over("--intervene swap") >= 0.12);
-    assert!(lead_over("--method reflexion") >= 0.10);
-    assert!(report["reflections"]["well_formed"].as_f64() >= Some(0.99));
-    assert!(report["reflections"]["true"].as_f64() >= Some(0.95));
+    let desk = Desk::new();
+    let eval = |flags| desk.eval(&format!("--game kuhn --trials 2000 {flags}"));
+    let report = eval("--trials 10000");
+    assert!(regret(&report) <= 0.03, "{report}");
+    assert!(regret(&eval("--intervene blank")) >= regret(&report) + 0.05);
+    assert!(regret(&eval("--intervene swap")) >= regret(&report) + 0.12);
+    assert_notes_can_be_believed(&report);
+    assert!(report["reflections"]["plan_coverage"].as_f64() >= Some(0.5));
+    // The control cannot beat the floor, which is 0.2 below the ceiling, by more than noise.
+    assert!(regret(&desk.control("kuhn", "--trials 2000")) >= 0.19);
+
+    let habits = eval("--opponent habits --trials 20000");
+    let [floor, ceiling] = ["floor", "ceiling"].map(|key| habits[key].as_f64().unwrap());
+    assert!(regret(&habits) <= 0.45 * (ceiling - floor), "{habits}");
+    assert!(regret(&eval("--opponent nash")) <= 0.03);
 }
 
 #[test]
 fn the_shipped_tictactoe_agent_meets_its_targets() {
-    let eval = |flags| Desk::new().eval(&format!("--game tictactoe --trials 3000 {flags}"));
+    let desk = Desk::new();
+    let eval = |flags| desk.eval(&format!("--game tictactoe --trials 3000 {flags}"));
     assert!(last(&eval("--seat first --opponent random"), "win_rate") >= 0.93);
-    assert!(last(&eval("--seat first --split ood"), "loss_rate") <= 0.05);
+    assert!(last(&eval("--seat first --opponent mcts-1000 --trials 1000"), "loss_rate") <= 0.005);
+    assert!(
+        eval("--seat first --opponent mcts-100 --protocol retry")["pass_at_k"].as_f64()
+            >= Some(0.85)
+    );
     let report = eval("--seat second");
-    let lead_over = |flags| last(&report, "mean") - last(&eval(flags), "mean");
-    assert!(lead_over("--seat second --intervene blank") >= 0.05);
-    assert!(lead_over("--seat second --method reflexion") >= 0.10);
-    assert!(report["reflections"]["well_formed"].as_f64() >= Some(0.99));
-    assert!(report["reflections"]["true"].as_f64() >= Some(0.95));
+    let lead_over = |other: Value| last(&report, "mean") - last(&other, "mean");
+    assert!(last(&report, "mean") >= 0.65, "{report}");
+    assert!(lead_over(eval("--seat second --intervene blank")) >= 0.2);
+    assert!(lead_over(eval("--seat second --intervene swap")) >= 0.2);
+    assert!(lead_over(desk.control("tictactoe", "--seat second")) >= 0.5);
+    assert_notes_can_be_believed(&report);
+}
+
+#[test]
+fn the_control_finds_the_plan_that_exploits_a_known_opponent() {
+    // One who always calls is beaten by betting K and never J.
+    let report =
+        Desk::new().eval("--game kuhn --opponent station --hands 2 --control --trials 200");
+    let plan = report["plan"].as_str().unwrap();
+    for rule in ["K and go first: I bet", "K and they check: I bet", "J and go first: I check"] {
+        assert!(plan.contains(rule), "{plan}");
+    }
+    assert!(regret(&report) < 0.03 && report["method"] == "reflexion", "{report}");
+}
+
+#[test]
+fn the_report_names_the_weights_and_gives_one_trial_no_error() {
+    let desk = Desk::new();
+    let flags = "--game kuhn --hands 2 --trials 1 --model";
+    assert_eq!(
+        ["run", "run/float/mage"].map(|it| desk.eval(&format!("{flags} {it}"))["weights"].take()),
+        ["int8", "float"]
+    );
+    let table = desk.run(&format!("eval {flags} run"));
+    assert!(table.contains("int8 weights") && !table.contains('±'), "{table}");
 }
 
 #[test]
@@ -39,7 +84,7 @@ fn the_report_has_its_promised_keys_and_agrees_with_the_transcripts() {
     let report = desk.eval("--game kuhn --trials 50 --transcripts out/all.jsonl");
     let promised = json!({
         "episodes": [{ "mean": 0, "stderr": 0, "win_rate": 0, "loss_rate": 0 }],
-        "pass_at_k": 0, "floor": 0, "ceiling": 0, "reflections": { "well_formed": 0, "true": 0 },
+        "pass_at_k": 0, "floor": 0, "ceiling": 0, "reflections": { "well_formed": 0, "true": 0, "plan_kept": 0 },
     });
     assert!(extends(&report, &promised), "{report}");
 

@@ -200,7 +200,7 @@ fn a_memory_that_is_cut_is_told_of() {
     assert_eq!([3, 4].map(|episodes| told(&format!("eval {eval} {episodes}"))), [0, 1]);
     // Only the fourth episode has three notes, and against this opponent it has one move.
     assert_eq!(desk.eval(&format!("{eval} 4"))["forgetful_prompts"], 2);
-    assert_eq!(told("eval --game kuhn --trials 2 --hands 20 --memory history"), 1);
+    assert_eq!(told("eval --game kuhn --trials 2 --hands 20 --memory both"), 1);
     let train = "train recipe.toml --set rules.memory=history --set rules.hands=8 --set rules.episodes=6 \
                  --set model.context=96 --out long";
     assert_eq!([told(train), told("train recipe.toml --out short")], [1, 0]);

@@ -8,6 +8,7 @@ mod endpoint;
 mod eval;
 #[cfg(unix)]
 mod faults;
+mod formats;
 mod gpu;
 mod hub;
 mod play;
@@ -26,6 +27,9 @@ use std::{
 };
 
 use serde_json::Value;
+
+const STATION: &str =
+    "game = 'kuhn'\nbet = { J = 0, Q = 0, K = 0 }\ncall = { J = 1, Q = 1, K = 1 }";
 
 /// An empty folder to run in, with a copy of `samples/`.
 struct Desk(tempfile::TempDir, Vec<(&'static str, String)>);
@@ -97,6 +101,28 @@ impl Desk {
     #[track_caller]
     fn eval(&self, flags: &str) -> Value {
         serde_json::from_str(&self.run(&format!("eval --json {flags}"))).unwrap()
+    }
+
+    /// The report of the game's untrained control, as `--control` chose it for `docs/results.md`.
+    #[track_caller]
+    fn control(&self, game: &str, flags: &str) -> Value {
+        let controls = fs::read(repository().join("public/results/controls.json")).unwrap();
+        let control = &serde_json::from_slice::<Value>(&controls).unwrap()[game];
+        let plan =
+            control["plan"].as_str().map(|plan| format!("--plan '{plan}'")).unwrap_or_default();
+        let temperature = &control["temperature"];
+        self.eval(&format!(
+            "--game {game} --method reflexion --temperature {temperature} {plan} {flags}"
+        ))
+    }
+
+    /// What a command that succeeds writes to standard error.
+    #[track_caller]
+    fn messages(&self, line: &str) -> String {
+        let Output { status, stderr, .. } = self.command(line).output().unwrap();
+        let messages = String::from_utf8(stderr).unwrap();
+        assert!(status.success(), "mage {line}: {messages}");
+        messages
     }
 
     /// Exit status 2, and one message that holds `words`.

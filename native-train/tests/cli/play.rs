@@ -14,7 +14,7 @@ fn play(flags: &str, typed: &str) -> String {
 #[test]
 fn a_person_plays_kuhn_poker_to_the_end() {
     let shown = play("--game kuhn", &"BET\r\ncall\r\n".repeat(30));
-    assert_eq!(shown.matches("The agent's note: They ").count(), 2, "{shown}");
+    assert_eq!(shown.matches("The agent's note: I saw:\nThey ").count(), 2, "{shown}");
     assert_eq!(shown.matches(": you hold ").count(), 18);
     assert!(
         shown.contains("Episode 3 of 3: this one counts")

@@ -4,6 +4,9 @@ use serde_json::Value;
 
 use crate::{Desk, copy, extends, repository};
 
+const CLAIM: &str = "[[table.claim]]\ntext = 'It pays.'\ncolumn = ['station', 'score']\n\
+                     row = 'reward differential'\nis = 'higher'\nthan = ['reward final']\n";
+
 fn results(desk: &Desk, folder: &str) -> Value {
     serde_json::from_slice(&desk.read(&format!("{folder}/report/results.json"))).unwrap()
 }
@@ -63,6 +66,46 @@ fn shards_from_two_machines_add_up_and_nothing_is_run_twice() {
 }
 
 #[test]
+fn a_changed_opponent_file_never_gives_the_old_figures() {
+    let desk = Desk::new();
+    desk.write(
+        "study.toml",
+        desk.text("study.toml").replace("--opponent station", "--opponent opponents/kuhn.toml"),
+    );
+    desk.run("study study.toml --out kept");
+    let before = results(&desk, "kept");
+    desk.write("opponents/kuhn.toml", crate::STATION);
+    desk.run("study study.toml --out kept");
+    desk.run("study study.toml --out new");
+    assert!(results(&desk, "kept") == results(&desk, "new") && before != results(&desk, "new"));
+
+    // A file that was trained against cannot be made up for by testing again.
+    desk.write(
+        "study.toml",
+        desk.text("study.toml")
+            .replace("set = [\"base", "set = [\"opponents.opponents/kuhn.toml=1\", \"base"),
+    );
+    desk.run("study study.toml --out trained");
+    desk.write("opponents/kuhn.toml", crate::STATION.replace("K = 0", "K = 1"));
+    let changed = desk.command("study study.toml --out trained").output().unwrap();
+    assert!(String::from_utf8_lossy(&changed.stderr).contains("opponent file has changed"));
+}
+
+#[test]
+fn a_claim_that_is_added_later_is_judged_as_if_it_had_been_there() {
+    let desk = Desk::new();
+    let table =
+        "\n[[table]]\nname = 't'\nvariants = ['reward']\ncolumns = [['station', 'score']]\n";
+    desk.write("study.toml", desk.text("study.toml") + table);
+    desk.run("study study.toml --out early");
+    desk.write("study.toml", desk.text("study.toml") + CLAIM);
+    desk.run("study study.toml --report early/report --rejudge");
+    desk.run("study study.toml --out late");
+    assert_eq!(results(&desk, "early"), results(&desk, "late"));
+    assert!(desk.text("late/report/t.md").contains("reward differential minus reward final"));
+}
+
+#[test]
 fn names_stay_text_in_every_file() {
     let desk = Desk::new();
     let text = desk.text("study.toml").replace("\"untrained\"", r#"'=1,"<b>|../x'"#);
@@ -102,6 +145,14 @@ fn a_wrong_study_is_refused_before_anything_is_trained() {
             "choose one of: untrained, reward, longer",
         ),
         (sample.clone() + &table.replace("'score'", "'luck'"), "unknown measure"),
+        (
+            sample.clone() + table + &CLAIM.replace("reward final", "longer"),
+            "unknown row \"longer\"",
+        ),
+        (
+            sample.clone() + table + &CLAIM.replace("'score'", "'won'"),
+            "a `column` that its table has",
+        ),
     ] {
         desk.write("wrong.toml", text);
         desk.refuses("study wrong.toml --out new", words);
@@ -114,7 +165,8 @@ fn a_wrong_study_is_refused_before_anything_is_trained() {
 fn the_committed_studies_are_valid_and_the_docs_hold_their_tables() {
     let (desk, docs) =
         (Desk::new(), fs::read_to_string(repository().join("docs/results.md")).unwrap());
-    for name in ["kuhn", "tictactoe", "two-games", "sokoban", "household", "shop"] {
+    let reported = ["kuhn", "tictactoe", "puzzles", "two-games", "sokoban", "household", "shop"];
+    for name in reported.into_iter().chain(["shipped/kuhn", "shipped/tictactoe"]) {
         // This shard has no run, so the study is only checked.
         let mut command = desk.command("study --shard 999/999");
         assert!(
@@ -125,6 +177,8 @@ fn the_committed_studies_are_valid_and_the_docs_hold_their_tables() {
                 .status
                 .success()
         );
+    }
+    for name in reported {
         let files = fs::read_dir(repository().join("public/results").join(name))
             .unwrap()
             .map(|file| file.unwrap().path());

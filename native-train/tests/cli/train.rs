@@ -105,7 +105,13 @@ fn a_recipe_reads_the_same_however_it_was_saved() {
 #[test]
 fn every_preset_starts() {
     let desk = Desk::new();
-    for preset in mage_games::GAMES.iter().map(|game| game.name()).chain(["quick", "kuhn-polish"]) {
+    for preset in mage_games::GAMES.iter().map(|game| game.name()).chain([
+        "quick",
+        "quick-tutor",
+        "kuhn-tutor",
+        "tictactoe-tutor",
+        "kuhn-polish",
+    ]) {
         desk.run(&format!("train {preset} --out {preset} --stop-after 1"));
         assert_eq!(desk.lines(&format!("{preset}/metrics.jsonl"))[0]["stage"], "warm_start");
     }
@@ -156,4 +162,43 @@ fn the_shipped_int8_weights_are_the_export_of_the_float_ones_and_small_enough() 
             .sum();
         assert!(bytes <= if game == "kuhn" { 700_000 } else { 3_000_000 });
     }
+}
+
+#[test]
+fn an_export_that_is_older_than_its_checkpoint_is_named() {
+    let desk = Desk::new();
+    let warns = || {
+        desk.messages("eval --game kuhn --model run --hands 2 --trials 2")
+            .contains("older than its checkpoint, which is at step 6")
+    };
+    assert!(
+        !desk.messages("eval --game kuhn --model run --hands 2 --trials 2").contains("older")
+    );
+    copy(&desk.path("run"), &desk.path("later"));
+    desk.run("train later/config.toml --out later");
+    copy(&desk.path("later/checkpoint.safetensors"), &desk.path("run/checkpoint.safetensors"));
+    assert!(warns());
+    desk.run("train run/config.toml --out run --stop-after 0");
+    assert!(!warns());
+}
+
+#[test]
+fn a_run_that_stopped_in_its_warm_start_is_not_called_mage() {
+    let desk = Desk::new();
+    desk.run("train recipe.toml --out early --stop-after 2");
+    assert_eq!(desk.eval("--game kuhn --model early --hands 2 --trials 2")["method"], "reflexion");
+}
+
+#[test]
+fn a_run_does_not_resume_against_a_file_that_has_changed() {
+    let desk = Desk::new();
+    let line = "train recipe.toml --out new --set opponents.opponents/kuhn.toml=5";
+    desk.run(&format!("{line} --stop-after 4"));
+    desk.write("opponents/kuhn.toml", crate::STATION);
+    let output = desk.command(line).output().unwrap();
+    assert!(
+        String::from_utf8_lossy(&output.stderr)
+            .contains("kuhn.toml has changed since the run began")
+    );
+    assert_eq!(desk.lines("new/metrics.jsonl").len(), 4);
 }

@@ -18,7 +18,7 @@ use crate::{
     address::{self, Options, Place, Tab},
     boards::Look,
     bout::Bout,
-    engine::{Engine, ModelId},
+    engine::{Engine, ModelId, Role},
     job::Job,
     run::Next,
     share, store,
@@ -32,11 +32,25 @@ struct Specimen {
     before: Vec<f64>,
     /// Whether it began in a file, and not here.
     is_recorded: bool,
+    /// Whether a link of the first format asked for the agent that a tutor taught.
+    #[serde(default)]
+    is_tutored: bool,
+}
+
+impl Specimen {
+    /// The model that plays it, when `agent` is the page's.
+    fn player(&self, agent: ModelId) -> ModelId {
+        if self.is_tutored { agent.tutored() } else { agent.after(&self.transcript.episodes) }
+    }
+
+    fn link(&self, agent: ModelId) -> Option<String> {
+        Some(self.player(agent).link(self.transcript.replay.as_ref()?))
+    }
 }
 
 impl From<Transcript> for Specimen {
     fn from(transcript: Transcript) -> Self {
-        Self { transcript, before: Vec::new(), is_recorded: false }
+        Self { transcript, before: Vec::new(), is_recorded: false, is_tutored: false }
     }
 }
 
@@ -89,7 +103,9 @@ pub fn Lab(look: &'static Look, visible: Memo<bool>) -> impl IntoView {
         .split_once('?')
         .map(|(_, query)| share::read(look.game, query))
     {
-        Some(Ok(replay)) => load.run(Transcript::unplayed(replay).into()),
+        Some(Ok((replay, is_tutored))) => {
+            load.run(Specimen { is_tutored, ..Transcript::unplayed(replay).into() })
+        }
         Some(Err(cause)) => fault.set(Some(format!(
             "That link cannot be opened: {cause}. The game that was open is still here."
         ))),
@@ -97,7 +113,7 @@ pub fn Lab(look: &'static Look, visible: Memo<bool>) -> impl IntoView {
     };
     let here = Place { look, tab: Tab::Lab };
     // After a reload the address is that of the game which was left, and which may have come from a file.
-    let left_link = specimen.read_untracked().transcript.replay.as_ref().map(share::link);
+    let left_link = specimen.read_untracked().link(model);
     if Place::read() == here && left_link != Some(address::hash()) {
         follow_link(&address::hash());
     }
@@ -115,9 +131,9 @@ pub fn Lab(look: &'static Look, visible: Memo<bool>) -> impl IntoView {
     let current = RwSignal::new(None::<Transcript>);
     Effect::new(move || {
         let Some(transcript) = current.get() else { return };
-
-        own_link.set_value(transcript.replay.as_ref().map(share::link).unwrap_or_default());
-        store::keep(&key.read_value(), &Specimen { transcript, ..specimen.get_untracked() });
+        let specimen = Specimen { transcript, ..specimen.get_untracked() };
+        own_link.set_value(specimen.link(model).unwrap_or_default());
+        store::keep(&key.read_value(), &specimen);
         if visible.get() {
             address::replace_hash(&own_link.read_value());
         }
@@ -125,7 +141,7 @@ pub fn Lab(look: &'static Look, visible: Memo<bool>) -> impl IntoView {
     let bench = move || {
         let specimen = specimen.get();
         specimen.transcript.replay.iter().for_each(|replay| matchup.follow(replay));
-        untrack(|| bench(look, model, specimen, current, load))
+        untrack(|| bench(look, specimen.player(model), specimen, current, load))
     };
     view! {
         <p class="intro">
@@ -165,7 +181,7 @@ fn steps(look: &Look, transcript: &Transcript) -> Vec<Step> {
 fn bench(
     look: &'static Look,
     model: ModelId,
-    Specimen { transcript, before, is_recorded }: Specimen,
+    Specimen { transcript, before, is_recorded, .. }: Specimen,
     current: RwSignal<Option<Transcript>>,
     load: Callback<Specimen>,
 ) -> AnyView {
@@ -226,6 +242,12 @@ fn bench(
     };
     view! {
         <p class="facing" role="status"><b>{whom}</b> ", with seed " {untrack(|| bout.replay()).luck.0} "." {state}</p>
+        {(model.role == Role::Tutored).then(|| view! {
+            <p class="hint tutored">
+                "This game is played by an earlier agent, which a script written for the game taught. "
+                "Press “New meta-episode” to meet the one that had no such help."
+            </p>
+        })}
         {job.failure()}
         <div class="episodes" role="group" aria-label="The agent’s score by episode">
             {(0..run.rules.episodes).map(episode).collect_view()}

@@ -38,6 +38,7 @@ pub(super) fn NoteEditor(model: ModelId, text: RwSignal<String>) -> impl IntoVie
         };
         let has_menu = Memo::new(move |_| phrase.read().others.len() > 1);
         view! {
+            <span class="line-break" hidden=move || !phrase.read().text.starts_with('\n') />
             <span class="phrase" class:unknown=move || !phrase.read().is_known class:menu=has_menu>
                 <span aria-hidden=move || has_menu.get().then_some("true")>{move || phrase.read().text.trim().to_owned()}</span>
                 {move || has_menu.get().then(|| view! { <select aria-label=format!("Phrase {}", at + 1) on:change=choose>{options}</select> })}
@@ -69,7 +70,7 @@ pub(super) fn NoteEditor(model: ModelId, text: RwSignal<String>) -> impl IntoVie
         </div>
         <label class="field file">
             <span>"The note, as text"</span>
-            <textarea rows="3" maxlength=LONGEST_NOTE spellcheck="false" bind:value=text />
+            <textarea rows="5" maxlength=LONGEST_NOTE spellcheck="false" bind:value=text />
         </label>
         <p class="warning" role="status">{warning}</p>
         {job.failure()}

@@ -6,7 +6,7 @@ use mage_core::{MemoryEntry, Opponent, Question, Seats, metrics::Evaluation};
 use super::{Bench, Specimen, Step, note_editor::NoteEditor, strategy::Strategy};
 use crate::{
     boards::bare,
-    engine::Engine,
+    engine::{Engine, Role},
     job::{Job, pause},
     views::percent,
 };
@@ -86,6 +86,7 @@ pub(super) fn Surgery(bench: Bench, load: Callback<Specimen>) -> impl IntoView {
             transcript,
             before: finished.collect(),
             is_recorded: bench.is_recorded,
+            is_tutored: bench.model.role == Role::Tutored,
         });
         document()
             .query_selector(".panel:not([hidden]) .controls")

@@ -26,7 +26,7 @@ pub enum Part {
     Condition(usize),
     /// The move that a rule names.
     Consequence,
-    Habit,
+    Habit(Habit),
 }
 
 /// A piece that may come next.
@@ -102,7 +102,7 @@ impl NoteGrammar {
                 let weight = |it| 1.0 / consequences.len() as f64 + f64::from(it == precedent);
                 consequences.iter().map(|it| piece(it, Part::Consequence, weight(it))).collect()
             }
-            Some(Part::Habit) => Vec::new(),
+            Some(Part::Habit(_)) => Vec::new(),
         }
     }
 
@@ -147,7 +147,8 @@ impl NoteGrammar {
             .filter(|_| rules < MOST_RULES)
             .map(|(index, it)| piece(&Rule::condition(&it.name), Part::Condition(index), 1.0));
         let share = 1.0 / self.habits.len() as f64;
-        let endings = self.habits.iter().map(|it| piece(&it.line(rules > 0), Part::Habit, share));
+        let endings =
+            self.habits.iter().map(|it| piece(&it.line(rules > 0), Part::Habit(*it), share));
         conditions.chain(endings).collect()
     }
 }

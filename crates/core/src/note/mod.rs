@@ -82,3 +82,8 @@ pub fn fixed_phrases() -> impl Iterator<Item = String> {
     let endings = Habit::ALL.into_iter().flat_map(|habit| [false, true].map(|it| habit.line(it)));
     [OPENING, PLAN_HEADING].map(str::to_owned).into_iter().chain(endings)
 }
+
+/// The text up to its last sentence, which in a tutor's note is the plan.
+pub fn before_last_sentence(text: &str) -> &str {
+    &text[..text.rfind(". ").map_or(0, |stop| stop + ". ".len())]
+}

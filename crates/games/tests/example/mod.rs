@@ -4,8 +4,8 @@
 use std::sync::Arc;
 
 use mage_core::{
-    Bounds, Dice, Environment, Game, InputError, Opponent, OpponentInfo, Population, Seats, Seed,
-    Setup, Split, Task, Turn, UnknownChoice, Verdict,
+    Bounds, Environment, Game, InputError, Opponent, OpponentInfo, Population, Seats, Seed, Setup,
+    Split, Task, Turn, UnknownChoice,
 };
 
 const HANDS: [&str; 2] = ["left", "right"];
@@ -37,10 +37,6 @@ impl Game for Coin {
 
     fn fixed_opponent(&self) -> &'static str {
         "biased"
-    }
-
-    fn phrase_pattern(&self) -> &'static str {
-        r"\nNote:|[^.]*\."
     }
 
     fn population(&self, members: &[(Opponent, f64)]) -> Result<Box<dyn Population>, InputError> {
@@ -85,10 +81,6 @@ struct Round {
     text: Vec<String>,
 }
 
-fn note(seen: usize, plan: usize) -> String {
-    format!("It was in the {0}. They may like the {0}. I will guess {1}.", HANDS[seen], HANDS[plan])
-}
-
 impl Environment for Round {
     fn turn(&self) -> Turn {
         [Turn::Opponent, Turn::Agent, Turn::Over][self.moves.len()]
@@ -129,26 +121,5 @@ impl Environment for Round {
             [coin, guess] => vec![if coin == guess { 1.0 } else { -1.0 }],
             _ => Vec::new(),
         }
-    }
-
-    fn check(&self, reflection: &str) -> Verdict {
-        match (0..2).find(|&seen| (0..2).any(|plan| note(seen, plan) == reflection)) {
-            None => Verdict::Malformed,
-            Some(seen) if seen == self.moves[0] => Verdict::True,
-            Some(_) => Verdict::False,
-        }
-    }
-
-    /// It follows its plan, mostly.
-    fn tutor_move(&self, notes: &[&str], dice: &mut Dice) -> usize {
-        match notes.last() {
-            Some(note) if dice.chance(0.7) => usize::from(note.ends_with("right.")),
-            _ => dice.below(2),
-        }
-    }
-
-    /// It tells the truth, and tosses for its plan: choosing one is what MAGE has to add.
-    fn tutor_reflection(&self, _: &[&str], dice: &mut Dice) -> String {
-        note(self.moves[0], dice.below(2))
     }
 }

@@ -45,6 +45,8 @@ pub(crate) enum Label {
         /// Whether the token decides what the agent will find out, and not what it does with that: it
         /// is part of a move of the first episode, or of a note, but not of the move that a rule names.
         explores: bool,
+        /// The token that ends a plan and leaves every other move free, if it is among them.
+        leaves_free: Option<Token>,
         /// It takes the place of the trace's advantage.
         advantage: Option<f64>,
     },

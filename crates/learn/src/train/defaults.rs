@@ -18,7 +18,9 @@ impl Recipe {
         if bare.format == 1 || bare.warm_start.teacher == Some(Teacher::Tutor) {
             return Ok(bare);
         }
-        let defaults: Table = DEFAULTS.parse().expect("the defaults are valid");
+        let mut defaults: Table = DEFAULTS.parse().expect("the defaults are valid");
+        // Muon works on whole matrices, and not on LoRA's factors.
+        defaults["mage"]["muon"] = bare.model.lora().is_none().into();
         for (name, defaults) in defaults {
             let section = table.entry(name).or_insert_with(|| Table::new().into());
             if let (Value::Table(section), Value::Table(defaults)) = (section, defaults) {

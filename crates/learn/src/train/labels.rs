@@ -4,7 +4,7 @@
 
 use mage_core::{
     MetaEpisode, MoveRecord,
-    note::{NoteGrammar, Part, Planned},
+    note::{Habit, NoteGrammar, Part, Planned},
 };
 use mage_model::{Token, Tokenizer};
 
@@ -76,7 +76,12 @@ pub(super) fn label(
 /// No plan speaks in the first episode, so every legal token is permitted.
 fn label_first_move(trace: &mut Trace) {
     for decision in &mut trace.decisions {
-        let label = |tokens| Label::Permitted { tokens, explores: true, advantage: None };
+        let label = |tokens| Label::Permitted {
+            tokens,
+            explores: true,
+            leaves_free: None,
+            advantage: None,
+        };
         decision.label = decision.options.clone().map(label);
     }
 }
@@ -95,7 +100,8 @@ fn label_move(
     trace.decisions.retain_mut(|decision| {
         let tokens = permitted_after(&options, &trace.tokens[start..decision.after + 1]);
         let is_possible = !tokens.is_empty();
-        decision.label = Some(Label::Permitted { tokens, explores: false, advantage: None });
+        decision.label =
+            Some(Label::Permitted { tokens, explores: false, leaves_free: None, advantage: None });
         is_possible
     });
     Ok(())
@@ -128,12 +134,15 @@ fn label_note(
             _ => None,
         };
         let explores = part != Some(Part::Consequence);
+        let decide = pieces.iter().position(|piece| piece.part == Part::Habit(Habit::Decide));
         for depth in 0..written.map_or(rest.len(), |at| options[at].0.len()) {
             let tokens = permitted_after(&options, &rest[..depth]);
             if tokens.is_empty() {
                 break;
             }
-            trace.decisions[done].label = Some(Label::Permitted { tokens, explores, advantage });
+            let leaves_free = decide.filter(|_| depth == 0).map(|at| options[at].0[0]);
+            trace.decisions[done].label =
+                Some(Label::Permitted { tokens, explores, leaves_free, advantage });
             done += 1;
         }
         let Some(at) = written else { break };

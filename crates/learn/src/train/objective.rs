@@ -15,6 +15,9 @@ use crate::answer::{Decision, Label};
 const PLAUSIBLE: f64 = -4.0;
 /// The largest importance weight of a token that is replayed.
 const HEAVIEST: f64 = 2.0;
+/// While commitment is put off, the odds that a plan ends with "I will decide as I go". A move that a
+/// plan dictates teaches nothing about reading the note.
+const FREE_PLAN_ODDS: f64 = 2.0;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Objective {
@@ -93,11 +96,12 @@ fn cross_entropy(
     (loss, slopes)
 }
 
-/// Adds the gradient of `penalty` × −log P(permitted), and of `bonus` × minus the entropy among the
-/// permitted tokens. Gives the sum of the two, and that entropy.
+/// Adds the gradient of three terms: `penalty` × −log P(permitted), `bonus` × minus the entropy among
+/// the permitted tokens, and minus what the `favoured` one of them earns × its share. Gives the sum of
+/// the terms, and that entropy.
 fn add_permitted_terms(
     policy: &Distribution,
-    permitted: &[usize],
+    (permitted, favoured): (&[usize], Option<(usize, f64)>),
     [penalty, bonus]: [f64; 2],
     slopes: &mut [f64],
 ) -> (f64, f64) {
@@ -107,10 +111,12 @@ fn add_permitted_terms(
     let log_q = |index: usize| policy.log_p[index] - log_mass;
     let entropy: f64 = permitted.iter().map(|&index| -log_q(index).exp() * log_q(index)).sum();
     slopes.iter_mut().zip(&policy.p).for_each(|(slope, p)| *slope += penalty * p);
+    let earned = favoured.map_or(0.0, |(index, earning)| earning * log_q(index).exp());
     for &index in permitted {
-        slopes[index] += log_q(index).exp() * (bonus * (log_q(index) + entropy) - penalty);
+        slopes[index] += log_q(index).exp() * (bonus * (log_q(index) + entropy) - penalty + earned);
     }
-    (-penalty * log_mass - bonus * entropy, entropy)
+    favoured.inspect(|&(index, _)| slopes[index] -= earned);
+    (-penalty * log_mass - bonus * entropy - earned, entropy)
 }
 
 impl Objective {
@@ -134,12 +140,12 @@ impl Objective {
             (Distribution::new(logits, decision), index_of(decision.token, decision));
         let is_legal_move = decision.options.is_some();
         let (permitted, advantage) = match &decision.label {
-            Some(Label::Permitted { tokens, explores, advantage: own }) => {
+            Some(Label::Permitted { tokens, explores, leaves_free, advantage: own }) => {
                 // A token that was forced, or that was wrong, is no choice for the reward to judge.
                 let is_choice = tokens.len() > 1 && tokens.contains(&decision.token);
                 let hold = if *explores { settings.hold } else { 0.0 };
                 let weight = f64::from(is_choice) * (1.0 - hold);
-                (Some((tokens, *explores, hold)), weight * own.unwrap_or(advantage))
+                (Some((tokens, *explores, hold, *leaves_free)), weight * own.unwrap_or(advantage))
             }
             _ => (None, advantage),
         };
@@ -175,13 +181,16 @@ impl Objective {
         let mut slopes: Vec<f64> = policy.p.iter().zip(costs).map(slope).collect();
         slopes[chosen] -= push;
 
-        if let Some((tokens, explores, hold)) = permitted {
+        if let Some((tokens, explores, hold, leaves_free)) = permitted {
             let indices: Vec<usize> = tokens.iter().map(|&it| index_of(it, decision)).collect();
             let weight =
                 if is_legal_move { settings.plan_penalty() } else { settings.truth_penalty() };
+            // With an entropy bonus of b, a token that earns b × ln k is k times as likely as another.
+            let odds = FREE_PLAN_ODDS * (tokens.len().max(2) - 1) as f64;
+            let favoured = leaves_free.map(|token| (index_of(token, decision), hold * odds.ln()));
             let (loss, entropy) = add_permitted_terms(
                 &policy,
-                &indices,
+                (&indices, favoured),
                 [weight, settings.entropy + hold],
                 &mut slopes,
             );
@@ -273,7 +282,12 @@ mod tests {
             let options = dice.chance(0.5).then(|| vec![4, 2, 1]);
             let redraws = if options.is_none() { vec![5, 2, 5] } else { vec![] };
             let permitted = |tokens, advantage| {
-                Some(Label::Permitted { tokens, explores: case % 3 == 0, advantage })
+                Some(Label::Permitted {
+                    tokens,
+                    explores: case % 3 == 0,
+                    leaves_free: (case % 7 < 4).then_some(1),
+                    advantage,
+                })
             };
             let label = match case / 4 % 5 {
                 0 => Some(Label::Target(vec![(2, 0.25), (4, 0.75)])),

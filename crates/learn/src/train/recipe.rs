@@ -238,7 +238,7 @@ pub struct Mage {
     pub entropy_target: Option<f64>,
     pub final_entropy_target: Option<f64>,
     /// The share of the updates over which the first episode's moves and the choices in notes are held
-    /// near uniform, less and less firmly. The agent thus learns to use what it sees before it decides
+    /// near a lot, less and less firmly. The agent thus learns to use what it sees before it decides
     /// what to look at, and a probe is not given up while its result is still unreadable.
     pub late_commitment: Option<f64>,
     /// How firmly they are held at one update, from 1 to 0. It is no setting: [`at`](Self::at) gives it.

@@ -49,11 +49,12 @@ pub fn run() -> Result<()> {
         };
         (0..ROUNDS).map(round).collect()
     };
-    let native = [native("models/kuhn/base")?, native(&format!("{FOLDER}/larger/float/base"))?];
+    let native =
+        [native("models/kuhn/tutored/base")?, native(&format!("{FOLDER}/larger/float/base"))?];
     eprintln!("Timing ten times the work");
     let scaling = tools::json(python("bench/scaling.py").arg(&mage))?;
     tools::run(&mut python(&format!(
-        "bench/onnx_peer.py public/models/kuhn/mage {FOLDER}/graphs"
+        "bench/onnx_peer.py public/models/kuhn/tutored {FOLDER}/graphs"
     )))?;
     eprintln!("Timing the page beside onnxruntime-web");
     let browser =

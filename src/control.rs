@@ -1,0 +1,27 @@
+//! Each game's strongest untrained control, as `mage eval --control` chose it against the game's
+//! default opponent. `cargo xtask results` writes the file.
+
+use std::collections::HashMap;
+
+use serde::Deserialize;
+
+#[derive(Deserialize)]
+pub struct Control {
+    pub temperature: f64,
+    pub plan: Option<String>,
+}
+
+impl Control {
+    pub fn of(game: &str) -> Self {
+        let all = serde_json::from_str(include_str!("../public/results/controls.json"));
+        let mut all: HashMap<String, Self> = all.expect("the file is valid");
+        all.remove(game).expect("each game has a control")
+    }
+
+    /// The flags of `mage eval` that play it. A shipped plan holds no sign that a shell would read.
+    pub fn flags(&self) -> String {
+        let plan =
+            self.plan.as_ref().map(|plan| format!(" --plan '{}'", plan.replace('\n', " | ")));
+        format!("--method reflexion --temperature {}{}", self.temperature, plan.unwrap_or_default())
+    }
+}
