@@ -97,7 +97,7 @@ test("a memory that is cut is told of, once and not before", async () => {
     await page.panel.locator(".prompt button").click();
   }
   assert.deepEqual(told, [0, 0, 0, 1]);
-  assert.match(await page.locator(".message").innerText(), /the last 2 entries.* 192 tokens/);
+  assert.match(await page.locator(".message").innerText(), /the last 2 entries.* 256 tokens/);
 });
 
 test("WebGPU that is asked for but has no adapter falls back to the CPU", async () => {

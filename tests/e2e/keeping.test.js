@@ -27,6 +27,22 @@ test("a reload keeps a game against the agent, and the lab takes it up", async (
   await assertSound(page);
 });
 
+test("a kept game with a tutor's note goes on with the agent that can read it, and the next game does not", async () => {
+  const page = await site.visit("#kuhn/lab?opponent=you&seed=1&seat=second&hands=1&moves=1&v=1");
+  await page.getByText(/Against you.*Your move\./).waitFor();
+  await page.waitForFunction(() => Object.keys(localStorage).some((key) => key.endsWith("kuhn/mage/lab")));
+  await page.evaluate(() => {
+    const key = Object.keys(localStorage).find((key) => key.endsWith("kuhn/mage/lab"));
+    localStorage.setItem(key.replace(/lab$/, "play"), JSON.stringify(JSON.parse(localStorage[key]).transcript));
+  });
+  await page.goto(page.url().replace(/#.*/, "?hands=1#kuhn/play"));
+  assert.equal(await playEpisode(page), "Start episode 3");
+  assert.match(await page.panel.locator(".lines").last().textContent(), /^They .*\. I think they /);
+  await button(page, "Start over").click();
+  await playEpisode(page);
+  assert.match(await page.panel.locator(".lines").first().textContent(), /^I saw:/);
+});
+
 test("a reload keeps a world's task and the moves made in it", async () => {
   const page = await site.visit("#tools/play");
   await page.panel.locator('.yours [data-command][aria-disabled="false"]').first().click();

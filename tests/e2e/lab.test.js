@@ -38,7 +38,7 @@ async function importFile(page, contents) {
 }
 
 for (const [name, screen] of Object.entries(SCREENS)) {
-  test(`a note is edited, deleted, swapped and replayed on a ${name} screen`, async () => {
+  test(`in a link of format 1, a tutor's note is edited, deleted, swapped and replayed on a ${name} screen`, async () => {
     const page = await settled(await site.visit(LINK, screen));
     const own = await note(page).inputValue();
     // Against one who never bets and always calls: never bluff, always bet K. Nothing else matters.
@@ -81,6 +81,39 @@ for (const [name, screen] of Object.entries(SCREENS)) {
     assert.deepEqual(await game(await settled(await site.visit(link))), edited);
   });
 }
+
+for (const [name, screen] of Object.entries(SCREENS)) {
+  test(`changing a rule of the plan changes that move, on a ${name} screen`, async () => {
+    const page = await settled(await site.visit(LINK.replace("v=1", "v=2"), screen));
+    assert.equal(await page.panel.locator(".tutored").count(), 0);
+    const [own, rule] = [await note(page).inputValue(), "When I hold K and they check:"];
+    assert.ok(own.includes(`${rule} I bet.`), own);
+    assert.ok(number((await column(page, "Note 1"))[5]) > 90);
+
+    await page.panel.locator(".phrase", { has: page.locator(`span:text-is("${rule}")`) }).locator("xpath=following::select[1]").selectOption("I check.");
+    await page.panel.getByRole("columnheader", { name: "Your edit" }).waitFor();
+    await settled(page);
+    assert.equal(await note(page).inputValue(), own.replace(`${rule} I bet.`, `${rule} I check.`));
+    assert.ok(number((await column(page, "Your edit"))[5]) < 10);
+    await assertSound(page);
+
+    await button(page, "Replay with the same luck").click();
+    await page.getByText("Replaced. It remembers this instead").waitFor();
+    const [edited, link] = [await game(await settled(page)), new URL(page.url()).hash];
+    assert.match(link, /note1=I\+saw.*&v=2$/);
+    assert.deepEqual(await game(await settled(await site.visit(link))), edited);
+  });
+}
+
+test("a link that stops in the middle of a hand opens, and opens again after a reload", async () => {
+  const page = await site.visit("#kuhn/lab?opponent=you&seed=11&seat=second&moves=111111.1&note1=&v=1");
+  await page.getByText(/Against you.*Your move\./).waitFor();
+  await settled(page);
+  await page.reload();
+  await page.getByText("This game is played by an earlier agent").waitFor();
+  await settled(page);
+  assert.deepEqual(page.problems, []);
+});
 
 test("each step's reward, return and advantage, and its tokens, are shown", async () => {
   const page = await settled(await site.visit(LINK));
@@ -148,7 +181,7 @@ test("a damaged or oversized link or file gets a message, and the open game stay
     [follow("seed=x&v=1"), 'seed: "x" is not a whole number'],
     [follow("episodes=99&v=1"), "the page shows 1 to 8"],
     [follow("note3=x&v=1"), "it changes note 3"],
-    [follow("seed=1&v=2"), 'its format is "2"'],
+    [follow("seed=1&v=3"), 'its format is "3"'],
     [follow(`note1=${"x".repeat(1001)}&v=1`), "over the limit of 1000 characters"],
     [follow(`file=${"x".repeat(99_000)}&v=1`), "over the limit of 16384 characters"],
     [() => importFile(page, line.slice(0, 900)), "it is not a transcript"],
@@ -169,8 +202,12 @@ test("a damaged or oversized link or file gets a message, and the open game stay
 });
 
 test("the samples of a link and of a saved game open", async () => {
-  const page = await settled(await site.visit(readFileSync(`${ROOT}/samples/link.txt`, "utf8").trim()));
-  assert.deepEqual(await texts(page, ".edit"), ["Erased. It remembers nothing of this episode."]);
+  let page;
+  for (const [sample, start] of [["format-2/link.txt", /^I saw:/], ["link.txt", /^They /]]) {
+    page = await settled(await site.visit(readFileSync(`${ROOT}/samples/${sample}`, "utf8").trim()));
+    assert.deepEqual(await texts(page, ".edit"), ["Erased. It remembers nothing of this episode."]);
+    assert.match((await texts(page, ".lines"))[1], start);
+  }
   await importFile(page, readFileSync(`${ROOT}/samples/replay.jsonl`));
   await page.getByText("Recorded: these moves and notes come from the file.").waitFor();
 });

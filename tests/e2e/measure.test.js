@@ -60,14 +60,15 @@ for (const game of ["kuhn", "tictactoe"]) {
     await page.panel.getByText("100 of 100 trials").waitFor();
 
     const command = (await page.panel.locator("pre").innerText()).replace("mage eval ", "");
-    for (const [column, flags] of [[], ["--intervene", "blank"], ["--intervene", "swap"]].entries()) {
+    const control = (await page.panel.locator(".control code").first().textContent()).match(/'[^']*'|\S+/g).map((word) => word.replaceAll("'", ""));
+    for (const [column, flags] of [[], ["--intervene", "blank"], ["--intervene", "swap"], control].entries()) {
       const shown = await page.panel.locator(`.scores td:nth-of-type(${column + 1})`).allInnerTexts();
       // Rounding differs between the two, which can tip one sampled token, and so one trial of 100.
       evaluate(command, ...flags).episodes.forEach(({ mean }, episode) =>
         assert.ok(Math.abs(number(shown[episode]) - mean) <= 0.0205, `${flags}: ${shown} against ${mean}`),
       );
     }
-    assert.equal(await page.panel.locator(".chart circle").count(), 9);
+    assert.equal(await page.panel.locator(".chart circle").count(), 12);
     assert.deepEqual(page.problems, []);
   });
 }
@@ -81,7 +82,7 @@ test("Stop keeps what has been measured", async () => {
   const stopped = await page.panel.locator(".meter").innerText();
   await page.waitForTimeout(2500);
   assert.equal(await page.panel.locator(".meter").innerText(), stopped);
-  assert.equal(await page.panel.locator(".chart circle").count(), 9);
+  assert.equal(await page.panel.locator(".chart circle").count(), 12);
 });
 
 test("an opponent file is checked as it is typed, and its text stays text", async () => {

@@ -36,7 +36,7 @@ test("a sharded chat model from a folder plays a meta-episode, in its own words"
   assert.equal(await page.panel.locator(".stamp").innerText(), "its own words: not checked");
   await page.getByRole("button", { name: "Put ours back" }).click();
   await playEpisode(page);
-  assert.match(await page.panel.locator(".lines").textContent(), /^They .*\. I will /);
+  assert.match(await page.panel.locator(".lines").textContent(), /^I saw:\nThey .*\nMy plan:\n/s);
   assert.deepEqual(page.problems, []);
 });
 

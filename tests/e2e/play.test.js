@@ -17,7 +17,7 @@ test("a meta-episode of Kuhn poker is played by clicks, with no WebGPU at all", 
   assert.deepEqual(site.requests.filter((name) => name.includes("webgpu")), []);
   const notes = await page.panel.locator(".note .lines").allTextContents();
   assert.equal(notes.length, 2);
-  notes.forEach((note) => assert.match(note, /^They .*\. I think they .*\. I will .*\.$/));
+  notes.forEach((note) => assert.match(note, /^I saw:(\nThey .*\.){2}\nMy plan:(\nWhen .*\.)*\n(Otherwise )?I will .*\.$/));
 
   const [felt, notebook] = await Promise.all([".felt", ".notebook"].map((part) => page.panel.locator(part).boundingBox()));
   assert.ok(notebook.x > felt.x + felt.width, "on a wide screen the notebook is beside the table");
@@ -44,7 +44,7 @@ test("the agent's card and odds are not in the page until the hand is over", asy
 });
 
 test("a reflection arrives token by token", async () => {
-  const page = await site.visit("?seed=3&hands=1");
+  const page = await site.visit("?seed=3&hands=4");
   await page.panel.locator(".lines").first().evaluate((lines) => {
     window.drafts = new Set();
     const watch = new MutationObserver(() => window.drafts.add(lines.textContent));
@@ -59,7 +59,7 @@ test("a reflection arrives token by token", async () => {
 test("tic-tac-toe is played to the end on a phone, and nothing spills over", async () => {
   const page = await site.visit("?seed=1#tictactoe/play", { viewport: { width: 360, height: 740 } });
   await playMetaEpisode(page, (cells) => cells.first());
-  assert.match(await page.panel.locator(".note .lines").first().textContent(), /^They took 1, /);
+  assert.match(await page.panel.locator(".note .lines").first().textContent(), /^I saw:\nThey go first\. They take 1\./);
   const odds = (await page.panel.locator(".map").first().locator("span:not(.taken)").allInnerTexts()).map(number);
   assert.equal(odds.length, 8);
   assert.ok(Math.abs(odds.reduce((a, b) => a + b) - 100) <= 4, `${odds}`);

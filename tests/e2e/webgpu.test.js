@@ -25,7 +25,7 @@ test("a meta-episode is played by clicks on WebGPU, and goes as it does on the C
   assert.deepEqual(site.requests.filter((name) => name.includes("worker-cpu")), []);
   assert.deepEqual(page.problems, []);
   const onGpu = await outcome(page);
-  assert.match(onGpu.join(), /They .*\. I will /);
+  assert.match(onGpu.join(), /I saw:\nThey .*\nMy plan:\n/s);
 
   const twin = await site.visit(`?device=cpu&${GAME}`);
   await playMetaEpisode(twin);
@@ -38,7 +38,7 @@ test("a token takes seven dispatches a layer, three more, and one read-back, and
   site.tamper["worker.js"] = (code) => COUNT_DISPATCHES + code;
   const page = await site.bare();
   for (const device of ["webgpu", "cpu"]) await page.start(device, `worker.js?device=${device}`, "models/kuhn/mage");
-  const firsts = Array.from({ length: 70 }, (_, row) => 300 + row);
+  const firsts = Array.from({ length: 70 }, (_, row) => 260 + row);
   const { dispatches, readBacks } = await page.decode("webgpu", firsts, 3);
   assert.deepEqual([dispatches, readBacks], [3 * (7 * 3 + 3), 3]);
   // These outgrow the cache's first room.
