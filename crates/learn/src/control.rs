@@ -6,15 +6,17 @@ use std::collections::BTreeMap;
 use mage_core::{
     Dice, Game, GenericTeacher, MemoryMode, MetaEpisode, Policy, Split, Tutor,
     metrics::{Evaluation, Tally},
-    note::{Habit, MOST_RULES, Note, Plan, before_last_sentence},
+    note::{Habit, MOST_RULES, Note, Plan, Rule, before_last_sentence},
 };
-use mage_model::Model;
+use mage_model::{Model, Tokenizer};
 
 use crate::{Evaluator, Result, writes_generic_notes};
 
 const TEMPERATURES: [f64; 4] = [0.0, 0.25, 0.5, 1.0];
 /// The search for a plan tries only the rules that were drawn most often, and at most this many.
 const MOST_CANDIDATES: usize = 96;
+/// Once each of them has been tried alone, only so many of the best are tried beside other rules.
+const MOST_FINALISTS: usize = 24;
 const MOST_TUTORS_PLANS: usize = 16;
 
 /// How a base model is to play.
@@ -39,7 +41,10 @@ impl Control {
         let search = Search { evaluator: Evaluator::new(game, settings.clone())?, trials };
         let forced = match writes_generic_notes(&base.tokenizer) {
             _ if settings.rules.memory != MemoryMode::Reflection => Vec::new(),
-            true => search.generic_plans()?.iter().map(Plan::to_string).collect(),
+            true => {
+                let plans = search.generic_plans(knows_rules(&base.tokenizer))?;
+                plans.iter().map(Plan::to_string).collect()
+            }
             false if base.tokenizer.manner().is_none() => search.tutors_plans()?,
             false => Vec::new(),
         };
@@ -56,6 +61,11 @@ impl Control {
         }
         Ok(best.expect("there is always a candidate").1)
     }
+}
+
+/// A demonstrator's plans have no rules, so its pupil has no token for the word that begins one.
+fn knows_rules(tokenizer: &Tokenizer) -> bool {
+    tokenizer.encode(["\nWhen"]).is_ok_and(|tokens| tokens.len() == 1)
 }
 
 fn objective(played: &[MetaEpisode]) -> f64 {
@@ -93,30 +103,37 @@ impl Search {
     }
 
     /// Each habit alone, and with the rules that are found by adding the best one until none helps.
-    fn generic_plans(&self) -> Result<Vec<Plan>> {
-        let played = self.evaluator.play_scripted(GenericTeacher::new, 0..self.trials)?;
-        let rules = notes(&played).filter_map(Note::parse).flat_map(|note| note.plan.rules);
-        let (candidates, mut plans) = (commonest(rules, MOST_CANDIDATES), Vec::new());
-        for habit in Habit::ALL {
-            let mut plan = Plan::new(Vec::new(), habit);
-            let mut score = self.score(&plan)?;
-            plans.push(plan.clone());
-            while plan.rules.len() < MOST_RULES {
-                let kept = plan.rules.clone();
-                for rule in candidates.iter().filter(|rule| !kept.contains(rule)) {
-                    let longer = Plan::new([&kept[..], std::slice::from_ref(rule)].concat(), habit);
-                    let longer_score = self.score(&longer)?;
-                    if longer_score > score {
-                        (plan, score) = (longer, longer_score);
-                    }
-                }
-                if plan.rules.len() == kept.len() {
-                    break;
-                }
+    fn generic_plans(&self, with_rules: bool) -> Result<Vec<Plan>> {
+        let mut plans = Vec::from(Habit::ALL.map(|habit| Plan::new(Vec::new(), habit)));
+        if with_rules {
+            let played = self.evaluator.play_scripted(GenericTeacher::new, 0..self.trials)?;
+            let rules = notes(&played).filter_map(Note::parse).flat_map(|note| note.plan.rules);
+            let candidates = commonest(rules, MOST_CANDIDATES);
+            for habit in Habit::ALL {
+                let plan = self.grow(habit, candidates.clone())?;
+                plans.extend((!plan.rules.is_empty()).then_some(plan));
             }
-            plans.extend((!plan.rules.is_empty()).then_some(plan));
         }
         Ok(plans)
+    }
+
+    fn grow(&self, habit: Habit, mut candidates: Vec<Rule>) -> Result<Plan> {
+        let mut plan = Plan::new(Vec::new(), habit);
+        let mut score = self.score(&plan)?;
+        while plan.rules.len() < MOST_RULES {
+            let scored = |rule: Rule| {
+                let rules = [&plan.rules[..], std::slice::from_ref(&rule)].concat();
+                Ok((self.score(&Plan::new(rules, habit))?, rule))
+            };
+            let mut ranked = candidates.into_iter().map(scored).collect::<Result<Vec<_>>>()?;
+            ranked.sort_by(|one, other| other.0.total_cmp(&one.0));
+            let mut ranked = ranked.into_iter().take(MOST_FINALISTS);
+            let Some((better, rule)) = ranked.next().filter(|best| best.0 > score) else { break };
+            score = better;
+            plan.rules.push(rule);
+            candidates = ranked.map(|(_, rule)| rule).collect();
+        }
+        Ok(plan)
     }
 
     fn score(&self, plan: &Plan) -> Result<f64> {

@@ -242,3 +242,18 @@ fn every_addition_to_the_method_reaches_the_weights() {
         assert!(weights(change) != plain, "addition {at}");
     }
 }
+
+#[test]
+fn the_embedding_scale_changes_only_the_embeddings_and_the_last_gain() {
+    let first_weights = |scale: f64| {
+        let mut recipe = tiny_generic("kuhn");
+        recipe.model.embedding_scale = Some(scale);
+        let trainer = Trainer::new(recipe, &against("pool"), None, &Device::flex()).unwrap();
+        block_on(trainer.folder(Stage::WarmStart, &Device::flex())).unwrap().weights.0
+    };
+    let (plain, scaled) = (first_weights(1.0), first_weights(8.0));
+    let last = plain.len() - 1;
+    assert_eq!(scaled[0].floats(), Vec::from_iter(plain[0].floats().iter().map(|it| 8.0 * it)));
+    assert!(scaled[1..last] == plain[1..last]);
+    assert_eq!(scaled[last].floats(), [0.25; 16]);
+}

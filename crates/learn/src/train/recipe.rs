@@ -72,6 +72,8 @@ pub struct Shape {
     pub context: usize,
     /// The base of the rotary embedding. A larger one makes it easier to look far back.
     pub rope_theta: Option<f64>,
+    /// The first embeddings are this many times as large as other weights.
+    pub embedding_scale: Option<f64>,
     /// The most tokens that the tokenizer may learn.
     pub vocabulary: usize,
     /// For play and evaluation. Training samples at 1.
@@ -97,6 +99,7 @@ impl Default for Shape {
             qk_norm: true,
             context: 192,
             rope_theta: None,
+            embedding_scale: None,
             vocabulary: 1024,
             temperature: 0.5,
             lora_rank: None,
@@ -239,7 +242,8 @@ pub struct Mage {
     pub final_entropy_target: Option<f64>,
     /// The share of the updates over which the first episode's moves and the choices in notes are held
     /// near a lot, less and less firmly. The agent thus learns to use what it sees before it decides
-    /// what to look at, and a probe is not given up while its result is still unreadable.
+    /// what to look at, and a probe is not given up while its result is still unreadable. Above 1, the
+    /// hold outlasts the run.
     pub late_commitment: Option<f64>,
     /// How firmly they are held at one update, from 1 to 0. It is no setting: [`at`](Self::at) gives it.
     #[serde(skip)]
@@ -437,6 +441,7 @@ impl Recipe {
             ("model.hidden", count(model.hidden), 8.0, 4096.0),
             ("model.context", count(context), 64.0, 4096.0),
             ("model.rope_theta", model.rope_theta.unwrap_or(1.0), 1.0, 1e9),
+            ("model.embedding_scale", model.embedding_scale.unwrap_or(1.0), 1.0, 100.0),
             ("model.vocabulary", count(model.vocabulary), 257.0, 65_536.0),
             ("model.temperature", model.temperature, 0.0, 10.0),
             ("model.lora_rank", count(model.lora_rank.unwrap_or(0)), 0.0, 1024.0),
@@ -467,7 +472,7 @@ impl Recipe {
             ("mage.final_entropy", mage.final_entropy, 0.0, 100.0),
             ("mage.entropy_target", mage.entropy_target.unwrap_or(0.0), 0.0, 1.0),
             ("mage.final_entropy_target", mage.final_entropy_target.unwrap_or(0.0), 0.0, 1.0),
-            ("mage.late_commitment", mage.late_commitment(), 0.0, 1.0),
+            ("mage.late_commitment", mage.late_commitment(), 0.0, 10.0),
             weight("mage.round_credit", mage.round_credit),
             weight("mage.early_round_credit", mage.early_round_credit),
             weight("mage.truth_penalty", mage.truth_penalty),

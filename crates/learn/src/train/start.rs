@@ -1,6 +1,6 @@
 //! The ways in which a run begins.
 
-use burn::tensor::Device;
+use burn::tensor::{Device, Tensor};
 use mage_core::{Game, InputError, Opponent, Seed};
 use mage_model::{Backbone, Folder, Weights, sha256};
 
@@ -134,6 +134,15 @@ fn check_opponent_files(past: &mut Past, opponents: &[(Opponent, f64)]) -> Resul
     Ok(())
 }
 
+/// Large embeddings are not drowned by the layers' first, random outputs, so attention learns sooner to
+/// find a token that it has seen before. They also make the logits, so the last norm's gain shrinks.
+fn enlarge_embeddings(tensors: &mut [Tensor<2>], scale: f64) {
+    if let [embeddings, .., last_gain] = tensors {
+        *embeddings = embeddings.clone() * scale;
+        *last_gain = last_gain.clone() * (2.0 / scale).min(1.0);
+    }
+}
+
 fn first_state(
     cast: &Cast,
     recipe: &Recipe,
@@ -158,7 +167,11 @@ fn first_state(
             );
         }
     };
-    let optimizer = Optimizer::new(weights.to_tensors(device));
+    let mut tensors = weights.to_tensors(device);
+    if let Some(scale) = recipe.model.embedding_scale.filter(|_| base.is_none()) {
+        enlarge_embeddings(&mut tensors, scale);
+    }
+    let optimizer = Optimizer::new(tensors);
     Ok(State {
         step,
         config,
