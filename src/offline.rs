@@ -6,10 +6,7 @@ use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{Element, ServiceWorkerRegistration};
 
-use crate::{
-    boards::LOOKS,
-    engine::{MODEL_FILES, UNTUTORED_GAMES},
-};
+use crate::{boards::LOOKS, engine::MODEL_FILES};
 
 /// All but the WebGPU worker, which is large, and which the CPU's can stand in for.
 fn files() -> Vec<String> {
@@ -18,8 +15,7 @@ fn files() -> Vec<String> {
         files.extend([".js", "_bg.wasm"].map(|end| format!("worker-{worker}{end}")));
     }
     for look in &LOOKS {
-        let tutored = UNTUTORED_GAMES.contains(&look.game.name()).then_some("tutored");
-        for role in ["base", "mage"].into_iter().chain(tutored) {
+        for role in ["base", "mage", "tutored"] {
             files.extend(
                 MODEL_FILES.map(|file| format!("models/{}/{role}/{file}", look.game.name())),
             );

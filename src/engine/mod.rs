@@ -26,16 +26,13 @@ pub use self::{
 };
 use crate::{control::Control, share};
 
-/// The games whose shipped agent had no tutor.
-pub const UNTUTORED_GAMES: [&str; 2] = ["kuhn", "tictactoe"];
-
 choice! {
     pub enum Device as "device" { Cpu = "cpu", WebGpu = "webgpu" }
 }
 
 choice! {
     /// The shipped models of a game, by the names of their folders, and the visitor's. `Tutored` is
-    /// the agent that a tutor taught, in a game whose own agent had none.
+    /// the agent that the game's tutor taught, which old links and saved games need.
     pub enum Role as "model" { Mage = "mage", Base = "base", Tutored = "tutored", Own = "own" }
 }
 
@@ -64,8 +61,7 @@ impl ModelId {
 
     /// The shipped agent that a tutor taught, if this is a shipped agent, and else this model.
     pub fn tutored(self) -> Self {
-        let has_two = self.role == Role::Mage && UNTUTORED_GAMES.contains(&self.game);
-        if has_two { Self { role: Role::Tutored, ..self } } else { self }
+        if self.role == Role::Mage { Self { role: Role::Tutored, ..self } } else { self }
     }
 
     /// The model that goes on from these episodes. Only a tutor's pupil can read a tutor's notes.
@@ -78,7 +74,7 @@ impl ModelId {
 
     /// The link to a meta-episode that this model plays.
     pub fn link(self, replay: &Replay) -> String {
-        share::link(replay, self.role == Role::Tutored || !UNTUTORED_GAMES.contains(&self.game))
+        share::link(replay, self.role == Role::Tutored)
     }
 
     pub fn path(self) -> String {

@@ -48,7 +48,8 @@ pub fn Results(look: &'static Look) -> impl IntoView {
             "Recorded results, not live ones. Each row is a method trained from the same base model for "
             "the same small number of episodes, far fewer than the agent that you play. "
             {match look.game.is_solo() {
-                true => "Pass@k is the share of tasks solved within three episodes. There is one training \
+                true => "That base model is an earlier one, which a script written for this world taught. \
+                         Pass@k is the share of tasks solved within three episodes. There is one training \
                          seed, so there are no intervals. An episode’s score is over the tasks that \
                          were still unsolved, which are the harder ones.",
                 false => "Figures are for the final episode: the mean over training seeds, ± its 95% \

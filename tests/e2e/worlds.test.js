@@ -9,7 +9,9 @@ const site = await openSite();
 after(site.close);
 
 const button = (scope, name) => scope.getByRole("button", { name, exact: true });
-const firstLine = async (side) => (await side.locator("pre").innerText()).replace(/^Note: .*\n/gm, "").split("\n>")[0];
+/** The text before the first command, without the notes, which are marked. */
+const opening = (side) => side.locator("pre").evaluate((pre) =>
+  pre.textContent.slice(pre.querySelector("mark").textContent.length).trim().split("\n>")[0]);
 
 /** Gives the last command on offer until the visitor's episodes are over. In Shop that is Buy. */
 async function flounder(yours) {
@@ -35,7 +37,7 @@ for (const world of ["sokoban", "household", "shop", "treasure", "tools"]) {
     await button(agents, "Let the agent try").click();
     await agents.getByText(/^It did/).waitFor();
 
-    assert.equal(await firstLine(agents), await firstLine(yours));
+    assert.equal(await opening(agents), await opening(yours));
     assert.match(await agents.locator(".last").innerText(), /\d+% likely/);
     assert.equal(await page.locator("pre b").count(), 0);
     assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));

@@ -37,25 +37,28 @@ macro_rules! embed {
     };
 }
 
-fn shipped(game: &str, role: Role) -> Option<Files> {
-    macro_rules! one_of {
-        ($($game:literal),*) => {
-            match (game, role) {
-                $(($game, Role::Base) => embed!($game, "base"), ($game, Role::Mage) => embed!($game, "mage"),)*
-                _ => return None,
-            }
-        };
-    }
-    Some(one_of!("kuhn", "tictactoe", "sokoban", "household", "shop", "treasure", "tools"))
+macro_rules! embed_for {
+    ($name:expr, $role:literal) => {
+        embed_for!($name, $role, "kuhn" "tictactoe" "sokoban" "household" "shop" "treasure" "tools")
+    };
+    ($name:expr, $role:literal, $($game:literal)*) => {
+        match $name {
+            $($game => Some(embed!($game, $role)),)*
+            _ => None,
+        }
+    };
 }
 
-/// The shipped agent that a tutor taught, in the games whose own agent had no tutor.
-fn shipped_tutored(game: &str) -> Option<Files> {
-    match game {
-        "kuhn" => Some(embed!("kuhn", "tutored")),
-        "tictactoe" => Some(embed!("tictactoe", "tutored")),
-        _ => None,
+fn shipped(game: &str, role: Role) -> Option<Files> {
+    match role {
+        Role::Base => embed_for!(game, "base"),
+        Role::Mage => embed_for!(game, "mage"),
     }
+}
+
+/// The shipped agent that the game's tutor taught.
+fn shipped_tutored(game: &str) -> Option<Files> {
+    embed_for!(game, "tutored")
 }
 
 fn blame(folder: &Path, error: mage_model::Error) -> anyhow::Error {

@@ -105,13 +105,9 @@ fn a_recipe_reads_the_same_however_it_was_saved() {
 #[test]
 fn every_preset_starts() {
     let desk = Desk::new();
-    for preset in mage_games::GAMES.iter().map(|game| game.name()).chain([
-        "quick",
-        "quick-tutor",
-        "kuhn-tutor",
-        "tictactoe-tutor",
-        "kuhn-polish",
-    ]) {
+    let names = mage_games::GAMES.iter().map(|game| game.name()).chain(["quick"]);
+    let presets = names.flat_map(|name| [name.to_owned(), format!("{name}-tutor")]);
+    for preset in presets.chain(["kuhn-polish".to_owned()]) {
         desk.run(&format!("train {preset} --out {preset} --stop-after 1"));
         assert_eq!(desk.lines(&format!("{preset}/metrics.jsonl"))[0]["stage"], "warm_start");
     }
@@ -171,9 +167,7 @@ fn an_export_that_is_older_than_its_checkpoint_is_named() {
         desk.messages("eval --game kuhn --model run --hands 2 --trials 2")
             .contains("older than its checkpoint, which is at step 6")
     };
-    assert!(
-        !desk.messages("eval --game kuhn --model run --hands 2 --trials 2").contains("older")
-    );
+    assert!(!desk.messages("eval --game kuhn --model run --hands 2 --trials 2").contains("older"));
     copy(&desk.path("run"), &desk.path("later"));
     desk.run("train later/config.toml --out later");
     copy(&desk.path("later/checkpoint.safetensors"), &desk.path("run/checkpoint.safetensors"));

@@ -8,26 +8,38 @@ fn pass(world: &str, flags: &str) -> f64 {
     Desk::new().eval(&format!("--game {world} --trials 500 {flags}"))["pass_at_k"].as_f64().unwrap()
 }
 
-/// On fewer tasks than `docs/results.md` has. The seeds are fixed.
+/// On the tasks of `docs/results.md`. The seeds are fixed.
 #[test]
 fn the_shipped_agents_meet_their_targets() {
-    for world in ["sokoban", "household", "shop", "treasure", "tools"] {
-        let report = Desk::new().eval(&format!("--game {world} --trials 500"));
-        let agent = report["pass_at_k"].as_f64().unwrap();
-        let target = match report["ceiling"].as_f64() {
-            Some(best) => 0.9 * best,
-            None if world == "sokoban" => 0.6,
-            None => 0.9,
-        };
-        assert!(report["protocol"] == "retry" && agent >= target, "{report}");
-        assert!(agent - pass(world, "--method reflexion") >= 0.1, "{world}");
-        assert!(world == "sokoban" || agent - pass(world, "--intervene blank") >= 0.1, "{world}");
+    // The first three are the tutor-taught agents' figures, less two standard errors.
+    let targets = [
+        ("sokoban", 0.935),
+        ("household", 0.928),
+        ("shop", 0.995),
+        ("treasure", 0.85),
+        ("tools", 0.85),
+    ];
+    for (world, target) in targets {
+        let report = Desk::new().eval(&format!("--game {world} --trials 1000"));
+        assert!(report["protocol"] == "retry", "{report}");
+        assert!(report["pass_at_k"].as_f64() >= Some(target), "{report}");
     }
     for world in ["household", "shop"] {
         assert!(
             pass(world, "--split ood") >= 0.75 && pass(world, "--scripted random") < 0.15,
             "{world}"
         );
+    }
+}
+
+/// In the other worlds a demonstrator has taught the control nearly all that the agent knows.
+#[test]
+fn the_agents_that_no_script_taught_lead_the_control_through_their_notes() {
+    for world in ["treasure", "tools"] {
+        let control = Desk::new().control(world, "--trials 500")["pass_at_k"].as_f64().unwrap();
+        let others = [control, pass(world, "--intervene blank"), pass(world, "--intervene swap")];
+        let agent = pass(world, "");
+        assert!(others.iter().all(|other| agent - other >= 0.4), "{world}: {agent}, {others:?}");
     }
 }
 

@@ -244,8 +244,8 @@ fn bench(
         <p class="facing" role="status"><b>{whom}</b> ", with seed " {untrack(|| bout.replay()).luck.0} "." {state}</p>
         {(model.role == Role::Tutored).then(|| view! {
             <p class="hint tutored">
-                "This game is played by an earlier agent, which a script written for the game taught. "
-                "Press “New meta-episode” to meet the one that had no such help."
+                "This game is played by an earlier agent, whose notes a script written for the game taught. "
+                "Press “New meta-episode” to meet the present one."
             </p>
         })}
         {job.failure()}
