@@ -1,4 +1,4 @@
-"""Four small games whose floors and ceilings are known. Each tests one way of using a memory.
+"""Five small games whose floors and ceilings are known. Each tests one way of using a memory.
 
 Play one with `--game "bridge:python3 bridge/puzzles.py NAME"`.
 """
@@ -16,6 +16,7 @@ ANIMALS = ["owl", "fox", "hare", "toad"]
 FOODS = ["seeds", "berries", "clover", "worms"]
 LOCKERS = 12
 TRIES = 4
+SUSPECTS = ["cook", "maid", "groom", "vicar", "doctor"]
 FIELDS = ["north", "south", "east", "west", "upper", "lower"]
 SURVEY_COST = 0.5
 BELLS = ["low", "middle", "high"]
@@ -35,7 +36,10 @@ def feeding(reset: Reset) -> Episode:
 
 
 def lockers(reset: Reset) -> Episode:
-    """A search by elimination. Three episodes are just enough to open every locker."""
+    """A search by elimination. Three episodes are just enough to open every locker.
+
+    A player who always goes in the same order can use another player's notes as well as its own.
+    """
     doors = [f"open locker {number}" for number in range(1, LOCKERS + 1)]
     right, text = random.Random(reset.task).choice(doors), "My coat is in a locker."
     for _ in range(TRIES):
@@ -43,6 +47,17 @@ def lockers(reset: Reset) -> Episode:
             yield State("There it is.", reward=1.0, done=True)
         text = "Not in here."
     yield State(f"{text} The bell rings.", done=True)
+
+
+def alibis(reset: Reset) -> Episode:
+    """A search by elimination that only one's own notes can finish. The innocent were in pairs."""
+    thief, *innocent = random.Random(reset.task).sample(SUSPECTS, len(SUSPECTS))
+    action = yield State("The pearls are gone.", [f"accuse the {it}" for it in SUSPECTS])
+    accused = action.removeprefix("accuse the ")
+    if accused == thief:
+        yield State("A confession!", reward=1.0, done=True)
+    companion = innocent[innocent.index(accused) ^ 1]
+    yield State(f"The {companion} was with them all night.", done=True)
 
 
 def wells(reset: Reset) -> Episode:
@@ -93,6 +108,7 @@ class Puzzle:
 PUZZLES = {
     "feeding": Puzzle(feeding, 1 / len(FOODS), 1.0),
     "lockers": Puzzle(lockers, 1 - (1 - TRIES / LOCKERS) ** EPISODES, 1.0, solo=True),
+    "alibis": Puzzle(alibis, 1 - (1 - 1 / len(SUSPECTS)) ** EPISODES, 1.0, solo=True),
     "wells": Puzzle(wells, 1 / len(FIELDS), 1.0),
     "bells": Puzzle(bells, share_of_tune(0), share_of_tune(EPISODES - 1)),
 }

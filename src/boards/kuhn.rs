@@ -27,7 +27,7 @@ pub const LOOK: Look = Look {
         (Some("call"), "k", "Calls with K"),
     ],
     board,
-    studies: &["kuhn", "kuhn-aids", "two-games"],
+    studies: &["kuhn", "two-games"],
     paper: &[("Wins with MAGE, which it calls the ceiling", "65.6%")],
 };
 

@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use crate::tools::{self, Tools};
 
 const PAGE: &str = "docs/results.md";
-/// The page plays the controls in this file: for each game, that of its first row with `--control`.
+/// The page plays the controls in this file: for each game, that of its first row with `--control`
+/// and the shipped model.
 const CONTROLS: &str = "public/results/controls.json";
 /// A table lies between a line `<!-- eval FLAGS -->`, the same with `pass` or `pair`, or
 /// `<!-- study NAME/TABLE -->`, and this one.
@@ -66,7 +67,7 @@ pub fn run(games: &[&str]) -> Result<()> {
                 (cells.next(), cells.next().filter(|cell| cell.starts_with('`')))
             {
                 let report = measure(&mage, &format!("{common} {}", flags.trim_matches('`')))?;
-                if flags.contains("--control") {
+                if flags.contains("--control") && !flags.contains("--model") {
                     let control =
                         json!({ "temperature": report["temperature"], "plan": report["plan"] });
                     let game = report["game"].as_str().unwrap_or_default();
