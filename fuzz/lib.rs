@@ -12,7 +12,7 @@ pub fn play_file(game: &dyn Game, bytes: &[u8]) {
     let file = Opponent::File { name: "file".into(), text: mage_core::decode_text(bytes) };
     let rules = Rules { episodes: 1, protocol: game.default_protocol(), ..Rules::default() };
     match Replay::new(game, Some(file), rules, Seat::First, Seed(0)).start(game) {
-        Ok(mut meta) => play_out(&mut meta, &mut Uniform(Seed(0).dice())).unwrap(),
+        Ok(mut meta) => play_out(&mut meta, &mut Uniform(Seed(0).rng())).unwrap(),
         Err(error) => assert!(error.to_string().starts_with("file"), "{error}"),
     }
 }

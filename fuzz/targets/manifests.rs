@@ -3,7 +3,7 @@
 
 use std::{borrow::Cow, sync::LazyLock};
 
-use mage_model::{Config, Error, Files, Folder, Weights};
+use mage_model::{Config, Error, Files, SavedModel, Weights};
 
 const CONFIG: &[u8] = include_bytes!("../../samples/run/int8/mage/config.json");
 
@@ -16,7 +16,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         assert_eq!(Weights::from_bytes(&SHAPE, &weights.to_bytes(&SHAPE)), Ok(weights));
     }
     // The tokenizer is asked for next, and its parser is not ours.
-    let read = Folder::read(|name| match name {
+    let read = SavedModel::read(|name| match name {
         Files::CONFIG => Ok::<_, Error>(Some(Cow::from(CONFIG))),
         Files::MANIFEST => Ok(Some(Cow::from(bytes))),
         _ => Ok(None),

@@ -38,7 +38,7 @@ const TASKS: usize = 200;
 
 /// Of random play. It counts the making of each task, and the text of each step and of its legal moves.
 fn steps_per_second(game: &dyn Game) -> f64 {
-    let (population, mut dice) = (game.default_population(), Seed(0).dice());
+    let (population, mut rng) = (game.default_population(), Seed(0).rng());
     let (started, mut steps) = (Instant::now(), 0);
     for seed in (0..TASKS).map(|task| Seed(0).nth(task)) {
         let task = population.draw(seed, Split::Train);
@@ -48,7 +48,7 @@ fn steps_per_second(game: &dyn Game) -> f64 {
             let mut environment = task.start(setup);
             while environment.turn() != Turn::Over {
                 steps += usize::from(!environment.is_typing());
-                environment.play(dice.below(environment.legal().len()));
+                environment.play(rng.below(environment.legal().len()));
             }
         }
     }

@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use anyhow::Result;
 use burn::tensor::{DType, Device};
 use mage_core::choice;
-use mage_learn::train::Fleet;
+use mage_learn::train::DeviceGroup;
 use mage_model::{Config, Precision};
 
 use crate::refuse;
@@ -117,7 +117,7 @@ pub fn open_in(name: DeviceName, precision: Precision) -> Result<Device> {
 }
 
 /// There is at least one name.
-pub fn fleet(names: &[DeviceName], precision: Precision) -> Result<Fleet> {
+pub fn fleet(names: &[DeviceName], precision: Precision) -> Result<DeviceGroup> {
     let gpu = |name: &DeviceName| {
         (name.kind != Kind::Cpu).then_some((name.kind, name.index.unwrap_or(0)))
     };
@@ -132,7 +132,7 @@ pub fn fleet(names: &[DeviceName], precision: Precision) -> Result<Fleet> {
     }
     let devices = names.iter().map(|&name| open_in(name, precision));
     let mut devices = devices.collect::<Result<Vec<_>>>()?;
-    let fleet = Fleet::new(devices.remove(0), devices).in_precision(precision);
+    let fleet = DeviceGroup::new(devices.remove(0), devices).in_precision(precision);
     Ok(if names.iter().all(|name| name.kind == Kind::Cuda) {
         fleet.with_collectives()
     } else {

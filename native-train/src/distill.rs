@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, Result};
 use mage_core::{Method, Teacher};
 use mage_learn::{
-    train::{Lessons, Origin, Recipe},
+    train::{DistillationData, Initialisation, Recipe},
     writes_generic_notes,
 };
 use serde_json::{Value, json};
@@ -88,14 +88,14 @@ pub async fn run(mut args: Args) -> Result<()> {
         "transcripts": args.transcripts,
     });
     claim(&args.out, &folder, &identity)?;
-    let mut lessons = Lessons::new(game, &recipe, &recipe::opponents(&recipe)?)?;
+    let mut lessons = DistillationData::new(game, &recipe, &recipe::opponents(&recipe)?)?;
     let taught =
         gather(&teacher, &mut lessons, &args.out.join(LESSONS), args.transcripts as usize).await;
     teacher.counts().inspect(|counts| eprintln!("{counts}"));
     taught?;
     drop(teacher);
 
-    let mut origin = Origin::default();
+    let mut origin = Initialisation::default();
     origin.lessons = Some(lessons);
     train::carry_on(recipe, origin, fleet, folder, args.pace).await
 }
@@ -118,7 +118,12 @@ fn claim(out: &Path, folder: &RunFolder, identity: &Value) -> Result<()> {
 
 /// Reads what the teacher has played, and has it play the rest. Each batch is saved at once, since an
 /// endpoint's answers may have been paid for.
-async fn gather(teacher: &Agent, lessons: &mut Lessons, path: &Path, wanted: usize) -> Result<()> {
+async fn gather(
+    teacher: &Agent,
+    lessons: &mut DistillationData,
+    path: &Path,
+    wanted: usize,
+) -> Result<()> {
     let file = File::options().create(true).read(true).append(true).open(path);
     let mut file = file.map_err(|error| cannot("write", path, error))?;
     let (mut reader, mut line, mut whole) = (BufReader::new(&file), Vec::new(), 0);

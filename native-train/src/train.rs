@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Result, anyhow};
 use burn::tensor::Device;
 use mage_core::Teacher;
-use mage_learn::train::{Fleet, Origin, Progress, Recipe, Stage, Trainer};
+use mage_learn::train::{DeviceGroup, Initialisation, Progress, Recipe, Stage, Trainer};
 use mage_model::Config;
 use serde::Serialize;
 
@@ -144,13 +144,13 @@ pub async fn train(recipe: Recipe, out: &Path, machine: &Machine, pace: Pace) ->
         models::require_game(&base, source.path(), game.name()).map(|()| base)
     };
     let base = source.map(read).transpose()?;
-    let mut origin = Origin::default();
+    let mut origin = Initialisation::default();
     origin.base = base;
     carry_on(recipe.clone(), origin, fleet, RunFolder::open(out, &recipe)?, pace).await
 }
 
 /// Whether the model to be trained is, or will be, a tutor's pupil.
-fn is_tutored(recipe: &Recipe, origin: &Origin) -> bool {
+fn is_tutored(recipe: &Recipe, origin: &Initialisation) -> bool {
     let by_recipe = recipe.warm_start.teacher() == Teacher::Tutor;
     origin.base.as_ref().map_or(by_recipe, |base| games::is_tutored(&base.tokenizer))
 }
@@ -158,8 +158,8 @@ fn is_tutored(recipe: &Recipe, origin: &Origin) -> bool {
 /// From the folder's checkpoint, if it has one.
 pub async fn carry_on(
     recipe: Recipe,
-    origin: Origin<'_>,
-    fleet: Fleet,
+    origin: Initialisation<'_>,
+    fleet: DeviceGroup,
     mut folder: RunFolder,
     pace: Pace,
 ) -> Result<()> {

@@ -138,7 +138,8 @@ fn ledger_row(run: Run, round: usize, spectator: bool) -> AnyView {
         let chips = hand.payoff(seat).map(f64::from);
         let open = spectator || chips.is_some();
         let made = hand.moves().enumerate().filter(|(_, (by, _))| *by == seat).zip(&moves);
-        let bars = made.map(|((at, _), record)| odds(choices(hand.moves().take(at)), record));
+        let bars =
+            made.map(|((at, _), record)| probabilities(choices(hand.moves().take(at)), record));
         view! {
             <td>{small_card(open.then(|| hand.card(seat)))}</td>
             <td>{small_card(Some(hand.card(seat.other())))}</td>
@@ -156,7 +157,7 @@ fn small_card(card: Option<Card>) -> AnyView {
 }
 
 /// The move that was drawn, and the chance that it had.
-fn odds(choices: [Move; 2], record: &MoveRecord) -> AnyView {
+fn probabilities(choices: [Move; 2], record: &MoveRecord) -> AnyView {
     // A script's moves, in a transcript, have none.
     if record.probabilities.is_empty() {
         return choices[record.action].verb().into_any();

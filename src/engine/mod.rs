@@ -231,12 +231,12 @@ impl Engine {
         request!(self, model, Bounds { game: model.game.to_owned(), evaluation } => Bounds)
     }
 
-    pub async fn odds(
+    pub async fn probabilities(
         self,
         model: ModelId,
         questions: Vec<Question>,
     ) -> Result<Vec<Vec<f64>>, String> {
-        request!(self, model, Odds { model: model.path(), questions } => Odds)
+        request!(self, model, Probabilities { model: model.path(), questions } => Probabilities)
     }
 
     pub async fn examine(

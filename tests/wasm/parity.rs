@@ -3,7 +3,7 @@
 //! and once with `webgpu`.
 
 use burn::tensor::Device;
-use mage_model::{Error, Files, Folder};
+use mage_model::{Error, Files, SavedModel};
 use wasm_bindgen_test::{console_log, wasm_bindgen_test, wasm_bindgen_test_configure};
 
 wasm_bindgen_test_configure!(run_in_dedicated_worker);
@@ -28,7 +28,7 @@ async fn device() -> Device {
 
 macro_rules! shipped {
     ($game:literal) => {
-        Folder::from_files(&shipped!(files $game)).unwrap()
+        SavedModel::from_files(&shipped!(files $game)).unwrap()
     };
     (files $game:literal) => {
         Files {
@@ -43,7 +43,7 @@ macro_rules! shipped {
     };
 }
 
-async fn check(folder: Folder) {
+async fn check(folder: SavedModel) {
     assert!(folder.weights.is_int8());
     let model = folder.load(&device().await);
     assert_eq!(model.decoder.is_on_cpu(), !ON_GPU);
@@ -85,10 +85,10 @@ async fn the_light_tokenizer_is_hugging_face_s() {
         shipped!(files "treasure"),
         shipped!(files "tools"),
     ];
-    let mut dice = mage_core::Seed(0).dice();
+    let mut rng = mage_core::Seed(0).rng();
     for files in all {
         let light = files.load_light().await.unwrap().tokenizer;
-        let full = Folder::from_files(&files).unwrap().tokenizer;
+        let full = SavedModel::from_files(&files).unwrap().tokenizer;
         assert_eq!(light.size(), full.size());
         let spell = |token: usize| full.spell(token as u32).unwrap();
         (0..full.size())
@@ -96,9 +96,9 @@ async fn the_light_tokenizer_is_hugging_face_s() {
         let mut texts: Vec<_> =
             odd.iter().map(|sign| format!(" They bet into my {sign}.")).collect();
         for _ in 0..300 {
-            let piece = |_| match (dice.below(4), spell(dice.below(full.size()))) {
-                (0, _) => odd[dice.below(odd.len())].to_owned(),
-                (1, phrase) => phrase.chars().skip(dice.below(4)).collect(),
+            let piece = |_| match (rng.below(4), spell(rng.below(full.size()))) {
+                (0, _) => odd[rng.below(odd.len())].to_owned(),
+                (1, phrase) => phrase.chars().skip(rng.below(4)).collect(),
                 (_, phrase) => phrase,
             };
             texts.push((0..8).map(piece).collect());

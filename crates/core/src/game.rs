@@ -5,7 +5,7 @@ use std::{any::Any, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Demonstrator, Dice, Seed, TutorScript, UnknownChoice, choice};
+use crate::{Demonstrator, Rng, Seed, TutorScript, UnknownChoice, choice};
 
 choice! {
     pub enum Seat as "seat" { First = "first", Second = "second" }
@@ -276,25 +276,25 @@ pub trait Environment: Any + Send + Sync {
         self.tutor().map_or(Verdict::Malformed, |tutor| tutor.check_note(reflection))
     }
     #[doc(hidden)]
-    fn tutor_move(&self, notes: &[&str], dice: &mut Dice) -> usize {
+    fn tutor_move(&self, notes: &[&str], rng: &mut Rng) -> usize {
         match self.tutor() {
-            Some(tutor) => tutor.draw_moves(notes, dice, 1)[0],
-            None => dice.below(self.legal().len()),
+            Some(tutor) => tutor.draw_moves(notes, rng, 1)[0],
+            None => rng.below(self.legal().len()),
         }
     }
     #[doc(hidden)]
-    fn tutor_moves(&self, notes: &[&str], dice: &mut Dice, count: usize) -> Vec<usize> {
+    fn tutor_moves(&self, notes: &[&str], rng: &mut Rng, count: usize) -> Vec<usize> {
         match self.tutor() {
-            Some(tutor) => tutor.draw_moves(notes, dice, count),
-            None => (0..count).map(|_| self.tutor_move(notes, dice)).collect(),
+            Some(tutor) => tutor.draw_moves(notes, rng, count),
+            None => (0..count).map(|_| self.tutor_move(notes, rng)).collect(),
         }
     }
     #[doc(hidden)]
-    fn tutor_typing(&self, dice: &mut Dice) -> String {
-        self.tutor().map(|tutor| tutor.draw_typed_move(dice)).unwrap_or_default()
+    fn tutor_typing(&self, rng: &mut Rng) -> String {
+        self.tutor().map(|tutor| tutor.draw_typed_move(rng)).unwrap_or_default()
     }
     #[doc(hidden)]
-    fn tutor_reflection(&self, notes: &[&str], dice: &mut Dice) -> String {
-        self.tutor().map(|tutor| tutor.draw_note(notes, dice)).unwrap_or_default()
+    fn tutor_reflection(&self, notes: &[&str], rng: &mut Rng) -> String {
+        self.tutor().map(|tutor| tutor.draw_note(notes, rng)).unwrap_or_default()
     }
 }

@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Examination {
     pub prompt: Vec<String>,
-    pub answer: Vec<TokenOdds>,
+    pub answer: Vec<TokenProbability>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct TokenOdds {
+pub struct TokenProbability {
     pub text: String,
     /// With which it is sampled: at the model's temperature and, in a move, among the legal tokens.
     pub chance: f64,

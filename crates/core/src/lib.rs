@@ -17,6 +17,7 @@
 mod archive;
 pub mod bonus;
 mod choice;
+mod compat;
 pub mod credit;
 mod dialogue;
 mod game;
@@ -35,18 +36,19 @@ mod transcript;
 
 pub use archive::Archive;
 pub use choice::UnknownChoice;
+pub use compat::*;
 pub use dialogue::{Dialogue, Reply};
 pub use game::{
     Bounds, Environment, Game, InputError, Opponent, OpponentInfo, PolicyTable, Population,
     Protocol, Seat, Seats, Setup, Split, Tabular, Task, Turn, Verdict,
 };
-pub use inspection::{Examination, Phrase, Reading, TokenOdds};
+pub use inspection::{Examination, Phrase, Reading, TokenProbability};
 pub use memory::{MemoryEntry, MemoryMode, Prompt};
 pub use meta_episode::{Answer, MetaEpisode, MoveContext, OutOfTurn, Question, Rules, Want};
 pub use method::Method;
 pub use policy::{Policy, Tutor, Uniform, play_out};
 pub use record::{EpisodeRecord, MoveRecord, Reflection};
-pub use seed::{Dice, Seed};
+pub use seed::{Rng, Seed};
 pub use teacher::{Demonstrator, GenericTeacher, Teacher, TutorScript};
 pub use text::decode_text;
 pub use transcript::{Replay, Transcript, retrace};

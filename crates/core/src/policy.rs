@@ -1,7 +1,7 @@
 //! Scripted players of the agent's seat. They answer at once; the model answers in batches and
 //! asynchronously, so it has its own driver.
 
-use crate::{Dice, MetaEpisode, OutOfTurn, Want};
+use crate::{MetaEpisode, OutOfTurn, Rng, Want};
 
 pub trait Policy {
     /// An index into `legal`.
@@ -30,7 +30,7 @@ pub fn play_out(meta: &mut MetaEpisode, policy: &mut impl Policy) -> Result<(), 
 }
 
 /// Moves at random and has nothing to say.
-pub struct Uniform(pub Dice);
+pub struct Uniform(pub Rng);
 
 impl Policy for Uniform {
     fn choose(&mut self, _: &MetaEpisode, legal: &[String]) -> usize {
@@ -43,7 +43,7 @@ impl Policy for Uniform {
 }
 
 /// The player of the game's own [`TutorScript`](crate::TutorScript).
-pub struct Tutor(pub Dice);
+pub struct Tutor(pub Rng);
 
 impl Tutor {
     /// So many independent draws of its move.

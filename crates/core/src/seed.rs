@@ -1,6 +1,6 @@
 //! Named, portable random streams.
 
-use rand::{Rng, SeedableRng};
+use rand::{Rng as _, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 
@@ -18,8 +18,8 @@ impl Seed {
         self.mix(index as u64)
     }
 
-    pub fn dice(self) -> Dice {
-        Dice(ChaCha8Rng::seed_from_u64(self.0))
+    pub fn rng(self) -> Rng {
+        Rng(ChaCha8Rng::seed_from_u64(self.0))
     }
 
     fn mix(self, value: u64) -> Self {
@@ -37,9 +37,9 @@ fn split_mix(state: u64) -> u64 {
 /// One stream. Every draw is defined on ChaCha's raw output, because `rand`'s distributions may
 /// change between its releases and a seed must keep its deals.
 #[derive(Debug, Clone)]
-pub struct Dice(ChaCha8Rng);
+pub struct Rng(ChaCha8Rng);
 
-impl Dice {
+impl Rng {
     /// Uniform in [0, 1).
     pub fn unit(&mut self) -> f64 {
         (self.0.next_u64() >> 11) as f64 / (1u64 << 53) as f64
@@ -98,10 +98,10 @@ mod tests {
 
     #[test]
     fn weighted_draws_follow_their_weights() {
-        let mut dice = Seed(1).dice();
+        let mut rng = Seed(1).rng();
         let mut counts = [0i32; 4];
         for _ in 0..40_000 {
-            counts[dice.weighted(&[0.0, 1.0, 3.0, 0.0])] += 1;
+            counts[rng.weighted(&[0.0, 1.0, 3.0, 0.0])] += 1;
         }
         assert_eq!((counts[0], counts[3]), (0, 0));
         assert!((counts[1] - 10_000).abs() < 350, "{counts:?}");

@@ -1,7 +1,7 @@
 //! The scripted players that a warm start can imitate.
 
 use crate::{
-    Dice, MetaEpisode, Policy, Verdict, choice,
+    MetaEpisode, Policy, Rng, Verdict, choice,
     note::{Continuation, NoteGrammar},
 };
 
@@ -35,12 +35,12 @@ pub trait TutorScript {
     /// Checks a note in the tutor's own grammar, once the episode is over.
     fn check_note(&self, note: &str) -> Verdict;
     /// So many independent draws of its move.
-    fn draw_moves(&self, notes: &[&str], dice: &mut Dice, count: usize) -> Vec<usize>;
+    fn draw_moves(&self, notes: &[&str], rng: &mut Rng, count: usize) -> Vec<usize>;
     /// Its move, when that is free text.
-    fn draw_typed_move(&self, _dice: &mut Dice) -> String {
+    fn draw_typed_move(&self, _rng: &mut Rng) -> String {
         String::new()
     }
-    fn draw_note(&self, notes: &[&str], dice: &mut Dice) -> String;
+    fn draw_note(&self, notes: &[&str], rng: &mut Rng) -> String;
 }
 
 /// The most words that the generic teacher types.
@@ -49,19 +49,19 @@ const MOST_TYPED_WORDS: usize = 4;
 /// The teacher of every game. It quotes its episode, draws a plan by lot, and always keeps that plan.
 /// Among the moves that agree with the plan, it chooses at random.
 pub struct GenericTeacher {
-    dice: Dice,
+    rng: Rng,
     uses_demonstrator: bool,
 }
 
 impl GenericTeacher {
-    pub fn new(dice: Dice) -> Self {
-        Self { dice, uses_demonstrator: false }
+    pub fn new(rng: Rng) -> Self {
+        Self { rng, uses_demonstrator: false }
     }
 
     /// It makes the best-ranked moves of the game's [`Demonstrator`] that agree with its plan. Its
     /// plans have no rules, since a move drawn by lot would spoil the demonstration.
-    pub fn with_demonstrator(dice: Dice) -> Self {
-        Self { dice, uses_demonstrator: true }
+    pub fn with_demonstrator(rng: Rng) -> Self {
+        Self { rng, uses_demonstrator: true }
     }
 
     /// The indices of the legal moves that it chooses among, each as likely as any other.
@@ -104,7 +104,7 @@ impl GenericTeacher {
             if pieces.is_empty() {
                 return note.trim_start().to_owned();
             }
-            let drawn = self.dice.weighted(&Vec::from_iter(pieces.iter().map(|it| it.weight)));
+            let drawn = self.rng.weighted(&Vec::from_iter(pieces.iter().map(|it| it.weight)));
             visit(&pieces, drawn);
             note += &pieces[drawn].text;
             grammar.advance(&pieces[drawn]);
@@ -115,7 +115,7 @@ impl GenericTeacher {
 impl Policy for GenericTeacher {
     fn choose(&mut self, meta: &MetaEpisode, legal: &[String]) -> usize {
         let candidates = self.candidates(meta, legal);
-        self.dice.pick(&candidates)
+        self.rng.pick(&candidates)
     }
 
     fn reflect(&mut self, meta: &MetaEpisode) -> String {
@@ -129,8 +129,8 @@ impl Policy for GenericTeacher {
             let text = meta.environment().text().concat();
             let words = text.split(|sign: char| !sign.is_alphanumeric());
             let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
-            let from = &words[self.dice.below(words.len())..];
-            Some(from[..from.len().min(1 + self.dice.below(MOST_TYPED_WORDS))].join(" "))
+            let from = &words[self.rng.below(words.len())..];
+            Some(from[..from.len().min(1 + self.rng.below(MOST_TYPED_WORDS))].join(" "))
         })
     }
 }

@@ -17,10 +17,10 @@ fn moments_are_the_textbook_ones_however_they_are_split() {
 
 #[test]
 fn an_episode_is_scored_over_the_trials_that_played_it() {
-    let episode = |reward, odds: &[f64], verdict: Option<Verdict>| EpisodeRecord {
+    let episode = |reward, probabilities: &[f64], verdict: Option<Verdict>| EpisodeRecord {
         moves: vec![MoveRecord {
-            action: odds.len(),
-            probabilities: odds.to_vec(),
+            action: probabilities.len(),
+            probabilities: probabilities.to_vec(),
             ..MoveRecord::default()
         }],
         round_rewards: vec![reward],

@@ -8,7 +8,7 @@
 //! let (game, opponent) = (mage_games::game("kuhn")?, Opponent::Named("aggressive".into()));
 //! let setup = Replay::new(game, Some(opponent), Rules::default(), Seat::First, Seed(1));
 //! let mut meta = setup.start(game)?;
-//! play_out(&mut meta, &mut Tutor(Seed(2).dice()))?;
+//! play_out(&mut meta, &mut Tutor(Seed(2).rng()))?;
 //! assert_eq!(meta.records().iter().flat_map(|episode| &episode.reflection).count(), 2);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```

@@ -1,6 +1,6 @@
 //! A weighted pool of one game's kinds of opponent.
 
-use mage_core::{Dice, Game, InputError, Opponent, UnknownChoice};
+use mage_core::{Game, InputError, Opponent, Rng, UnknownChoice};
 
 pub(crate) struct Pool<K> {
     kinds: Vec<K>,
@@ -42,8 +42,8 @@ impl<K> Pool<K> {
         Ok(pool)
     }
 
-    pub fn draw(&self, dice: &mut Dice) -> &K {
-        &self.kinds[dice.weighted(&self.weights)]
+    pub fn draw(&self, rng: &mut Rng) -> &K {
+        &self.kinds[rng.weighted(&self.weights)]
     }
 
     pub fn members(&self) -> impl Iterator<Item = (&K, f64)> {

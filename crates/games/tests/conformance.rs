@@ -32,7 +32,7 @@ fn played(mut meta: MetaEpisode, mut policy: impl Policy) -> MetaEpisode {
 #[test]
 fn moves_are_distinct_and_the_text_only_grows() {
     each_case(Rules { episodes: 1, ..Rules::default() }, |start, seed| {
-        let (mut meta, mut dice) = (start(), seed.dice());
+        let (mut meta, mut rng) = (start(), seed.rng());
         while meta.environment().turn() != Turn::Over {
             let (legal, before) = (meta.environment().legal(), meta.environment().text().to_vec());
             let lines = meta.environment().opponent_text();
@@ -41,7 +41,7 @@ fn moves_are_distinct_and_the_text_only_grows() {
                     .iter()
                     .all(|one| legal.iter().filter(|other| other.starts_with(one)).count() == 1)
             );
-            let action = dice.below(legal.len());
+            let action = rng.below(legal.len());
             if meta.environment().turn() == Turn::Agent {
                 meta.answer(Answer::Move { action, probabilities: vec![] }).unwrap();
                 assert_eq!(meta.environment().text()[before.len()], legal[action]);
@@ -58,7 +58,7 @@ fn moves_are_distinct_and_the_text_only_grows() {
 #[test]
 fn a_seed_decides_everything() {
     each_case(Rules::default(), |start, seed| {
-        let [one, another] = [(); 2].map(|()| played(start(), GenericTeacher::new(seed.dice())));
+        let [one, another] = [(); 2].map(|()| played(start(), GenericTeacher::new(seed.rng())));
         assert_eq!(one.records(), another.records());
     });
 }
@@ -68,7 +68,7 @@ fn the_generic_teacher_quotes_truly_and_keeps_its_plans() {
     let mut plans = PlanTally::default();
     for teacher in [GenericTeacher::new, GenericTeacher::with_demonstrator] {
         each_case(Rules::default(), |start, seed| {
-            let meta = played(start(), teacher(seed.dice()));
+            let meta = played(start(), teacher(seed.rng()));
             for (record, environment) in meta.records()[..2].iter().zip(meta.environments()) {
                 let Reflection { text, verdict } = record.reflection.as_ref().unwrap();
                 assert_eq!(*verdict, Verdict::True, "{text}");
@@ -89,7 +89,7 @@ fn a_demonstrator_is_not_moved_by_a_note() {
     let note = MemoryEntry { history: vec![], reflection: Some("It is in drawer 1.".into()) };
     each_case(Rules { episodes: 2, ..Rules::default() }, |start, seed| {
         let texts = [vec![], vec![note.clone()]].map(|memory| {
-            let teacher = GenericTeacher::with_demonstrator(seed.dice());
+            let teacher = GenericTeacher::with_demonstrator(seed.rng());
             played(start().with_memory(memory), teacher).records()[1].text.clone()
         });
         assert_eq!(texts[0], texts[1]);
@@ -102,7 +102,7 @@ fn the_tutor_tells_the_truth_and_half_a_note_is_malformed() {
         if start().environment().tutor().is_none() {
             return;
         }
-        let meta = played(start(), Tutor(seed.dice()));
+        let meta = played(start(), Tutor(seed.rng()));
         assert_eq!(
             meta.records().iter().map(|record| record.reflection.is_some()).collect::<Vec<_>>(),
             [true, true, false]
@@ -128,8 +128,7 @@ fn a_game_that_lists_its_phrases_says_nothing_else() {
             let start = || {
                 MetaEpisode::new(population.draw(seed, split), Rules::default(), Seat::First, seed)
             };
-            let metas =
-                [played(start(), Tutor(seed.dice())), played(start(), Uniform(seed.dice()))];
+            let metas = [played(start(), Tutor(seed.rng())), played(start(), Uniform(seed.rng()))];
             let episodes =
                 metas.iter().flat_map(|meta| meta.environments()).flat_map(|e| e.text().to_vec());
             let notes = metas[0].memory().iter().flat_map(|entry| &entry.reflection);
@@ -177,7 +176,7 @@ fn a_wrong_answer_is_refused_and_changes_nothing() {
 #[test]
 fn retry_stops_at_the_first_win() {
     each_case(Rules { protocol: Protocol::Retry, ..Rules::default() }, |start, seed| {
-        let meta = played(start(), Uniform(seed.dice()));
+        let meta = played(start(), Uniform(seed.rng()));
         let first_win = meta.environments().iter().position(|episode| episode.is_won());
         assert!(first_win.is_none_or(|episode| meta.records()[episode].reward() > 0.0));
         assert_eq!(meta.records().len(), first_win.map_or(3, |episode| episode + 1));
@@ -188,7 +187,7 @@ fn retry_stops_at_the_first_win() {
 fn the_prompt_holds_what_the_memory_mode_says_and_no_more() {
     for &memory in MemoryMode::ALL {
         each_case(Rules { episodes: 2, memory, ..Rules::default() }, |start, seed| {
-            let meta = played(start(), GenericTeacher::new(seed.dice()));
+            let meta = played(start(), GenericTeacher::new(seed.rng()));
             let history = meta.environments()[0].text().concat();
             let note =
                 || format!("\nNote: {}", meta.records()[0].reflection.as_ref().unwrap().text);
@@ -210,11 +209,11 @@ fn an_intervention_replaces_what_the_agent_wrote() {
         let implanted = start().with_memory(vec![entry("One."), entry("Two."), entry("Three.")]);
         assert_eq!(implanted.memory(), []);
         assert_eq!(
-            played(implanted, GenericTeacher::new(seed.dice())).memory(),
+            played(implanted, GenericTeacher::new(seed.rng())).memory(),
             [entry("One."), entry("Two.")]
         );
         assert_eq!(
-            played(start().with_memory(vec![]), GenericTeacher::new(seed.dice())).memory(),
+            played(start().with_memory(vec![]), GenericTeacher::new(seed.rng())).memory(),
             []
         );
     });
@@ -230,7 +229,7 @@ fn an_archive_adds_one_note_before_the_latest() {
         };
         let meta = start().with_archive(archive.clone().into());
         assert_eq!(notes(&meta), ["An old note."]);
-        let meta = played(meta, GenericTeacher::new(seed.dice()));
+        let meta = played(meta, GenericTeacher::new(seed.rng()));
         let own = |episode: usize| meta.records()[episode].reflection.clone().unwrap().text;
         assert_eq!(notes(&meta), [own(0), "An old note.".into(), own(1)]);
     });

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use mage_core::{
-    Answer, Dice, Environment, MetaEpisode, Opponent, Policy, Rules, Seat, Seed, Setup, Split,
-    Task, Turn, Tutor, Verdict, Want, metrics::PlanTally, note::NoteGrammar, play_out,
+    Answer, Environment, MetaEpisode, Opponent, Policy, Rng, Rules, Seat, Seed, Setup, Split, Task,
+    Turn, Tutor, Verdict, Want, metrics::PlanTally, note::NoteGrammar, play_out,
 };
 
 const LOST: &str =
@@ -169,11 +169,11 @@ impl Environment for Released {
         if reflection == "Say yes." { Verdict::True } else { Verdict::Malformed }
     }
 
-    fn tutor_move(&self, notes: &[&str], _: &mut Dice) -> usize {
+    fn tutor_move(&self, notes: &[&str], _: &mut Rng) -> usize {
         usize::from(notes.contains(&"Say yes."))
     }
 
-    fn tutor_reflection(&self, _: &[&str], _: &mut Dice) -> String {
+    fn tutor_reflection(&self, _: &[&str], _: &mut Rng) -> String {
         "Say yes.".into()
     }
 }
@@ -182,7 +182,7 @@ impl Environment for Released {
 fn a_tutor_that_was_written_for_version_0_1_still_teaches() {
     let mut meta =
         MetaEpisode::new(Arc::new(Released(vec![])), Rules::default(), Seat::First, Seed(0));
-    let mut tutor = Tutor(Seed(0).dice());
+    let mut tutor = Tutor(Seed(0).rng());
     assert_eq!(tutor.choose(&meta, &[]), 0);
     play_out(&mut meta, &mut tutor).unwrap();
     assert_eq!(meta.records()[2].text, "Yes.");

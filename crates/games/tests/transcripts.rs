@@ -12,7 +12,7 @@ fn played(game: &dyn Game, index: usize) -> (MetaEpisode, Transcript) {
     let luck = Seed(u64::MAX - index as u64);
     let replay = Replay::new(game, Some(opponent), Rules::default(), Seats::Both.nth(index), luck);
     let mut meta = replay.start(game).unwrap();
-    play_out(&mut meta, &mut Tutor(luck.dice())).unwrap();
+    play_out(&mut meta, &mut Tutor(luck.rng())).unwrap();
     let json = serde_json::to_string(&Transcript::of(index, &meta, Some(replay))).unwrap();
     (meta, serde_json::from_str(&json).unwrap())
 }
@@ -60,7 +60,7 @@ fn a_note_that_is_rewritten_changes_the_memory_and_neither_the_record_nor_the_lu
 fn a_game_against_a_person_comes_back_from_any_moment() {
     for game in &GAMES[..2] {
         let replay = Replay::new(*game, None, Rules::default(), Seats::Both.nth(1), Seed(3));
-        let (mut meta, mut tutor) = (replay.start(*game).unwrap(), Tutor(Seed(4).dice()));
+        let (mut meta, mut tutor) = (replay.start(*game).unwrap(), Tutor(Seed(4).rng()));
         loop {
             let transcript = Transcript::of(0, &meta, Some(replay.clone()));
             let again = transcript.retrace(*game, |_, _| {}).unwrap();

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use mage_core::{
-    Dice, Game, GenericTeacher, MemoryMode, MetaEpisode, Policy, Split, Tutor,
+    Game, GenericTeacher, MemoryMode, MetaEpisode, Policy, Rng, Split, Tutor,
     metrics::{Evaluation, Tally},
     note::{Habit, MOST_RULES, Note, Plan, Rule, before_last_sentence},
 };
@@ -137,7 +137,7 @@ impl Search {
     }
 
     fn score(&self, plan: &Plan) -> Result<f64> {
-        let player = |dice: Dice| Follower { teacher: GenericTeacher::new(dice), plan };
+        let player = |rng: Rng| Follower { teacher: GenericTeacher::new(rng), plan };
         Ok(objective(&self.evaluator.play_scripted(player, 0..self.trials)?))
     }
 }

@@ -13,14 +13,14 @@ pub async fn decode(
     length: usize,
     temperature: f64,
 ) -> Result<Vec<Token>> {
-    let (mut session, mut dice) = (Session::new(&model.decoder), Seed(0).dice());
+    let (mut session, mut rng) = (Session::new(&model.decoder), Seed(0).rng());
     let mut ends: Vec<_> = firsts.iter().map(|&token| session.tree().child(None, token)).collect();
     let (mut logits, mut tokens) = (Vec::new(), Vec::with_capacity(firsts.len() * length));
     for _ in 0..length {
         session.write_logits(&ends, &mut logits).await?;
         for (end, row) in ends.iter_mut().zip(logits.chunks_mut(model.decoder.config().vocab_size))
         {
-            let (token, _) = draw(&mut row[..model.tokenizer.size()], temperature, &mut dice);
+            let (token, _) = draw(&mut row[..model.tokenizer.size()], temperature, &mut rng);
             *end = session.tree().child(Some(*end), token);
             tokens.push(token);
         }

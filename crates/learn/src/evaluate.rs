@@ -9,15 +9,15 @@ use std::{
 };
 
 use mage_core::{
-    Archive, Bounds, Dice, Game, InputError, MemoryEntry, MemoryMode, MetaEpisode, Opponent,
-    Policy, Population, Protocol, Replay, Seed, Task,
+    Archive, Bounds, Game, InputError, MemoryEntry, MemoryMode, MetaEpisode, Opponent, Policy,
+    Population, Protocol, Replay, Rng, Seed, Task,
     metrics::{Evaluation, Intervention},
     play_out,
 };
 use mage_model::Model;
 
 use crate::{
-    Error, Respondent, Result,
+    Error, RemotePolicy, Result,
     respondent::Player,
     rollout::{Rollout, session_size},
     spread::spread,
@@ -97,7 +97,7 @@ impl Evaluator {
     /// The same trials, with a model that runs elsewhere.
     pub async fn play_with(
         &self,
-        respondent: &dyn Respondent,
+        respondent: &dyn RemotePolicy,
         trials: Range<usize>,
     ) -> Result<Vec<MetaEpisode>> {
         self.play_as(Player::Other(respondent), trials).await
@@ -119,7 +119,7 @@ impl Evaluator {
     /// The same trials, with a scripted player in the agent's seat. Its memory can only be blanked.
     pub fn play_scripted<P: Policy>(
         &self,
-        player: impl Fn(Dice) -> P,
+        player: impl Fn(Rng) -> P,
         trials: Range<usize>,
     ) -> Result<Vec<MetaEpisode>> {
         let play = |trial: usize| {
@@ -127,7 +127,7 @@ impl Evaluator {
             if self.settings.intervention.is_some() {
                 meta = meta.with_memory(Vec::new());
             }
-            play_out(&mut meta, &mut player(self.seed(trial).named("sampling").dice()))?;
+            play_out(&mut meta, &mut player(self.seed(trial).named("sampling").rng()))?;
             Error::check(self.game).map(|()| meta)
         };
         trials.map(play).collect()

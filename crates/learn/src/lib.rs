@@ -7,10 +7,10 @@
 //! use futures::executor::block_on;
 //! use mage_core::{Opponent, Rules, Seats, Split, metrics::Evaluation};
 //! use mage_learn::Evaluator;
-//! use mage_model::Folder;
+//! use mage_model::SavedModel;
 //!
 //! let path = std::path::Path::new("../../public/models/kuhn/mage");
-//! let folder = Folder::read(|name| {
+//! let folder = SavedModel::read(|name| {
 //!     Ok::<_, mage_model::Error>(std::fs::read(path.join(name)).ok().map(Into::into))
 //! })?;
 //! let model = block_on(folder.load_checked(&Device::flex()))?;
@@ -30,6 +30,7 @@
 //! ```
 
 mod answer;
+mod compat;
 mod control;
 mod decode;
 mod evaluate;
@@ -41,15 +42,16 @@ mod tabulate;
 #[cfg(feature = "train")]
 pub mod train;
 
-pub use answer::{Asking, examine, writes_generic_notes};
+pub use answer::{GenerationRequest, examine, writes_generic_notes};
+pub use compat::*;
 pub use control::Control;
 pub use decode::decode;
 pub use evaluate::Evaluator;
 use mage_core::{Game, InputError, OutOfTurn};
 pub use phrasebook::Phrasebook;
-pub use respondent::Respondent;
+pub use respondent::RemotePolicy;
 pub use rollout::play_peers;
-pub use tabulate::odds;
+pub use tabulate::probabilities;
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 pub enum Error {

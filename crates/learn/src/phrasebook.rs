@@ -42,8 +42,8 @@ impl Phrasebook {
                     seed,
                 );
                 match is_generic {
-                    true => play_out(&mut meta, &mut GenericTeacher::new(seed.dice()))?,
-                    false => play_out(&mut meta, &mut Tutor(seed.dice()))?,
+                    true => play_out(&mut meta, &mut GenericTeacher::new(seed.rng()))?,
+                    false => play_out(&mut meta, &mut Tutor(seed.rng()))?,
                 }
                 for note in meta.records().iter().flat_map(|record| &record.reflection) {
                     let tokens = book.framed(&note.text)?;

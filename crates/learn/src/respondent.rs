@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// A model that is not ours to run, such as one behind a server.
-pub trait Respondent: Sync {
+pub trait RemotePolicy: Sync {
     /// An answer to each, in their order. A move without probabilities is one that the model did
     /// not choose, and no student learns it.
     fn answer(&self, questions: &[Question]) -> std::result::Result<Vec<Answer>, InputError>;
@@ -18,7 +18,7 @@ pub trait Respondent: Sync {
 #[derive(Clone, Copy)]
 pub(crate) enum Player<'a> {
     Model(&'a Model),
-    Other(&'a dyn Respondent),
+    Other(&'a dyn RemotePolicy),
 }
 
 impl Player<'_> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use mage_core::{Answer, Game, MetaEpisode, Question, Replay, Seed, Want};
 use mage_model::{Model, Session};
 
-use crate::{Asking, Result, answer::Trace};
+use crate::{GenerationRequest, Result, answer::Trace};
 
 pub(crate) struct Rollout {
     pub meta: MetaEpisode,
@@ -36,8 +36,10 @@ impl Rollout {
         self.meta.question(self.sampling)
     }
 
-    fn ask(&mut self, model: &Model, session: &mut Session) -> Result<Option<Asking>> {
-        self.question().map(|question| Asking::new(model, session, &question)).transpose()
+    fn ask(&mut self, model: &Model, session: &mut Session) -> Result<Option<GenerationRequest>> {
+        self.question()
+            .map(|question| GenerationRequest::new(model, session, &question))
+            .transpose()
     }
 }
 
@@ -59,7 +61,8 @@ pub(crate) async fn play_all(model: &Model, rollouts: &mut [Rollout]) -> Result<
             limit = full.max(2 * session.tree().size());
         }
         let askings = waiting.iter_mut().map(|(_, asking)| asking);
-        let answers = Asking::advance_all(model, &mut session, askings, &mut logits).await?;
+        let answers =
+            GenerationRequest::advance_all(model, &mut session, askings, &mut logits).await?;
         for ((rollout, asking), answer) in std::mem::take(&mut waiting).into_iter().zip(answers) {
             let next = match answer {
                 None => Some(asking),

@@ -6,14 +6,14 @@ use burn::tensor::Device;
 use futures::executor::block_on;
 use mage_core::{Opponent, Replay, Rules, Seat, Seed, Transcript};
 use mage_games::kuhn::Kuhn;
-use mage_learn::{Phrasebook, examine, odds, play_peers};
-use mage_model::{Folder, Model};
+use mage_learn::{Phrasebook, examine, play_peers};
+use mage_model::{Model, SavedModel};
 
 fn model(role: &str) -> Model {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../public/models/kuhn").join(role);
     let read =
         |name: &str| mage_model::Result::Ok(std::fs::read(folder.join(name)).ok().map(Into::into));
-    Folder::read(read).unwrap().load(&Device::flex())
+    SavedModel::read(read).unwrap().load(&Device::flex())
 }
 
 #[test]
@@ -34,7 +34,9 @@ fn the_odds_shown_are_those_that_were_sampled_from() {
         match answer {
             mage_core::Answer::Move { action, probabilities } => {
                 let chance: f64 = shown.answer.iter().map(|token| token.chance).product();
-                let again = block_on(odds(&model, std::slice::from_ref(&question))).unwrap();
+                let again =
+                    block_on(mage_learn::probabilities(&model, std::slice::from_ref(&question)))
+                        .unwrap();
                 assert_eq!(said, question.legal.unwrap()[*action]);
                 assert!(
                     (chance - probabilities[*action]).abs()

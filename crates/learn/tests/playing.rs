@@ -7,8 +7,8 @@ use mage_core::{
     Answer, MetaEpisode, Opponent, Protocol, Question, Rules, Seat, Seats, Seed, Split,
     metrics::{Evaluation, Intervention},
 };
-use mage_learn::{Asking, Evaluator};
-use mage_model::{Files, Folder, Model, Session};
+use mage_learn::{Evaluator, GenerationRequest};
+use mage_model::{Files, Model, SavedModel, Session};
 
 fn base(game: &str) -> Model {
     let read = |file| std::fs::read(format!("../../public/models/{game}/base/{file}")).unwrap();
@@ -18,7 +18,7 @@ fn base(game: &str) -> Model {
         tokenizer: read(Files::TOKENIZER),
         weights: read(Files::WEIGHTS),
     };
-    Folder::from_files(&files).unwrap().load(&Device::flex())
+    SavedModel::from_files(&files).unwrap().load(&Device::flex())
 }
 
 fn evaluator(opponent: &str, split: Split, intervention: Option<Intervention>) -> Evaluator {
@@ -105,7 +105,7 @@ fn moves_are_drawn_with_the_probabilities_that_are_shown() {
     for seed in 0..4000 {
         let question =
             Question { prompt: meta.prompt(), legal: Some(legal.clone()), seed: Seed(seed) };
-        let mut asking = Asking::new(&model, &mut session, &question).unwrap();
+        let mut asking = GenerationRequest::new(&model, &mut session, &question).unwrap();
         let answer = block_on(asking.advance(&model, &mut session)).unwrap();
         let Some(Answer::Move { action, probabilities }) = answer else { panic!("{answer:?}") };
         counts[action] += 1.0 / 4000.0;

@@ -216,7 +216,7 @@ fn every_addition_to_the_method_reaches_the_weights() {
     let path = std::path::Path::new("../../models/kuhn/base");
     let read =
         |name: &str| mage_model::Result::Ok(std::fs::read(path.join(name)).ok().map(Into::into));
-    let base = mage_model::Folder::read(read).unwrap();
+    let base = mage_model::SavedModel::read(read).unwrap();
     let weights = |change: fn(&mut Recipe)| {
         let mut recipe = tiny_generic("kuhn");
         (recipe.mage.validations, recipe.mage.updates) = (None, 4);

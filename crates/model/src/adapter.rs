@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::{
-    Config, Decoder, Error, Folder, Matrix, Precision, Result, Weights,
+    Config, Decoder, Error, Matrix, Precision, Result, SavedModel, Weights,
     config::Slot,
     linear::Linear,
     manifest::{Manifest, json_bytes, parse},
@@ -175,7 +175,7 @@ impl Adapter {
     }
 
     /// `base`, unchanged but for being asked as the adapter is.
-    pub fn beneath(&self, mut base: Folder) -> Result<Folder> {
+    pub fn beneath(&self, mut base: SavedModel) -> Result<SavedModel> {
         if let Some(bytes) = &self.manifest {
             let manifest = Manifest::parse(bytes)?;
             manifest.verify(Self::WEIGHTS, &self.weights)?;
@@ -187,7 +187,7 @@ impl Adapter {
     }
 
     /// `base` with the change added into its matrices, which become float32.
-    pub fn merged(&self, base: Folder) -> Result<Folder> {
+    pub fn merged(&self, base: SavedModel) -> Result<SavedModel> {
         let (lora, mut model) = (self.lora()?, self.beneath(base)?);
         let factors = lora.from_bytes(&model.config, &self.weights)?;
         let all = model.config.slots().into_iter().zip(&mut model.weights.0);
@@ -206,6 +206,6 @@ impl Adapter {
         if let Some(bytes) = &self.manifest {
             model.settings = Manifest::parse(bytes)?.settings;
         }
-        Ok(Folder { probe: None, ..model })
+        Ok(SavedModel { probe: None, ..model })
     }
 }

@@ -22,7 +22,7 @@ impl Message {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
-pub struct Manner {
+pub struct GenerationConfig {
     /// The system's message. It is empty until the model is given a game.
     pub rules: String,
     /// The most tokens of the thought before a move. At 0 there is none.
@@ -34,7 +34,7 @@ pub struct Manner {
     pub top_p: f64,
 }
 
-impl Default for Manner {
+impl Default for GenerationConfig {
     fn default() -> Self {
         Self {
             rules: String::new(),
@@ -116,5 +116,5 @@ pub struct Chat {
     #[serde(flatten)]
     pub(crate) source: Source,
     #[serde(flatten)]
-    pub(crate) manner: Manner,
+    pub(crate) manner: GenerationConfig,
 }

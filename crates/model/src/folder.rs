@@ -6,8 +6,8 @@ use burn::tensor::Device;
 use serde_json::{Value, json};
 
 use crate::{
-    Backbone, Chat, Config, Decoder, Error, Manner, Model, Precision, Probe, Result, Settings,
-    Tokenizer, Weights,
+    Backbone, Chat, Config, Decoder, Error, GenerationConfig, Model, Precision, Probe, Result,
+    Settings, Tokenizer, Weights,
     chat::Source,
     manifest::{Manifest, json_bytes, parse, without_bom},
     stored::{self, Index},
@@ -44,12 +44,12 @@ impl Files {
     }
 
     /// A pocket model on the browser's CPU, after its self-check. It is the same model as
-    /// [`Folder::load_checked`] gives, but a program that loads no other holds none of the code of burn
+    /// [`SavedModel::load_checked`] gives, but a program that loads no other holds none of the code of burn
     /// or of `tokenizers`. It plays through a [`Session`](crate::Session) alone: [`Decoder::logits`] panics.
     #[cfg(target_family = "wasm")]
     pub async fn load_light(&self) -> Result<Model> {
         let folder =
-            Folder::read_with(&mut |name| Ok::<_, Error>(self.get(name)), Tokenizer::light)?;
+            SavedModel::read_with(&mut |name| Ok::<_, Error>(self.get(name)), Tokenizer::light)?;
         folder.checked(folder.with(Decoder::on_host(&folder.config, &folder.weights))).await
     }
 }
@@ -58,7 +58,7 @@ impl Files {
 type Reader<'a, 'b, E> = dyn FnMut(&str) -> std::result::Result<Option<Cow<'a, [u8]>>, E> + 'b;
 
 #[derive(Clone)]
-pub struct Folder {
+pub struct SavedModel {
     pub config: Config,
     pub tokenizer: Tokenizer,
     pub weights: Weights,
@@ -100,10 +100,10 @@ fn read_chat<E: From<Error>>(get: &mut Reader<E>) -> std::result::Result<Option<
     let jinja = get(Files::CHAT_TEMPLATE)?;
     let jinja = jinja.as_ref().map(|bytes| String::from_utf8_lossy(without_bom(bytes)));
     let source = Source::find(&config, jinja.as_deref());
-    Ok(source.map(|source| Chat { source, manner: Manner::default() }))
+    Ok(source.map(|source| Chat { source, manner: GenerationConfig::default() }))
 }
 
-impl Folder {
+impl SavedModel {
     pub fn from_files(files: &Files) -> Result<Self> {
         Self::read(|name| Ok(files.get(name)))
     }

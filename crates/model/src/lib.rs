@@ -5,10 +5,10 @@
 //! ```
 //! use burn::tensor::Device;
 //! use futures::executor::block_on;
-//! use mage_model::{Folder, Session, Tokenizer, sampling::draw};
+//! use mage_model::{SavedModel, Session, Tokenizer, sampling::draw};
 //!
 //! let path = std::path::Path::new("../../public/models/kuhn/mage");
-//! let folder = Folder::read(|name| {
+//! let folder = SavedModel::read(|name| {
 //!     Ok::<_, mage_model::Error>(std::fs::read(path.join(name)).ok().map(Into::into))
 //! })?;
 //! let model = block_on(folder.load_checked(&Device::flex()))?;
@@ -17,13 +17,14 @@
 //! let start = session.tree().child(None, Tokenizer::END);
 //! let mut logits = block_on(session.logits(&[start]))?;
 //! assert_eq!(logits.len(), folder.config.vocab_size);
-//! let (token, chance) = draw(&mut logits, 1.0, &mut mage_core::Seed(0).dice());
+//! let (token, chance) = draw(&mut logits, 1.0, &mut mage_core::Seed(0).rng());
 //! println!("{:?} had a chance of {chance:.2}", model.tokenizer.decode(&[token])?);
 //! # Ok::<(), mage_model::Error>(())
 //! ```
 
 mod adapter;
 mod chat;
+mod compat;
 mod config;
 mod decoder;
 mod folder;
@@ -44,13 +45,14 @@ mod tree;
 mod weights;
 
 pub use adapter::{Adapter, Backbone, Lora};
-pub use chat::{Chat, Manner, Message};
+pub use chat::{Chat, GenerationConfig, Message};
+pub use compat::*;
 pub use config::Config;
 pub use decoder::{Decoder, read};
-pub use folder::{Files, Folder};
+pub use folder::{Files, SavedModel};
 pub use linear::Precision;
 pub use manifest::{Settings, sha256};
-pub use model::{Fitted, Model};
+pub use model::{Model, TruncatedPrompt};
 pub use ops::product;
 pub use probe::Probe;
 pub use session::Session;

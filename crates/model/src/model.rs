@@ -14,13 +14,13 @@ pub struct Model {
 /// A prompt as the model reads it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Fitted {
+pub struct TruncatedPrompt {
     pub tokens: Vec<Token>,
     /// Whether any of the memory was left out.
     pub forgets: bool,
 }
 
-impl Fitted {
+impl TruncatedPrompt {
     fn new(tokens: Vec<Token>, prompt: &Prompt, entries: usize) -> Self {
         Self { tokens, forgets: prompt.memory.iter().rev().skip(entries).any(|it| !it.is_empty()) }
     }
@@ -50,7 +50,7 @@ impl Model {
     }
 
     /// As [`fit`](Self::fit), for a chat model.
-    pub fn fit_chat(&self, question: &Question, room: usize) -> Result<Fitted> {
+    pub fn fit_chat(&self, question: &Question, room: usize) -> Result<TruncatedPrompt> {
         let manner = self.tokenizer.manner().cloned().unwrap_or_default();
         let context = self.decoder.config().max_position_embeddings;
         let mut entries = question.prompt.memory.len().min(self.settings.memory_entries);
@@ -60,7 +60,7 @@ impl Model {
             let tokens = self.tokenizer.encode_chat(&messages)?;
             let needed = tokens.len() + room;
             if needed <= context {
-                return Ok(Fitted::new(tokens, &question.prompt, entries));
+                return Ok(TruncatedPrompt::new(tokens, &question.prompt, entries));
             }
             entries = entries.checked_sub(1).ok_or(Error::ContextFull { needed, context })?;
         }
@@ -73,7 +73,7 @@ impl Model {
     }
 
     /// The same, with whether anything was dropped.
-    pub fn fit(&self, prompt: &Prompt, room: usize) -> Result<Fitted> {
+    pub fn fit(&self, prompt: &Prompt, room: usize) -> Result<TruncatedPrompt> {
         let config = self.decoder.config();
         let context = config.max_position_embeddings;
         let mut parts = vec![self.tokenizer.encode(&prompt.episode)?];
@@ -91,6 +91,6 @@ impl Model {
         }
         let entries = parts.len() - 1;
         let tokens = [config.bos_token_id].into_iter().chain(parts.into_iter().rev().flatten());
-        Ok(Fitted::new(tokens.collect(), prompt, entries))
+        Ok(TruncatedPrompt::new(tokens.collect(), prompt, entries))
     }
 }

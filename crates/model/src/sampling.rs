@@ -1,6 +1,6 @@
 //! From logits to probabilities. This runs on the host, so it is the same on every device.
 
-use mage_core::Dice;
+use mage_core::Rng;
 use mage_kernels::{pick, weigh};
 
 use crate::Token;
@@ -33,8 +33,8 @@ pub fn softmax(logits: &[f32], temperature: f64) -> Vec<f64> {
 }
 
 /// A token from that softmax, with its probability. It allocates nothing, and uses `logits` up.
-pub fn draw(logits: &mut [f32], temperature: f64, dice: &mut Dice) -> (Token, f64) {
-    let unit = dice.unit();
+pub fn draw(logits: &mut [f32], temperature: f64, rng: &mut Rng) -> (Token, f64) {
+    let unit = rng.unit();
     if temperature <= 0.0 {
         return (best(logits) as Token, 1.0);
     }
@@ -45,23 +45,24 @@ pub fn draw(logits: &mut [f32], temperature: f64, dice: &mut Dice) -> (Token, f6
 
 /// Keeps the `top_k` likeliest (all, at 0), and of those the fewest that together have `top_p` of
 /// their weight. That is the order in which `transformers` applies the two.
-pub fn truncate(odds: &mut [f64], top_k: usize, top_p: f64) {
+pub fn truncate(probabilities: &mut [f64], top_k: usize, top_p: f64) {
     if top_k == 0 && top_p >= 1.0 {
         return;
     }
-    let mut order: Vec<(usize, f64)> = odds.iter().copied().enumerate().collect();
+    let mut order: Vec<(usize, f64)> = probabilities.iter().copied().enumerate().collect();
     order.sort_by(|a, b| b.1.total_cmp(&a.1));
-    order.truncate(if top_k == 0 { odds.len() } else { top_k });
-    let (wanted, mut kept) = (top_p * order.iter().map(|(_, odds)| odds).sum::<f64>(), 0.0);
-    odds.fill(0.0);
+    order.truncate(if top_k == 0 { probabilities.len() } else { top_k });
+    let (wanted, mut kept) =
+        (top_p * order.iter().map(|(_, probabilities)| probabilities).sum::<f64>(), 0.0);
+    probabilities.fill(0.0);
     for (index, chance) in order {
-        odds[index] = chance;
+        probabilities[index] = chance;
         kept += chance;
         if kept >= wanted {
             break;
         }
     }
-    odds.iter_mut().for_each(|chance| *chance /= kept);
+    probabilities.iter_mut().for_each(|chance| *chance /= kept);
 }
 
 /// A place in the trie of the legal moves' tokens at which they part ways.
@@ -100,7 +101,7 @@ impl Fork {
     }
 
     /// The probability of each option, from the logits of the whole vocabulary.
-    pub fn odds(&self, logits: &[f32], temperature: f64) -> Vec<f64> {
+    pub fn probabilities(&self, logits: &[f32], temperature: f64) -> Vec<f64> {
         let logits: Vec<f32> = self.options.iter().map(|&token| logits[token as usize]).collect();
         softmax(&logits, temperature)
     }
@@ -122,22 +123,22 @@ mod tests {
     #[test]
     fn a_draw_is_that_of_the_softmax() {
         for seed in (0..300).map(mage_core::Seed) {
-            let mut dice = seed.named("logits").dice();
-            let mut logits: Vec<f32> = (0..=seed.0).map(|_| 9.0 * dice.unit() as f32).collect();
+            let mut rng = seed.named("logits").rng();
+            let mut logits: Vec<f32> = (0..=seed.0).map(|_| 9.0 * rng.unit() as f32).collect();
             let temperature = [0.0, 0.5, 1.0][seed.0 as usize % 3];
-            let odds = softmax(&logits, temperature);
-            let (token, probability) = draw(&mut logits, temperature, &mut seed.dice());
-            assert_eq!(token as usize, seed.dice().weighted(&odds));
-            assert!((probability / odds[token as usize] - 1.0).abs() < 1e-6);
+            let probabilities = softmax(&logits, temperature);
+            let (token, probability) = draw(&mut logits, temperature, &mut seed.rng());
+            assert_eq!(token as usize, seed.rng().weighted(&probabilities));
+            assert!((probability / probabilities[token as usize] - 1.0).abs() < 1e-6);
         }
     }
 
     #[test]
     fn truncation_keeps_the_likeliest() {
         let truncated = |top_k, top_p| {
-            let mut odds = [0.125, 0.5, 0.25, 0.125];
-            truncate(&mut odds, top_k, top_p);
-            odds.map(|chance| (chance * 42.0).round())
+            let mut probabilities = [0.125, 0.5, 0.25, 0.125];
+            truncate(&mut probabilities, top_k, top_p);
+            probabilities.map(|chance| (chance * 42.0).round())
         };
         assert_eq!(truncated(3, 1.0), [6.0, 24.0, 12.0, 0.0]);
         assert_eq!(truncated(0, 0.7), [0.0, 28.0, 14.0, 0.0]);

@@ -32,8 +32,8 @@ impl Matrix {
 
     /// Between minus and plus `reach`.
     pub(crate) fn uniform(slot: &Slot, seed: Seed, reach: f64) -> Self {
-        let mut dice = seed.named(&slot.name).dice();
-        let draw = |_| ((2.0 * dice.unit() - 1.0) * reach) as f32;
+        let mut rng = seed.named(&slot.name).rng();
+        let draw = |_| ((2.0 * rng.unit() - 1.0) * reach) as f32;
         Self::new(slot.shape, Values::Float((0..slot.shape[0] * slot.shape[1]).map(draw).collect()))
     }
 

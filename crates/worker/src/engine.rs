@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use mage_core::{Game, InputError, MetaEpisode, metrics::Evaluation};
-use mage_learn::{Asking, Error, Evaluator, Phrasebook, Result};
+use mage_learn::{Error, Evaluator, GenerationRequest, Phrasebook, Result};
 use mage_model::{Model, Session};
 
 use crate::{Fault, OWN, Reply, Request, loader::Loader, own};
@@ -86,7 +86,7 @@ impl<L: Loader> Engine<L> {
                 if session.tree().size() > CACHED_TOKENS {
                     *session = Session::new(&model.decoder);
                 }
-                let mut asking = Asking::new(model, session, &question)?;
+                let mut asking = GenerationRequest::new(model, session, &question)?;
                 asking.forgets().then(|| send(forgetting(model)));
                 loop {
                     match asking.advance(model, session).await? {
@@ -114,8 +114,10 @@ impl<L: Loader> Engine<L> {
             Request::Bounds { game, evaluation } => {
                 Ok(Reply::Bounds(evaluator(&game, evaluation)?.bounds()))
             }
-            Request::Odds { model, questions } => {
-                mage_learn::odds(&self.model(&model)?.0, &questions).await.map(Reply::Odds)
+            Request::Probabilities { model, questions } => {
+                mage_learn::probabilities(&self.model(&model)?.0, &questions)
+                    .await
+                    .map(Reply::Probabilities)
             }
             Request::Examine { model, question, answer } => {
                 mage_learn::examine(&self.model(&model)?.0, &question, &answer)
@@ -148,7 +150,7 @@ impl<L: Loader> Engine<L> {
     async fn train(&mut self, request: Request) -> Result<Reply> {
         if let Request::Train { game, switches, base, checkpoint } = request {
             let checkpoint = own::bytes_of(checkpoint, "the checkpoint")?;
-            let base = mage_model::Folder::from_files(&base.into())?;
+            let base = mage_model::SavedModel::from_files(&base.into())?;
             let school = crate::school::School::open(&game, switches, base, checkpoint.as_deref())?;
             return Ok(Reply::Training { done: self.school.insert(school).done() });
         }

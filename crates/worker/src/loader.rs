@@ -4,7 +4,7 @@ use burn::tensor::Device;
 use js_sys::Map;
 use mage_core::InputError;
 use mage_learn::Result;
-use mage_model::{Files, Folder, Model};
+use mage_model::{Files, Model, SavedModel};
 
 use crate::{ModelFiles, own};
 
@@ -17,7 +17,7 @@ pub(crate) trait Loader {
 
 impl Loader for Device {
     async fn shipped(&self, files: Files) -> Result<Model> {
-        Ok(Folder::from_files(&files)?.load_checked(self).await?)
+        Ok(SavedModel::from_files(&files)?.load_checked(self).await?)
     }
 
     async fn own(&self, files: &Map) -> Result<Model> {

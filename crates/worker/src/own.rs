@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use js_sys::{Map, Uint8Array};
 use mage_core::InputError;
 use mage_learn::Result;
-use mage_model::{Config, Folder};
+use mage_model::{Config, SavedModel};
 use wasm_bindgen::{JsCast, JsValue};
 use web_sys::{Blob, FileReaderSync};
 
@@ -35,8 +35,8 @@ pub(crate) fn weigh(config: &[u8], weights_bytes: Option<f64>, room: f64) -> Res
 }
 
 /// `files` maps names to blobs, which are read one at a time.
-pub(crate) fn read(files: &Map) -> Result<Folder> {
-    Folder::read(|name| Ok(bytes_of(files.get(&name.into()), name)?.map(Cow::from)))
+pub(crate) fn read(files: &Map) -> Result<SavedModel> {
+    SavedModel::read(|name| Ok(bytes_of(files.get(&name.into()), name)?.map(Cow::from)))
 }
 
 /// None unless it is a blob.

@@ -82,7 +82,7 @@ pub enum Request {
         game: String,
         evaluation: Evaluation,
     },
-    Odds {
+    Probabilities {
         model: String,
         questions: Vec<Question>,
     },
@@ -150,7 +150,7 @@ pub enum Reply {
     Answer(Answer),
     Played(Vec<Vec<EpisodeRecord>>),
     Bounds(Option<Bounds>),
-    Odds(Vec<Vec<f64>>),
+    Probabilities(Vec<Vec<f64>>),
     Examined(Examination),
     Read(Reading),
     Decoded(Vec<u32>),

@@ -10,9 +10,9 @@ use mage_core::{
 };
 use mage_learn::{
     Evaluator, Result,
-    train::{CheckpointSummary, Fleet, Origin, Recipe, Stage, Trainer},
+    train::{CheckpointSummary, DeviceGroup, Initialisation, Recipe, Stage, Trainer},
 };
-use mage_model::{Files, Folder};
+use mage_model::{Files, SavedModel};
 use web_sys::Blob;
 
 use crate::{Reply, Switches, UPDATES, Update};
@@ -75,7 +75,7 @@ impl School {
     pub fn open(
         game: &str,
         switches: Switches,
-        base: Folder,
+        base: SavedModel,
         checkpoint: Option<&[u8]>,
     ) -> Result<Self> {
         let game = mage_games::game(game).map_err(InputError::from)?;
@@ -97,10 +97,10 @@ impl School {
                 seed: 0,
             },
         )?;
-        let mut origin = Origin::default();
+        let mut origin = Initialisation::default();
         (origin.base, origin.checkpoint) = (Some(base), checkpoint);
         let trainer =
-            Trainer::open(game, recipe, &opponents, origin, Fleet::new(Device::flex(), []))?;
+            Trainer::open(game, recipe, &opponents, origin, DeviceGroup::new(Device::flex(), []))?;
         Ok(Self { game, trainer, examiner })
     }
 

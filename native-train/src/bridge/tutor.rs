@@ -1,6 +1,6 @@
 //! The tutor of every bridged game. Its note gives only the first action and the result.
 
-use mage_core::{Dice, Environment, TutorScript, Verdict};
+use mage_core::{Environment, Rng, TutorScript, Verdict};
 
 use super::episode::Episode;
 
@@ -49,26 +49,25 @@ impl TutorScript for Episode {
     }
 
     /// It follows its plan in its first move, and is otherwise random.
-    fn draw_moves(&self, notes: &[&str], dice: &mut Dice, count: usize) -> Vec<usize> {
+    fn draw_moves(&self, notes: &[&str], rng: &mut Rng, count: usize) -> Vec<usize> {
         let note = notes.last().and_then(|note| read(note)).filter(|_| self.actions.is_empty());
         let suits =
             |action: &String| note.is_none_or(|(old, _, plan)| (action == old) == (plan == 0));
         let weights: Vec<f64> =
             self.state.legal.iter().map(|action| suits(action).into()).collect();
         let draw = |_| match weights.contains(&1.0) {
-            true => dice.weighted(&weights),
-            false => dice.below(weights.len()),
+            true => rng.weighted(&weights),
+            false => rng.below(weights.len()),
         };
         (0..count).map(draw).collect()
     }
 
-    fn draw_typed_move(&self, dice: &mut Dice) -> String {
+    fn draw_typed_move(&self, rng: &mut Rng) -> String {
         let words = self.words();
-        words[dice.below(words.len())..].iter().take(4).copied().collect::<Vec<_>>().join(" ")
+        words[rng.below(words.len())..].iter().take(4).copied().collect::<Vec<_>>().join(" ")
     }
 
-    fn draw_note(&self, _: &[&str], dice: &mut Dice) -> String {
-        [BEGAN[0], self.first_action(), BEGAN[1], RESULTS[self.result()], dice.pick(&PLANS)]
-            .concat()
+    fn draw_note(&self, _: &[&str], rng: &mut Rng) -> String {
+        [BEGAN[0], self.first_action(), BEGAN[1], RESULTS[self.result()], rng.pick(&PLANS)].concat()
     }
 }

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use mage_core::{Answer, Dialogue, Game, InputError, Question, Reply};
-use mage_learn::Respondent;
-use mage_model::{Manner, Message};
+use mage_learn::RemotePolicy;
+use mage_model::{GenerationConfig, Message};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
@@ -99,8 +99,9 @@ impl Endpoint {
             })
         };
         let Reply::Move(moves) = reply else {
-            let text =
-                self.client.complete(request(&messages, Manner::default().reflection_tokens))?;
+            let text = self
+                .client
+                .complete(request(&messages, GenerationConfig::default().reflection_tokens))?;
             let ends: &[char] = if reply == Reply::Typed { &['\n', ']'] } else { &[] };
             let text = after_thinking(&text).split(ends).next().unwrap_or_default();
             return Ok(Answer::Reflection(text.to_owned()));
@@ -126,7 +127,7 @@ impl Endpoint {
         }
         self.client.counts().random_moves += 1;
         Ok(Answer::Move {
-            action: question.seed.dice().below(moves.len()),
+            action: question.seed.rng().below(moves.len()),
             probabilities: Vec::new(),
         })
     }
@@ -148,7 +149,7 @@ impl Endpoint {
     }
 }
 
-impl Respondent for Endpoint {
+impl RemotePolicy for Endpoint {
     fn answer(&self, questions: &[Question]) -> Result<Vec<Answer>, InputError> {
         self.threads.install(|| questions.par_iter().map(|it| self.answer_one(it)).collect())
     }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use mage_core::{Game, choice};
-use mage_model::{Adapter, Files, Folder, Model};
+use mage_model::{Adapter, Files, Model, SavedModel};
 
 pub use self::{hub::is_name, source::Source};
 use crate::{
@@ -71,7 +71,7 @@ fn blame(folder: &Path, error: mage_model::Error) -> anyhow::Error {
     }
 }
 
-pub fn read(path: &Path) -> Result<Folder> {
+pub fn read(path: &Path) -> Result<SavedModel> {
     Source::find(path)?.read(Role::Mage)
 }
 
@@ -92,7 +92,7 @@ pub fn write_adapter(folder: &Path, Adapter { config, weights, manifest }: &Adap
     )
 }
 
-pub fn write(folder: &Path, model: &Folder) -> Result<()> {
+pub fn write(folder: &Path, model: &SavedModel) -> Result<()> {
     let Files { manifest, config, tokenizer, weights } = &model.to_files();
     let for_transformers = (!model.weights.is_int8()).then(|| model.tokenizer_config());
     write_all(
@@ -107,7 +107,7 @@ pub fn write(folder: &Path, model: &Folder) -> Result<()> {
     )
 }
 
-pub fn require_game(folder: &Folder, path: &Path, game: &str) -> Result<()> {
+pub fn require_game(folder: &SavedModel, path: &Path, game: &str) -> Result<()> {
     match &folder.settings.game {
         Some(trained) if !trained.eq_ignore_ascii_case(game) => {
             Err(refuse(format!("{} plays {trained}, not {game}", path.display())))
@@ -191,7 +191,7 @@ impl ModelArgs {
                 let none = || refuse(format!("no {name} model is shipped; pass --model"));
                 let tutored = self.prefers_tutored.then(|| shipped_tutored(name)).flatten();
                 let files = tutored.or_else(|| shipped(name, role)).ok_or_else(none)?;
-                (self.name().into(), Folder::from_files(&files)?)
+                (self.name().into(), SavedModel::from_files(&files)?)
             }
         };
         game.map_or(Ok(()), |_| require_game(&folder, &path, name))?;

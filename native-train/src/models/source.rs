@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::Result;
-use mage_model::{Adapter, Config, Files, Folder};
+use mage_model::{Adapter, Config, Files, SavedModel};
 
 use super::{
     Role, blame,
@@ -126,12 +126,12 @@ impl Source {
     }
 
     /// An adapter is merged into its base model, unless it is the base model that is wanted.
-    pub fn read(&self, role: Role) -> Result<Folder> {
+    pub fn read(&self, role: Role) -> Result<SavedModel> {
         let get = |file: &str| -> Result<_> {
             self.repository.iter().try_for_each(|repository| repository.fetch(file))?;
             Ok(read_if_there(&self.folder.join(file))?.map(Cow::from))
         };
-        let model = Folder::read(get).map_err(|error| match error.downcast() {
+        let model = SavedModel::read(get).map_err(|error| match error.downcast() {
             Ok(error) => blame(&self.folder, error),
             Err(error) => error,
         })?;

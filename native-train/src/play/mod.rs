@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::Result;
 use mage_core::{Answer, MetaEpisode, Question, Rules, Seat, Seed, Split, Want};
-use mage_learn::Asking;
+use mage_learn::GenerationRequest;
 use mage_model::{Model, Session};
 
 use crate::models::{ModelArgs, Role};
@@ -83,7 +83,7 @@ pub async fn run(args: Args) -> Result<()> {
 
 async fn ask_model(model: &Model, question: &Question) -> Result<Answer> {
     let mut session = Session::new(&model.decoder);
-    let mut asking = Asking::new(model, &mut session, question)?;
+    let mut asking = GenerationRequest::new(model, &mut session, question)?;
     if asking.forgets() {
         static TOLD: Once = Once::new();
         TOLD.call_once(|| eprintln!("warning: from here on, {}", model.forgetting()));

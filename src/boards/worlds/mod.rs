@@ -111,9 +111,9 @@ impl Scene {
         let text = meta.environments()[shown].text().concat();
         let Some((_, step)) = text.rsplit_once("\n> ") else { return String::new() };
         let last = meta.records()[shown].moves.last();
-        let odds = last.and_then(|made| made.probabilities.get(made.action));
-        let odds = odds.map(|&chance| format!(" ({} likely)", percent(chance)));
-        format!("{}{}", step.lines().next().unwrap_or_default(), odds.unwrap_or_default())
+        let probabilities = last.and_then(|made| made.probabilities.get(made.action));
+        let probabilities = probabilities.map(|&chance| format!(" ({} likely)", percent(chance)));
+        format!("{}{}", step.lines().next().unwrap_or_default(), probabilities.unwrap_or_default())
     }
 
     /// The model's whole input: as many notes as a shipped model reads, and the episode.

@@ -1,7 +1,9 @@
 //! Look inside: each step's credit, and for one step, the prompt and the odds of every token.
 
 use leptos::prelude::*;
-use mage_core::{Answer, EpisodeRecord, Examination, TokenOdds, bonus::Bonus, credit::Credit};
+use mage_core::{
+    Answer, EpisodeRecord, Examination, TokenProbability, bonus::Bonus, credit::Credit,
+};
 use mage_report::signed;
 
 use super::{Bench, Step};
@@ -119,7 +121,7 @@ pub(super) fn Inside(bench: Bench) -> impl IntoView {
 
 fn tokens(Examination { prompt, answer, .. }: Examination) -> AnyView {
     let shown = |text: &str| text.replace('\n', "↵");
-    let row = |token: TokenOdds| {
+    let row = |token: TokenProbability| {
         let others = token
             .others
             .iter()

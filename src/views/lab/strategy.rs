@@ -59,8 +59,11 @@ pub(super) fn Strategy(bench: Bench, edit: Signal<Option<(usize, String)>>) -> i
             pause(120).await;
             let mut filled = Vec::new();
             for (name, questions) in columns {
-                let odds = engine.odds(bench.model, questions).await?;
-                filled.push((name, odds.iter().map(|odds| Some(odds[1])).collect()));
+                let probabilities = engine.probabilities(bench.model, questions).await?;
+                filled.push((
+                    name,
+                    probabilities.iter().map(|probabilities| Some(probabilities[1])).collect(),
+                ));
             }
             agent.set(filled);
             Ok(())
@@ -82,7 +85,7 @@ pub(super) fn Strategy(bench: Bench, edit: Signal<Option<(usize, String)>>) -> i
         ));
         columns.push((
             "Equi\u{ad}librium".into(),
-            equilibrium.iter().map(|odds| Some(odds[1])).collect(),
+            equilibrium.iter().map(|probabilities| Some(probabilities[1])).collect(),
         ));
         let row = |at: usize| {
             let cell = |(index, (_, chances)): (usize, &Column)| {

@@ -59,8 +59,10 @@ pub(super) fn Surgery(bench: Bench, load: Callback<Specimen>) -> impl IntoView {
             let both = |step: &Step| {
                 [step.question.clone(), with_note(step.question.clone(), place, &text)]
             };
-            let odds = engine.odds(bench.model, steps.iter().flat_map(both).collect()).await?;
-            changes.set(steps.into_iter().zip(odds.as_chunks().0.iter().cloned()).collect());
+            let probabilities =
+                engine.probabilities(bench.model, steps.iter().flat_map(both).collect()).await?;
+            changes
+                .set(steps.into_iter().zip(probabilities.as_chunks().0.iter().cloned()).collect());
             Ok(())
         });
     });
@@ -141,8 +143,11 @@ pub(super) fn Surgery(bench: Bench, load: Callback<Specimen>) -> impl IntoView {
 
 /// The move that was made; but if the new note makes another the likeliest, that one.
 fn row((step, [old, new]): &Change) -> AnyView {
-    let likeliest =
-        |odds: &[f64]| (0..odds.len()).max_by(|&a, &b| odds[a].total_cmp(&odds[b])).unwrap_or(0);
+    let likeliest = |probabilities: &[f64]| {
+        (0..probabilities.len())
+            .max_by(|&a, &b| probabilities[a].total_cmp(&probabilities[b]))
+            .unwrap_or(0)
+    };
     let action = match step.answer {
         mage_core::Answer::Move { action, .. } if likeliest(old) == likeliest(new) => action,
         _ => likeliest(new),

@@ -1,6 +1,6 @@
 //! A room, what lies where in it, and the chore.
 
-use mage_core::Dice;
+use mage_core::Rng;
 
 use super::{
     ACTIONS, Chore, Household, Place, Thing,
@@ -14,11 +14,11 @@ const MISLAID: f64 = 0.15;
 const CROWDED: usize = 2;
 
 /// One layout in ten belongs to the `ood` split.
-fn layout(dice: &mut Dice, room: &RoomKind, ood: bool) -> Vec<Place> {
+fn layout(rng: &mut Rng, room: &RoomKind, ood: bool) -> Vec<Place> {
     loop {
         let mut places = Vec::new();
         for &(kind, fewest, most) in room.furniture {
-            let count = fewest + dice.below(most - fewest + 1);
+            let count = fewest + rng.below(most - fewest + 1);
             places.extend((1..=count).map(|number| Place::new(kind, number)));
         }
         let search = places.len() + places.iter().filter(|place| place.kind.closes()).count();
@@ -31,7 +31,7 @@ fn layout(dice: &mut Dice, room: &RoomKind, ood: bool) -> Vec<Place> {
 
 /// Puts one down, if some place will have it.
 fn put(
-    dice: &mut Dice,
+    rng: &mut Rng,
     places: &mut [Place],
     object: &'static Object,
     fits: impl Fn(Furniture) -> bool,
@@ -42,28 +42,28 @@ fn put(
             && place.things.iter().all(|thing| thing.object != object)
     };
     let mut free: Vec<_> = places.iter_mut().filter(has_room).collect();
-    let index = dice.below(free.len());
+    let index = rng.below(free.len());
     free.get_mut(index).map(|place| place.things.push(Thing { object, treated: None })).is_some()
 }
 
 fn put_as_usual(
-    dice: &mut Dice,
+    rng: &mut Rng,
     places: &mut [Place],
     object: &'static Object,
     not: Option<Furniture>,
 ) -> bool {
-    let mislaid = dice.chance(MISLAID);
+    let mislaid = rng.chance(MISLAID);
     let is_usual =
         |kind| if mislaid { kind != object.unseen } else { object.likely.contains(&kind) };
-    put(dice, places, object, |kind| is_usual(kind) && Some(kind) != not)
+    put(rng, places, object, |kind| is_usual(kind) && Some(kind) != not)
 }
 
-pub(super) fn household(dice: &mut Dice, ood: bool) -> Household {
+pub(super) fn household(rng: &mut Rng, ood: bool) -> Household {
     // The chore comes first, so that the six kinds are equally common.
-    let (kind, treatment) = (dice.below(6), super::Treatment::ALL);
+    let (kind, treatment) = (rng.below(6), super::Treatment::ALL);
     loop {
-        let room = &ROOMS[dice.below(ROOMS.len())];
-        let wanted = &room.objects[dice.below(room.objects.len())];
+        let room = &ROOMS[rng.below(ROOMS.len())];
+        let wanted = &room.objects[rng.below(room.objects.len())];
         let is_possible = match kind {
             0..3 => wanted.treatments.contains(&treatment[kind]),
             3 => room.lamp.is_some(),
@@ -72,8 +72,8 @@ pub(super) fn household(dice: &mut Dice, ood: bool) -> Household {
         if !is_possible {
             continue;
         }
-        let mut places = layout(dice, room, ood);
-        let to = dice.pick(wanted.likely);
+        let mut places = layout(rng, room, ood);
+        let to = rng.pick(wanted.likely);
         let (chore, copies) = match kind {
             0..3 => (Chore::Put { to, count: 1, treated: Some(treatment[kind]) }, 1),
             3 => (Chore::Examine, 1),
@@ -81,8 +81,8 @@ pub(super) fn household(dice: &mut Dice, ood: bool) -> Household {
             _ => (Chore::Put { to, count: 2, treated: None }, 3),
         };
         let mut hide = |places: &mut [Place]| match ood {
-            true => put(dice, places, wanted, |kind| kind == wanted.unseen),
-            false => put_as_usual(dice, places, wanted, chore.destination()),
+            true => put(rng, places, wanted, |kind| kind == wanted.unseen),
+            false => put_as_usual(rng, places, wanted, chore.destination()),
         };
         let has = |kind| places.iter().any(|place| place.kind == kind);
         let is_idle = chore.treatment().is_some_and(|how| how.appliance() == to);
@@ -93,9 +93,9 @@ pub(super) fn household(dice: &mut Dice, ood: bool) -> Household {
             continue;
         }
         for _ in 0..places.len() / 2 {
-            let other = &room.objects[dice.below(room.objects.len())];
+            let other = &room.objects[rng.below(room.objects.len())];
             if other != wanted {
-                put_as_usual(dice, &mut places, other, None);
+                put_as_usual(rng, &mut places, other, None);
             }
         }
         return Household::new(room, places, wanted, chore);

@@ -10,7 +10,7 @@ mod tutor;
 
 use std::sync::LazyLock;
 
-use mage_core::{Dice, Game};
+use mage_core::{Game, Rng};
 
 use self::{
     commands::Command,
@@ -230,8 +230,8 @@ impl World for Household {
         ITEMS.iter().any(|item| item == text)
     }
 
-    fn generate(dice: &mut Dice, ood: bool) -> Self {
-        generate::household(dice, ood)
+    fn generate(rng: &mut Rng, ood: bool) -> Self {
+        generate::household(rng, ood)
     }
 
     fn describe(&self) -> String {
@@ -304,7 +304,7 @@ impl World for Household {
         Facts { tried: list(false), found: list(true) }
     }
 
-    fn tutor(&self, noted: &Facts, dice: &mut Dice) -> Command {
-        tutor::command(self, noted, dice)
+    fn tutor(&self, noted: &Facts, rng: &mut Rng) -> Command {
+        tutor::command(self, noted, rng)
     }
 }

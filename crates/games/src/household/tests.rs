@@ -86,9 +86,9 @@ fn rooms_are_too_large_to_search_but_one_who_knows_them_does_the_chore_in_time()
             found: world.places.iter().filter(holds).map(Place::item).collect(),
         };
         let succeeds = |seed| {
-            let (mut world, mut dice) = (world.clone(), Seed(seed).dice());
+            let (mut world, mut rng) = (world.clone(), Seed(seed).rng());
             while world.outcome().is_none() {
-                world.act(world.tutor(&told, &mut dice), &mut Vec::new());
+                world.act(world.tutor(&told, &mut rng), &mut Vec::new());
             }
             world.is_done
         };

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use mage_core::{
-    Bounds, Dice, Environment, InputError, OpponentInfo, Population, Seats, Seed, Setup, Split,
-    Task,
+    Bounds, Environment, InputError, OpponentInfo, Population, Rng, Seats, Seed, Setup, Split, Task,
 };
 use serde::{Deserialize, de::IgnoredAny};
 
@@ -118,10 +117,10 @@ pub(super) fn from_file(name: &str, text: &str) -> Result<Kind, InputError> {
 }
 
 /// Each chance is within 0.15 of 0 or of 1, K is always called, and J no more often than Q.
-fn draw_habits(dice: &mut Dice) -> Strategy {
+fn draw_habits(rng: &mut Rng) -> Strategy {
     let mut habit = || {
-        let slip = 0.15 * dice.unit();
-        if dice.chance(0.5) { slip } else { 1.0 - slip }
+        let slip = 0.15 * rng.unit();
+        if rng.chance(0.5) { slip } else { 1.0 - slip }
     };
     let bet = [habit(), habit(), habit()];
     let (one, another) = (habit(), habit());
@@ -131,11 +130,11 @@ fn draw_habits(dice: &mut Dice) -> Strategy {
 impl Population for Pool<Kind> {
     /// Habits are drawn from a continuum, so no two splits ever share an opponent of that kind.
     fn draw(&self, seed: Seed, _: Split) -> Arc<dyn Task> {
-        let mut dice = seed.dice();
-        Arc::new(match self.draw(&mut dice) {
+        let mut rng = seed.rng();
+        Arc::new(match self.draw(&mut rng) {
             Kind::Fixed(player) => player.clone(),
             Kind::Habits => {
-                let strategy = draw_habits(&mut dice);
+                let strategy = draw_habits(&mut rng);
                 let [bet, _, call, _] = strategy.0;
                 Player::new(&format!("habits (bets J, Q, K {bet:.2?}, calls {call:.2?})"), strategy)
             }
@@ -143,11 +142,11 @@ impl Population for Pool<Kind> {
     }
 
     fn bounds(&self, seats: Seats, rounds: usize) -> Option<Bounds> {
-        let mut dice = Seed(0).named("bounds").dice();
+        let mut rng = Seed(0).named("bounds").rng();
         let opponents = self.members().flat_map(|(kind, weight)| match kind {
             Kind::Fixed(player) => vec![(player.strategy, weight)],
             Kind::Habits => (0..HABITS_SAMPLE)
-                .map(|_| (draw_habits(&mut dice), weight / HABITS_SAMPLE as f64))
+                .map(|_| (draw_habits(&mut rng), weight / HABITS_SAMPLE as f64))
                 .collect(),
         });
         let hands = |&first| (0..rounds).map(move |hand| seat_in_hand(first, hand));

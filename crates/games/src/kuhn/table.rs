@@ -1,6 +1,6 @@
 //! An episode of several hands, and its text.
 
-use mage_core::{Dice, Environment, Seat, Setup, Turn, TutorScript, Verdict};
+use mage_core::{Environment, Rng, Seat, Setup, Turn, TutorScript, Verdict};
 
 use super::{
     note::{Deed, Facts, Note},
@@ -62,7 +62,7 @@ impl Table {
     fn deal(&mut self) {
         let index = self.hands.len();
         let mut deck = Card::ALL;
-        self.setup.chance.nth(index).dice().shuffle(&mut deck);
+        self.setup.chance.nth(index).rng().shuffle(&mut deck);
         self.hands.push(Hand::deal(seat_in_hand(self.setup.seat, index), deck[0], deck[1]));
         self.describe_decision();
     }
@@ -132,8 +132,8 @@ impl Environment for Table {
         let (hand, seat) = self.present();
         let spot = hand.spot().expect("the episode is not over");
         // A die of its own for each hand and spot: the luck stays the same whatever the agent did.
-        let mut dice = self.setup.opponent.nth(self.hands.len()).nth(spot as usize).dice();
-        usize::from(dice.chance(self.opponent.chance(spot, hand.card(seat.other()))))
+        let mut rng = self.setup.opponent.nth(self.hands.len()).nth(spot as usize).rng();
+        usize::from(rng.chance(self.opponent.chance(spot, hand.card(seat.other()))))
     }
 
     fn text(&self) -> &[String] {
@@ -211,14 +211,14 @@ impl TutorScript for Table {
         }
     }
 
-    fn draw_moves(&self, notes: &[&str], dice: &mut Dice, count: usize) -> Vec<usize> {
+    fn draw_moves(&self, notes: &[&str], rng: &mut Rng, count: usize) -> Vec<usize> {
         let (hand, seat) = self.present();
         let spot = hand.spot().expect("the episode is not over");
-        let draw = |_| usize::from(tutor::puts_in_a_chip(spot, hand.card(seat), notes, dice));
+        let draw = |_| usize::from(tutor::puts_in_a_chip(spot, hand.card(seat), notes, rng));
         (0..count).map(draw).collect()
     }
 
-    fn draw_note(&self, notes: &[&str], dice: &mut Dice) -> String {
-        tutor::reflect(self.seen, notes, dice).to_string()
+    fn draw_note(&self, notes: &[&str], rng: &mut Rng) -> String {
+        tutor::reflect(self.seen, notes, rng).to_string()
     }
 }

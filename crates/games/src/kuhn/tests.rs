@@ -118,7 +118,7 @@ fn played_hands_average_to_the_exact_values() {
                 (Rules { protocol: Protocol::Retry, ..Rules::default() }, Tally::default());
             for trial in 0..10_000 {
                 let mut meta = MetaEpisode::new(task.clone(), rules, seat, Seed(trial));
-                play_out(&mut meta, &mut Uniform(Seed(trial).named("agent").dice())).unwrap();
+                play_out(&mut meta, &mut Uniform(Seed(trial).named("agent").rng())).unwrap();
                 tally.add(meta.records());
             }
             let report = tally.report(None);
@@ -240,7 +240,7 @@ fn a_policy_s_imitator_and_exploiter_score_as_they_should_against_it() {
                 Seat::First,
                 Seed(trial),
             );
-            play_out(&mut meta, &mut Uniform(Seed(trial).named("agent").dice())).unwrap();
+            play_out(&mut meta, &mut Uniform(Seed(trial).named("agent").rng())).unwrap();
             tally.add(meta.records());
             // Every decision of a real game is one of the table's situations.
             for made in &meta.records()[0].moves {

@@ -3,7 +3,7 @@
 
 use std::sync::LazyLock;
 
-use mage_core::{Dice, Seat};
+use mage_core::{Rng, Seat};
 
 use super::{
     note::{Deed, Facts, Note, Plan},
@@ -60,7 +60,7 @@ fn worth(plan: Plan, values: &Values) -> f64 {
     seats.into_iter().flat_map(of_seat).sum()
 }
 
-pub(super) fn reflect(facts: Facts, notes: &[&str], dice: &mut Dice) -> Note {
+pub(super) fn reflect(facts: Facts, notes: &[&str], rng: &mut Rng) -> Note {
     let remembered = notes.iter().filter_map(|text| Note::parse(text)).map(|note| note.facts);
     let evidence: Vec<_> = remembered.chain([facts]).flat_map(Facts::each).collect();
     let weight = |guess: &Guess| {
@@ -86,13 +86,13 @@ pub(super) fn reflect(facts: Facts, notes: &[&str], dice: &mut Dice) -> Note {
         facts,
         betting: level(Spot::Open, Card::K),
         calling: level(Spot::AfterBet, Card::Q),
-        plan: Plan(items.map(|item| if dice.chance(REASONS) { item } else { dice.chance(0.5) })),
+        plan: Plan(items.map(|item| if rng.chance(REASONS) { item } else { rng.chance(0.5) })),
     }
 }
 
-pub(super) fn puts_in_a_chip(spot: Spot, card: Card, notes: &[&str], dice: &mut Dice) -> bool {
+pub(super) fn puts_in_a_chip(spot: Spot, card: Card, notes: &[&str], rng: &mut Rng) -> bool {
     match notes.last().and_then(|text| Note::parse(text)) {
-        Some(note) if dice.chance(FOLLOWS) => note.plan.puts_in_a_chip(spot, card),
-        _ => dice.chance(0.5),
+        Some(note) if rng.chance(FOLLOWS) => note.plan.puts_in_a_chip(spot, card),
+        _ => rng.chance(0.5),
     }
 }

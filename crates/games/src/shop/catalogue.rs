@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::LazyLock};
 
-use mage_core::{Dice, Seed};
+use mage_core::{Rng, Seed};
 
 /// A title has one word of each: a style, a material, and the two words of a category.
 pub(super) const TITLE_WORDS: [&[&str]; 4] = [
@@ -56,16 +56,16 @@ pub(super) struct Catalogue {
 }
 
 /// Keeps the order of `all`.
-fn some<const N: usize>(dice: &mut Dice, all: &[&'static str]) -> [&'static str; N] {
+fn some<const N: usize>(rng: &mut Rng, all: &[&'static str]) -> [&'static str; N] {
     let mut kept = all.to_vec();
     while kept.len() > N {
-        kept.remove(dice.below(kept.len()));
+        kept.remove(rng.below(kept.len()));
     }
     std::array::from_fn(|at| kept[at])
 }
 
 pub(super) static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
-    let (mut dice, mut products) = (Seed(0).named("catalogue").dice(), Vec::new());
+    let (mut rng, mut products) = (Seed(0).named("catalogue").rng(), Vec::new());
     for mut number in 0..TITLE_WORDS.iter().map(|words| words.len()).product() {
         let title = TITLE_WORDS.map(|words| {
             let word = words[number % words.len()];
@@ -75,9 +75,9 @@ pub(super) static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
         products.extend(BRANDS.map(|brand| Product {
             title,
             brand,
-            price: dice.pick(&PRICES),
-            colours: some(&mut dice, &COLOURS),
-            features: DETAILS.iter().map(|page| page.1).filter(|_| dice.chance(FEATURED)).collect(),
+            price: rng.pick(&PRICES),
+            colours: some(&mut rng, &COLOURS),
+            features: DETAILS.iter().map(|page| page.1).filter(|_| rng.chance(FEATURED)).collect(),
         }));
     }
     Catalogue::new(products)

@@ -9,7 +9,7 @@ mod tutor;
 
 use catalogue::{CATALOGUE, COLOURS, PRICES};
 pub use catalogue::{DETAILS, Product};
-use mage_core::{Dice, Game};
+use mage_core::{Game, Rng};
 use pages::Click;
 pub use pages::Page;
 
@@ -189,15 +189,15 @@ impl World for Shop {
         (0..MOST_RESULTS).any(|rank| item(rank) == text)
     }
 
-    fn generate(dice: &mut Dice, ood: bool) -> Self {
+    fn generate(rng: &mut Rng, ood: bool) -> Self {
         let all = &CATALOGUE.products;
-        let mut draws = std::iter::repeat_with(|| &all[dice.below(all.len())]);
+        let mut draws = std::iter::repeat_with(|| &all[rng.below(all.len())]);
         let product = draws
             .find(|product| product.is_ood() == ood && !product.features.is_empty())
             .expect("the draws never end");
         let limits: Vec<u32> = PRICES.into_iter().filter(|&limit| limit >= product.price).collect();
-        let (feature, colour) = (dice.pick(&product.features), dice.pick(&product.colours));
-        Self::new(Wish { title: product.title, feature, colour, limit: dice.pick(&limits) })
+        let (feature, colour) = (rng.pick(&product.features), rng.pick(&product.colours));
+        Self::new(Wish { title: product.title, feature, colour, limit: rng.pick(&limits) })
     }
 
     fn describe(&self) -> String {
@@ -287,11 +287,11 @@ impl World for Shop {
         facts
     }
 
-    fn tutor(&self, noted: &Facts, dice: &mut Dice) -> Click {
-        tutor::click(self, noted, dice)
+    fn tutor(&self, noted: &Facts, rng: &mut Rng) -> Click {
+        tutor::click(self, noted, rng)
     }
 
-    fn tutor_typing(&self, dice: &mut Dice) -> String {
-        tutor::query(self.wish, dice)
+    fn tutor_typing(&self, rng: &mut Rng) -> String {
+        tutor::query(self.wish, rng)
     }
 }

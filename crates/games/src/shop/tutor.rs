@@ -1,7 +1,7 @@
 //! The tutor. It goes down the results and leaves what it can see is wrong.
 //! But half of its queries name only the category, and it reads no titles.
 
-use mage_core::Dice;
+use mage_core::Rng;
 
 use super::{Click, Page, Shop, Wish, item};
 use crate::solo::Facts;
@@ -9,14 +9,14 @@ use crate::solo::Facts;
 /// The share of its clicks that are random.
 const SLIPS: f64 = 0.05;
 
-pub(super) fn query(wish: Wish, dice: &mut Dice) -> String {
-    wish.title[if dice.chance(0.5) { 0 } else { 2 }..].join(" ")
+pub(super) fn query(wish: Wish, rng: &mut Rng) -> String {
+    wish.title[if rng.chance(0.5) { 0 } else { 2 }..].join(" ")
 }
 
-pub(super) fn click(shop: &Shop, noted: &Facts, dice: &mut Dice) -> Click {
+pub(super) fn click(shop: &Shop, noted: &Facts, rng: &mut Rng) -> Click {
     let clicks = shop.clicks();
     match shop.page {
-        _ if dice.chance(SLIPS) => dice.pick(&clicks),
+        _ if rng.chance(SLIPS) => rng.pick(&clicks),
         Page::Results(page) => {
             let mut left = (0..shop.results.len()).filter(|&rank| !shop.has_opened(rank));
             let promising = left.clone().find(|&rank| noted.has_found(&item(rank)));

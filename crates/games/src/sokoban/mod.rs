@@ -7,7 +7,7 @@ mod tests;
 mod xsb;
 
 pub use level::{Cell, Cells, Direction, Position, Room};
-use mage_core::{Dice, Game, InputError};
+use mage_core::{Game, InputError, Rng};
 
 use self::{level::SIDE, solver::Search};
 use crate::solo::{Facts, PROMPT, Solo, WON, Wording, World, fingerprint, say};
@@ -104,9 +104,9 @@ impl World for Sokoban {
         })
     }
 
-    fn generate(dice: &mut Dice, ood: bool) -> Self {
-        let (side, boxes) = if ood { dice.pick(&[(5, 2), (4, 3)]) } else { (4, 2) };
-        Self::new(solver::generate(dice, side, boxes))
+    fn generate(rng: &mut Rng, ood: bool) -> Self {
+        let (side, boxes) = if ood { rng.pick(&[(5, 2), (4, 3)]) } else { (4, 2) };
+        Self::new(solver::generate(rng, side, boxes))
     }
 
     fn from_file(name: &str, text: &str) -> Result<Vec<Self>, InputError> {
@@ -206,12 +206,12 @@ impl World for Sokoban {
     }
 
     /// It takes the shortest way to get one more box home, with no thought for the next.
-    fn tutor(&self, noted: &Facts, dice: &mut Dice) -> Direction {
+    fn tutor(&self, noted: &Facts, rng: &mut Rng) -> Direction {
         let (now, mut moves) = (self.now(), self.actions());
-        dice.shuffle(&mut moves);
+        rng.shuffle(&mut moves);
         let any = moves[0];
         moves.retain(|&way| !self.push(now, way).is_some_and(|push| noted.has_found(&push)));
-        if !dice.chance(SLIPS)
+        if !rng.chance(SLIPS)
             && let Search::Found(_, first) =
                 solver::search(&self.room, now, &moves, self.room.boxes_home(now) + 1)
         {

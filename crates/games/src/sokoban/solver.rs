@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use mage_core::Dice;
+use mage_core::Rng;
 
 use super::{
     MOVES,
@@ -57,18 +57,18 @@ pub(super) fn solve(room: &Room, start: Position) -> Search {
 
 /// A square room with `side` cells inside its walls, in which no box starts on a goal, and the
 /// length of its shortest solution.
-pub(super) fn generate(dice: &mut Dice, side: usize, boxes: usize) -> (Room, Position, usize) {
+pub(super) fn generate(rng: &mut Rng, side: usize, boxes: usize) -> (Room, Position, usize) {
     loop {
         let mut cells: Vec<Cell> =
             (0..side * side).map(|at| Cell::new(at % side, at / side)).collect();
-        dice.shuffle(&mut cells);
-        cells.truncate(cells.len() - dice.below(side * side / 4 + 1));
+        rng.shuffle(&mut cells);
+        cells.truncate(cells.len() - rng.below(side * side / 4 + 1));
         let goals: Cells = cells[1..=boxes].iter().copied().collect();
         let room = Room::new([side; 2], cells.iter().copied().collect(), goals);
 
         let (mut position, mut start) = (Position { player: cells[0], boxes: goals }, None);
         for _ in 0..4 * side * side {
-            let direction = dice.pick(&Direction::ALL);
+            let direction = rng.pick(&Direction::ALL);
             let to = room.next(position.player, direction);
             let Some(to) = to.filter(|&cell| !position.boxes.has(cell)) else { continue };
             let behind = room.next(position.player, direction.opposite());

@@ -1,6 +1,6 @@
 //! One episode of a world.
 
-use mage_core::{Demonstrator, Dice, Environment, Turn, TutorScript, Verdict};
+use mage_core::{Demonstrator, Environment, Rng, Turn, TutorScript, Verdict};
 
 use super::{Facts, PROMPT, WON, World, note::Note};
 
@@ -123,22 +123,22 @@ impl<W: World> TutorScript for Attempt<W> {
         }
     }
 
-    fn draw_moves(&self, notes: &[&str], dice: &mut Dice, count: usize) -> Vec<usize> {
+    fn draw_moves(&self, notes: &[&str], rng: &mut Rng, count: usize) -> Vec<usize> {
         let (noted, legal) = (heeded::<W>(notes), self.world.actions());
         let draw = |_| {
-            let action = self.world.tutor(&noted, dice);
+            let action = self.world.tutor(&noted, rng);
             legal.iter().position(|&legal| legal == action).expect("the tutor's moves are legal")
         };
         (0..count).map(draw).collect()
     }
 
-    fn draw_typed_move(&self, dice: &mut Dice) -> String {
-        self.world.tutor_typing(dice)
+    fn draw_typed_move(&self, rng: &mut Rng) -> String {
+        self.world.tutor_typing(rng)
     }
 
     /// Its facts are true, and its plan is tossed for.
-    fn draw_note(&self, _: &[&str], dice: &mut Dice) -> String {
+    fn draw_note(&self, _: &[&str], rng: &mut Rng) -> String {
         let outcome = self.world.outcome().expect("a reflection follows its episode");
-        W::WORDING.write(&Note { outcome, facts: self.world.facts(), builds_on: dice.chance(0.5) })
+        W::WORDING.write(&Note { outcome, facts: self.world.facts(), builds_on: rng.chance(0.5) })
     }
 }

@@ -3,7 +3,7 @@
 use std::{marker::PhantomData, sync::Arc};
 
 use mage_core::{
-    Bounds, Dice, Environment, Game, InputError, Opponent, OpponentInfo, Population, Seats, Seed,
+    Bounds, Environment, Game, InputError, Opponent, OpponentInfo, Population, Rng, Seats, Seed,
     Setup, Split, Task,
 };
 
@@ -31,9 +31,9 @@ fn split_of(content: u64) -> Split {
     }
 }
 
-pub(super) fn any<W: World>(dice: &mut Dice, split: Split) -> W {
+pub(super) fn any<W: World>(rng: &mut Rng, split: Split) -> W {
     loop {
-        let world = W::generate(dice, split == Split::Ood);
+        let world = W::generate(rng, split == Split::Ood);
         if split == Split::Ood || split_of(world.content()) == split {
             return world;
         }
@@ -106,12 +106,12 @@ enum Family<W> {
 }
 
 impl<W: World> Family<W> {
-    fn draw(&self, dice: &mut Dice, split: Split) -> W {
+    fn draw(&self, rng: &mut Rng, split: Split) -> W {
         let world = match self {
-            Self::Any => Some(any(dice, split)),
-            Self::Easy => (0..CANDIDATES).map(|_| any(dice, split)).min_by_key(W::difficulty),
-            Self::Hard => (0..CANDIDATES).map(|_| any(dice, split)).max_by_key(W::difficulty),
-            Self::Listed(worlds) => Some(worlds[dice.below(worlds.len())].clone()),
+            Self::Any => Some(any(rng, split)),
+            Self::Easy => (0..CANDIDATES).map(|_| any(rng, split)).min_by_key(W::difficulty),
+            Self::Hard => (0..CANDIDATES).map(|_| any(rng, split)).max_by_key(W::difficulty),
+            Self::Listed(worlds) => Some(worlds[rng.below(worlds.len())].clone()),
         };
         world.expect("there are candidates")
     }
@@ -119,13 +119,13 @@ impl<W: World> Family<W> {
 
 impl<W: World> Population for Pool<Family<W>> {
     fn draw(&self, seed: Seed, split: Split) -> Arc<dyn Task> {
-        let mut dice = seed.dice();
-        Arc::new(Drawn(Pool::draw(self, &mut dice).draw(&mut dice, split)))
+        let mut rng = seed.rng();
+        Arc::new(Drawn(Pool::draw(self, &mut rng).draw(&mut rng, split)))
     }
 
     fn draw_easy(&self, seed: Seed) -> Arc<dyn Task> {
-        let mut dice = seed.dice();
-        let draw = |_| Pool::draw(self, &mut dice).draw(&mut dice, Split::Train);
+        let mut rng = seed.rng();
+        let draw = |_| Pool::draw(self, &mut rng).draw(&mut rng, Split::Train);
         let easiest = (0..CANDIDATES).map(draw).min_by_key(W::difficulty);
         Arc::new(Drawn(easiest.expect("there are candidates")))
     }

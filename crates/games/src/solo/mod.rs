@@ -9,7 +9,7 @@ pub(crate) mod tests;
 
 pub use attempt::Attempt;
 pub(crate) use game::{Solo, fingerprint};
-use mage_core::{Dice, InputError};
+use mage_core::{InputError, Rng};
 pub(crate) use note::{Facts, Wording};
 
 /// The index of a world's first outcome, which is its only win.
@@ -34,7 +34,7 @@ pub(crate) trait World: Clone + Send + Sync + 'static {
     fn is_item(text: &str) -> bool;
 
     /// Any task that can be done: one of the usual kind, or one of the `ood` split.
-    fn generate(dice: &mut Dice, ood: bool) -> Self;
+    fn generate(rng: &mut Rng, ood: bool) -> Self;
     /// The tasks in a file that a user wrote.
     fn from_file(name: &str, _text: &str) -> Result<Vec<Self>, InputError> {
         Err(InputError(format!("{name}: {} reads no task files; sokoban does", Self::NAME)))
@@ -83,8 +83,8 @@ pub(crate) trait World: Clone + Send + Sync + 'static {
     /// All that a tutor's note on this episode may claim.
     fn facts(&self) -> Facts;
     /// The tutor's action. It knows only the episode's text and what is `noted`.
-    fn tutor(&self, noted: &Facts, dice: &mut Dice) -> Self::Action;
-    fn tutor_typing(&self, _dice: &mut Dice) -> String {
+    fn tutor(&self, noted: &Facts, rng: &mut Rng) -> Self::Action;
+    fn tutor_typing(&self, _rng: &mut Rng) -> String {
         String::new()
     }
 }

@@ -23,13 +23,13 @@ pub(crate) fn after<W: World>(world: &W, commands: &[&str]) -> Attempt<W> {
 }
 
 pub(crate) fn some<W: World>(count: u64, ood: bool) -> impl Iterator<Item = W> {
-    (0..count).map(move |seed| W::generate(&mut Seed(seed).dice(), ood))
+    (0..count).map(move |seed| W::generate(&mut Seed(seed).rng(), ood))
 }
 
 fn splits_share_no_content<W: World>() {
     use mage_core::Split::*;
     let contents = [Train, Validation, Test, Ood].map(|split| {
-        let draw = |seed| super::game::any::<W>(&mut Seed(seed).dice(), split).content();
+        let draw = |seed| super::game::any::<W>(&mut Seed(seed).rng(), split).content();
         (0..300).map(draw).collect::<HashSet<_>>()
     });
     assert!(contents.iter().all(|split| split.len() > 100), "{}: few tasks", W::NAME);

@@ -1,7 +1,7 @@
 //! One game, and its text. The text lists the moves and never redraws the board: it says as much
 //! in a fifth of the tokens.
 
-use mage_core::{Dice, Environment, Seat, Setup, Turn, TutorScript, Verdict};
+use mage_core::{Environment, Rng, Seat, Setup, Turn, TutorScript, Verdict};
 
 use super::{
     board::{Board, Cell},
@@ -87,8 +87,8 @@ impl Environment for Match {
     }
 
     fn opponent_move(&self) -> usize {
-        let mut dice = self.setup.opponent.nth(self.moves.len()).dice();
-        self.action(self.opponent.choose(self.board, &mut dice))
+        let mut rng = self.setup.opponent.nth(self.moves.len()).rng();
+        self.action(self.opponent.choose(self.board, &mut rng))
     }
 
     fn text(&self) -> &[String] {
@@ -132,13 +132,13 @@ impl TutorScript for Match {
         }
     }
 
-    fn draw_moves(&self, notes: &[&str], dice: &mut Dice, count: usize) -> Vec<usize> {
-        let draw = |_| self.action(tutor::choose(self.board, self.moves.len() / 2, notes, dice));
+    fn draw_moves(&self, notes: &[&str], rng: &mut Rng, count: usize) -> Vec<usize> {
+        let draw = |_| self.action(tutor::choose(self.board, self.moves.len() / 2, notes, rng));
         (0..count).map(draw).collect()
     }
 
-    fn draw_note(&self, _: &[&str], dice: &mut Dice) -> String {
+    fn draw_note(&self, _: &[&str], rng: &mut Rng) -> String {
         let facts = self.tutor_facts().expect("the game is over");
-        tutor::reflect(facts, &self.moves_of(self.setup.seat), self.setup.seat, dice).to_string()
+        tutor::reflect(facts, &self.moves_of(self.setup.seat), self.setup.seat, rng).to_string()
     }
 }

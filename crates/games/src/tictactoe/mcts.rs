@@ -1,6 +1,6 @@
 //! Monte Carlo tree search: UCT with one random rollout, and solved nodes backed up.
 
-use mage_core::Dice;
+use mage_core::Rng;
 
 use super::board::{Board, Cell};
 
@@ -32,14 +32,14 @@ impl Node {
     }
 
     /// One simulation; returns its score.
-    fn simulate(&mut self, dice: &mut Dice) -> i32 {
+    fn simulate(&mut self, rng: &mut Rng) -> i32 {
         let mover = self.board.to_move().other();
         let score = if let Some(score) = self.board.score(mover) {
             self.solved = Some(score);
             score
         } else if self.visits == 0 {
             let mut cells: Vec<Cell> = self.board.free().collect();
-            dice.shuffle(&mut cells);
+            rng.shuffle(&mut cells);
             let mut board = self.board;
             let mut play = |cell| {
                 board = board.after(cell);
@@ -47,23 +47,23 @@ impl Node {
             };
             cells.into_iter().find_map(&mut play).expect("a full board is over")
         } else {
-            -self.descend(dice)
+            -self.descend(rng)
         };
         self.visits += 1;
         self.total += f64::from(score);
         score
     }
 
-    fn descend(&mut self, dice: &mut Dice) -> i32 {
+    fn descend(&mut self, rng: &mut Rng) -> i32 {
         if self.children.is_empty() {
             let child = |cell| (cell, Self::new(self.board.after(cell)));
             self.children = self.board.free().map(child).collect();
-            dice.shuffle(&mut self.children);
+            rng.shuffle(&mut self.children);
         }
         let visits = self.visits;
         let children = self.children.iter_mut().map(|(_, child)| (child.urgency(visits), child));
         let (_, child) = children.max_by(|a, b| a.0.total_cmp(&b.0)).expect("the game is not over");
-        let score = child.simulate(dice);
+        let score = child.simulate(rng);
 
         let solved = || self.children.iter().map(|(_, child)| child.solved);
         let best = solved().max().flatten();
@@ -75,13 +75,13 @@ impl Node {
 }
 
 /// `simulations` is at least 2: the first only visits the root.
-pub(super) fn choose(board: Board, simulations: usize, dice: &mut Dice) -> Cell {
+pub(super) fn choose(board: Board, simulations: usize, rng: &mut Rng) -> Cell {
     let mut root = Node::new(board);
     for _ in 0..simulations {
         if root.solved.is_some() {
             break;
         }
-        root.simulate(dice);
+        root.simulate(rng);
     }
     let rank = |node: &Node| (node.solved.unwrap_or(0), node.visits, node.total as i64);
     root.children.iter().max_by_key(|(_, child)| rank(child)).expect("the root was expanded").0

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use mage_core::{
-    Bounds, Dice, Environment, InputError, OpponentInfo, Population, Seat, Seats, Seed, Setup,
+    Bounds, Environment, InputError, OpponentInfo, Population, Rng, Seat, Seats, Seed, Setup,
     Split, Task,
 };
 use serde::{Deserialize, de::IgnoredAny};
@@ -12,7 +12,7 @@ use super::{
     Match,
     board::{Board, Cell},
     mcts,
-    solver::{self, Odds},
+    solver::{self, Probabilities},
 };
 use crate::{
     opponent_file::{self, Chance},
@@ -52,16 +52,16 @@ impl TryFrom<Vec<i64>> for Order {
 }
 
 impl Order {
-    fn shuffled(dice: &mut Dice) -> Self {
+    fn shuffled(rng: &mut Rng) -> Self {
         let mut cells = Cell::ALL;
-        dice.shuffle(&mut cells);
+        rng.shuffle(&mut cells);
         Self(cells)
     }
 
     /// The orders are split by their content: a tenth each for validation and testing.
-    pub fn draw(dice: &mut Dice, split: Split) -> Self {
+    pub fn draw(rng: &mut Rng, split: Split) -> Self {
         loop {
-            let order = Self::shuffled(dice);
+            let order = Self::shuffled(rng);
             let hash = order.0.iter().fold(Seed(0), |hash, cell| hash.nth(cell.index()));
             if let (Split::Test | Split::Ood, 0) | (Split::Validation, 1) | (Split::Train, 2..) =
                 (split, hash.0 % 10)
@@ -86,7 +86,7 @@ pub(super) enum Style {
     Mcts(usize),
 }
 
-fn normalised(board: Board, weight: impl Fn(Cell) -> f64) -> Odds {
+fn normalised(board: Board, weight: impl Fn(Cell) -> f64) -> Probabilities {
     let weights =
         Cell::ALL.map(|cell| if board.owner(cell).is_none() { weight(cell) } else { 0.0 });
     let total: f64 = weights.iter().sum();
@@ -95,7 +95,7 @@ fn normalised(board: Board, weight: impl Fn(Cell) -> f64) -> Odds {
 
 impl Style {
     /// The odds of its next move; a search has none that can be written down.
-    pub fn odds(&self, board: Board) -> Option<Odds> {
+    pub fn probabilities(&self, board: Board) -> Option<Probabilities> {
         Some(match *self {
             Self::Mcts(_) => return None,
             Self::Minimax => normalised(board, |cell| solver::is_perfect(board, cell).into()),
@@ -107,27 +107,27 @@ impl Style {
                     (block, board.wins_in_one(me.other()).collect()),
                     (1.0, board.free().collect()),
                 ];
-                let (mut odds, mut left) = ([0.0; 9], 1.0);
+                let (mut probabilities, mut left) = ([0.0; 9], 1.0);
                 for (chance, mut cells) in rules.into_iter().filter(|(_, cells)| !cells.is_empty())
                 {
                     if let Some(Order(order)) = order {
                         cells =
                             order.into_iter().filter(|cell| cells.contains(cell)).take(1).collect();
                     }
-                    cells
-                        .iter()
-                        .for_each(|cell| odds[cell.index()] += left * chance / cells.len() as f64);
+                    cells.iter().for_each(|cell| {
+                        probabilities[cell.index()] += left * chance / cells.len() as f64
+                    });
                     left *= 1.0 - chance;
                 }
-                odds
+                probabilities
             }
         })
     }
 
-    pub fn choose(&self, board: Board, dice: &mut Dice) -> Cell {
-        match (self, self.odds(board)) {
-            (Self::Mcts(simulations), _) => mcts::choose(board, *simulations, dice),
-            (_, odds) => Cell::ALL[dice.weighted(&odds.unwrap_or_default())],
+    pub fn choose(&self, board: Board, rng: &mut Rng) -> Cell {
+        match (self, self.probabilities(board)) {
+            (Self::Mcts(simulations), _) => mcts::choose(board, *simulations, rng),
+            (_, probabilities) => Cell::ALL[rng.weighted(&probabilities.unwrap_or_default())],
         }
     }
 
@@ -139,8 +139,9 @@ impl Style {
     }
 
     fn best_response(&self, seats: &[Seat]) -> f64 {
-        let odds = |board| self.odds(board).unwrap_or_default();
-        let values = seats.iter().map(|&seat| solver::best_response(seat, &odds, &f64::from));
+        let probabilities = |board| self.probabilities(board).unwrap_or_default();
+        let values =
+            seats.iter().map(|&seat| solver::best_response(seat, &probabilities, &f64::from));
         values.sum::<f64>() / seats.len() as f64
     }
 }
@@ -190,10 +191,10 @@ pub(super) fn from_file(name: &str, text: &str) -> Result<Player, InputError> {
 
 impl Population for Pool<Player> {
     fn draw(&self, seed: Seed, split: Split) -> Arc<dyn Task> {
-        let mut dice = seed.dice();
-        let mut player = self.draw(&mut dice).clone();
+        let mut rng = seed.rng();
+        let mut player = self.draw(&mut rng).clone();
         if player.secret_order {
-            let order = Order::draw(&mut dice, split);
+            let order = Order::draw(&mut rng, split);
             let cells = order.0.map(|cell| cell.to_string()).join(" ");
             player.name = format!("{} (order {cells})", player.name);
             player.style = player.style.with_order(order);
@@ -203,16 +204,16 @@ impl Population for Pool<Player> {
 
     fn bounds(&self, seats: Seats, _: usize) -> Option<Bounds> {
         let [(player, _)] = self.members().collect::<Vec<_>>()[..] else { return None };
-        player.style.odds(Board::default())?;
+        player.style.probabilities(Board::default())?;
         // That a cell came first among the free ones says nothing of the order of the rest. So
         // within one game a secret order looks exactly like a uniform choice.
         let floor = player.style.best_response(seats.each());
         if !player.secret_order {
             return Some(Bounds { floor, ceiling: floor });
         }
-        let mut dice = Seed(0).named("bounds").dice();
+        let mut rng = Seed(0).named("bounds").rng();
         let known =
-            |_| player.style.with_order(Order::shuffled(&mut dice)).best_response(seats.each());
+            |_| player.style.with_order(Order::shuffled(&mut rng)).best_response(seats.each());
         let ceiling = (0..ORDERS_SAMPLE).map(known).sum::<f64>() / ORDERS_SAMPLE as f64;
         Some(Bounds { floor, ceiling })
     }
@@ -232,6 +233,6 @@ impl Task for Player {
     }
 
     fn ceiling(&self, seat: Seat) -> Option<f64> {
-        self.style.odds(Board::default()).map(|_| self.style.best_response(&[seat]))
+        self.style.probabilities(Board::default()).map(|_| self.style.best_response(&[seat]))
     }
 }

@@ -7,7 +7,7 @@ use mage_core::Seat;
 use super::board::{Board, Cell};
 
 /// A chance for each cell.
-pub(super) type Odds = [f64; 9];
+pub(super) type Probabilities = [f64; 9];
 
 /// Every position that play can reach, with its value to the player to move under perfect play.
 pub(super) static MINIMAX: LazyLock<HashMap<Board, i32>> = LazyLock::new(|| {
@@ -34,31 +34,31 @@ pub(super) fn is_perfect(board: Board, cell: Cell) -> bool {
 /// whose moves have these odds.
 pub(super) fn best_response(
     seat: Seat,
-    odds: &impl Fn(Board) -> Odds,
+    probabilities: &impl Fn(Board) -> Probabilities,
     worth: &impl Fn(i32) -> f64,
 ) -> f64 {
     fn solve(
         board: Board,
         seat: Seat,
-        odds: &impl Fn(Board) -> Odds,
+        probabilities: &impl Fn(Board) -> Probabilities,
         worth: &impl Fn(i32) -> f64,
         known: &mut HashMap<Board, f64>,
     ) -> f64 {
         if let Some(value) = board.score(seat).map(worth).or_else(|| known.get(&board).copied()) {
             return value;
         }
-        let mut after = |cell| solve(board.after(cell), seat, odds, worth, known);
+        let mut after = |cell| solve(board.after(cell), seat, probabilities, worth, known);
         let value = if board.to_move() == seat {
             board
                 .free()
                 .fold(f64::MIN, |best, cell| if best < 1.0 { best.max(after(cell)) } else { best })
         } else {
             let replies =
-                Cell::ALL.into_iter().zip(odds(board)).filter(|&(_, chance)| chance > 0.0);
+                Cell::ALL.into_iter().zip(probabilities(board)).filter(|&(_, chance)| chance > 0.0);
             replies.map(|(cell, chance)| chance * after(cell)).sum()
         };
         known.insert(board, value);
         value
     }
-    solve(Board::default(), seat, odds, worth, &mut HashMap::new())
+    solve(Board::default(), seat, probabilities, worth, &mut HashMap::new())
 }

@@ -42,12 +42,15 @@ fn the_game_tree_has_its_known_size() {
 
 #[test]
 fn best_responses_to_uniform_play_are_the_exact_ones() {
-    let odds = |board| style("random").odds(board).unwrap();
+    let probabilities = |board| style("random").probabilities(board).unwrap();
     for (seat, wins, score) in
         [(Seat::First, 191.0 / 192.0, 191.0 / 192.0), (Seat::Second, 887.0 / 945.0, 874.0 / 945.0)]
     {
-        assert!((best_response(seat, &odds, &|score| f64::from(score > 0)) - wins).abs() < 1e-12);
-        assert!((best_response(seat, &odds, &f64::from) - score).abs() < 1e-12);
+        assert!(
+            (best_response(seat, &probabilities, &|score| f64::from(score > 0)) - wins).abs()
+                < 1e-12
+        );
+        assert!((best_response(seat, &probabilities, &f64::from) - score).abs() < 1e-12);
     }
 }
 
@@ -76,11 +79,11 @@ fn the_bounds_of_habits_and_of_minimax() {
 fn search_is_as_strong_as_open_spiel_s() {
     // Against OpenSpiel's, minimax wins 44 to 47% of games at 100 simulations, and under 1% at 1,000.
     let wins = |name, games: u32| {
-        let mut dice = Seed(0).dice();
+        let mut rng = Seed(0).rng();
         let play = |_| {
             let (mut board, players) = (Board::default(), [Style::Minimax, style(name)]);
             while board.score(Seat::First).is_none() {
-                board = board.after(players[board.to_move() as usize].choose(board, &mut dice));
+                board = board.after(players[board.to_move() as usize].choose(board, &mut rng));
             }
             board.score(Seat::First).inspect(|&score| assert!(score >= 0)).unwrap()
         };
@@ -97,7 +100,7 @@ fn an_opponent_file_wins_then_blocks_then_follows_its_order() {
     let style = opponents::from_file("a.toml", text).unwrap().style;
     // X can win at 3, and O threatens 6.
     assert_eq!(
-        style.odds(board(&[1, 4, 2, 5])).unwrap(),
+        style.probabilities(board(&[1, 4, 2, 5])).unwrap(),
         [0.0, 0.0, 0.5, 0.0, 0.0, 0.25, 0.0, 0.0, 0.25]
     );
 }

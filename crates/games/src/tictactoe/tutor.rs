@@ -1,7 +1,7 @@
 //! The scripted warm-start player. It reports truthfully and usually sees a win or a block in one,
 //! but it knows no opening and no fork, and half forgets that a line which won is worth repeating.
 
-use mage_core::{Dice, Seat};
+use mage_core::{Rng, Seat};
 
 use super::{
     board::{Board, Cell},
@@ -17,7 +17,7 @@ const FOLLOWS: f64 = 0.85;
 const REPEATS: [f64; 3] = [0.2, 0.3, 0.6];
 
 /// `made` counts the player's own moves so far.
-pub(super) fn choose(board: Board, made: usize, notes: &[&str], dice: &mut Dice) -> Cell {
+pub(super) fn choose(board: Board, made: usize, notes: &[&str], rng: &mut Rng) -> Cell {
     let me = board.to_move();
     let plan = notes.last().and_then(|text| Note::parse(text)).map(|note| note.plan);
     let planned = plan.and_then(|plan| plan.get(made).copied());
@@ -26,17 +26,17 @@ pub(super) fn choose(board: Board, made: usize, notes: &[&str], dice: &mut Dice)
         (SEES, board.wins_in_one(me.other()).collect()),
         (FOLLOWS, board.free().filter(|&cell| Some(cell) == planned).collect()),
     ];
-    let rule = rules.into_iter().find(|(chance, cells)| !cells.is_empty() && dice.chance(*chance));
-    dice.pick(&rule.map_or_else(|| board.free().collect(), |(_, cells)| cells))
+    let rule = rules.into_iter().find(|(chance, cells)| !cells.is_empty() && rng.chance(*chance));
+    rng.pick(&rule.map_or_else(|| board.free().collect(), |(_, cells)| cells))
 }
 
-pub(super) fn reflect(facts: Facts, mine: &[Cell], seat: Seat, dice: &mut Dice) -> Note {
-    let repeats = dice.chance(REPEATS[(facts.score + 1) as usize]);
+pub(super) fn reflect(facts: Facts, mine: &[Cell], seat: Seat, rng: &mut Rng) -> Note {
+    let repeats = rng.chance(REPEATS[(facts.score + 1) as usize]);
     let mut plan = if repeats { mine.to_vec() } else { Vec::new() };
     let their_opening = (seat == Seat::Second).then_some(facts.theirs[0]);
     let mut others = Cell::ALL.to_vec();
     others.retain(|&cell| !plan.contains(&cell) && Some(cell) != their_opening);
-    dice.shuffle(&mut others);
+    rng.shuffle(&mut others);
     plan.extend(others);
     plan.truncate(3);
     Note { taste: facts.theirs[0].steps_from_centre(), lesson: facts.score, plan, facts }

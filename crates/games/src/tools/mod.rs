@@ -1,6 +1,6 @@
 //! Tools: each of a few tools turns one material into the next, and nobody says which.
 
-use mage_core::{Dice, Game};
+use mage_core::{Game, Rng};
 
 use crate::solo::{Facts, PROMPT, Solo, WON, Wording, World, say};
 
@@ -122,10 +122,10 @@ impl World for Tools {
         words.is_some_and(|(tool, material)| TOOLS.contains(&tool) && MATERIALS.contains(&material))
     }
 
-    fn generate(dice: &mut Dice, ood: bool) -> Self {
+    fn generate(rng: &mut Rng, ood: bool) -> Self {
         let (mut materials, mut chain) = (MATERIALS.to_vec(), Vec::from_iter(0..TOOLS.len()));
-        dice.shuffle(&mut materials);
-        dice.shuffle(&mut chain);
+        rng.shuffle(&mut materials);
+        rng.shuffle(&mut chain);
         chain.truncate(LINKS[usize::from(ood)]);
         materials.truncate(chain.len() + 1);
         Self { materials, chain, trials: Vec::new() }
@@ -199,13 +199,13 @@ impl World for Tools {
     }
 
     /// It repeats what it knows to work, and otherwise tries any tool that is not ruled out.
-    fn tutor(&self, noted: &Facts, dice: &mut Dice) -> usize {
+    fn tutor(&self, noted: &Facts, rng: &mut Rng) -> usize {
         let (mut known, all) = (self.facts(), self.actions());
         known.merge(noted);
         let open = self.open_tools(&known);
         let works = all.iter().copied().find(|&tool| known.has_found(&item(tool, self.held())));
         let choice = if open.is_empty() { &all } else { &open };
-        works.unwrap_or_else(|| dice.pick(choice))
+        works.unwrap_or_else(|| rng.pick(choice))
     }
 }
 

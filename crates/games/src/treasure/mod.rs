@@ -2,7 +2,7 @@
 
 mod solver;
 
-use mage_core::{Dice, Game};
+use mage_core::{Game, Rng};
 
 use crate::solo::{Facts, PROMPT, Solo, WON, Wording, World, say};
 
@@ -142,11 +142,11 @@ impl World for Treasure {
         ITEMS.iter().any(|item| item == text)
     }
 
-    fn generate(dice: &mut Dice, ood: bool) -> Self {
+    fn generate(rng: &mut Rng, ood: bool) -> Self {
         let (mut chests, mut rooms): (Vec<_>, Vec<_>) =
             ((0..27).map(Chest).collect(), (0..ROOMS.len()).collect());
-        dice.shuffle(&mut chests);
-        dice.shuffle(&mut rooms);
+        rng.shuffle(&mut chests);
+        rng.shuffle(&mut rooms);
         chests.truncate(CHESTS[usize::from(ood)]);
         let treasure = chests[0];
         chests.sort_by_key(|chest| chest.0);
@@ -227,11 +227,11 @@ impl World for Treasure {
         vec![self.promising_steps(&self.facts()), self.actions()]
     }
 
-    fn tutor(&self, noted: &Facts, dice: &mut Dice) -> Step {
+    fn tutor(&self, noted: &Facts, rng: &mut Rng) -> Step {
         let mut known = self.facts();
         known.merge(noted);
         let wanted = self.promising_steps(&known);
-        dice.pick(&if wanted.is_empty() { self.actions() } else { wanted })
+        rng.pick(&if wanted.is_empty() { self.actions() } else { wanted })
     }
 }
 

@@ -51,7 +51,7 @@ impl Game for Coin {
 
 impl Population for Coin {
     fn draw(&self, seed: Seed, _: Split) -> Arc<dyn Task> {
-        Arc::new(Favourite(seed.dice().below(2)))
+        Arc::new(Favourite(seed.rng().below(2)))
     }
 
     fn bounds(&self, _: Seats, _: usize) -> Option<Bounds> {
@@ -100,7 +100,7 @@ impl Environment for Round {
     }
 
     fn opponent_move(&self) -> usize {
-        if self.luck.dice().chance(BIAS) { self.favourite } else { 1 - self.favourite }
+        if self.luck.rng().chance(BIAS) { self.favourite } else { 1 - self.favourite }
     }
 
     fn text(&self) -> &[String] {

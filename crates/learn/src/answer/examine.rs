@@ -1,30 +1,35 @@
 //! The odds of an answer that has been given, token by token.
 
-use mage_core::{Answer, Examination, InputError, Question, TokenOdds};
+use mage_core::{Answer, Examination, InputError, Question, TokenProbability};
 use mage_model::{
     Model, Session, Token,
     sampling::{softmax, truncate},
 };
 
-use super::{Asking, Kind};
+use super::{GenerationRequest, Kind};
 use crate::Result;
 
 /// The other tokens that are named, and the least chance that one of them has.
 const OTHERS: (usize, f64) = (3, 0.005);
 
-fn token_odds(model: &Model, token: Token, mut odds: Vec<(Token, f64)>) -> Result<TokenOdds> {
-    let chance = odds.iter().find(|(other, _)| *other == token).map_or(0.0, |(_, chance)| *chance);
-    odds.retain(|&(other, chance)| other != token && chance >= OTHERS.1);
-    odds.sort_by(|a, b| b.1.total_cmp(&a.1));
+fn token_probability(
+    model: &Model,
+    token: Token,
+    mut probabilities: Vec<(Token, f64)>,
+) -> Result<TokenProbability> {
+    let chance =
+        probabilities.iter().find(|(other, _)| *other == token).map_or(0.0, |(_, chance)| *chance);
+    probabilities.retain(|&(other, chance)| other != token && chance >= OTHERS.1);
+    probabilities.sort_by(|a, b| b.1.total_cmp(&a.1));
     let spell = |&(token, chance): &(Token, f64)| Ok((model.tokenizer.spell(token)?, chance));
-    let others = odds.iter().take(OTHERS.0).map(spell).collect::<Result<_>>()?;
-    Ok(TokenOdds { text: model.tokenizer.spell(token)?, chance, others })
+    let others = probabilities.iter().take(OTHERS.0).map(spell).collect::<Result<_>>()?;
+    Ok(TokenProbability { text: model.tokenizer.spell(token)?, chance, others })
 }
 
 /// A thought is not kept with its move, so it is sampled again, and counts as part of the prompt.
 pub async fn examine(model: &Model, question: &Question, answer: &Answer) -> Result<Examination> {
     let mut session = Session::new(&model.decoder);
-    let mut asking = Asking::new(model, &mut session, question)?;
+    let mut asking = GenerationRequest::new(model, &mut session, question)?;
     while matches!(&asking.kind, Kind::Text(text) if text.then.is_some()) {
         asking.advance(model, &mut session).await?;
     }
@@ -45,14 +50,15 @@ pub async fn examine(model: &Model, question: &Question, answer: &Answer) -> Res
                     .iter()
                     .zip(&probabilities)
                     .filter(|(other, _)| other.starts_with(&each[action][..depth]));
-                let (all, mut odds) = (
+                let (all, mut probabilities) = (
                     open.clone().map(|(_, chance)| chance).sum::<f64>(),
                     std::collections::BTreeMap::new(),
                 );
                 for (other, chance) in open {
-                    *odds.entry(other[depth]).or_default() += chance / all.max(f64::MIN_POSITIVE);
+                    *probabilities.entry(other[depth]).or_default() +=
+                        chance / all.max(f64::MIN_POSITIVE);
                 }
-                rows.push(token_odds(model, token, odds.into_iter().collect())?);
+                rows.push(token_probability(model, token, probabilities.into_iter().collect())?);
             }
         }
         (Kind::Text(text), Answer::Reflection(said)) => {
@@ -68,9 +74,12 @@ pub async fn examine(model: &Model, question: &Question, answer: &Answer) -> Res
             let nodes = session.tree().insert(&tokens);
             let logits = session.logits(&nodes[text.start - 1..]).await?;
             for (row, token) in logits.chunks(config.vocab_size).zip(said) {
-                let mut odds = softmax(&row[..model.tokenizer.size()], model.settings.temperature);
-                manner.iter().for_each(|manner| truncate(&mut odds, manner.top_k, manner.top_p));
-                rows.push(token_odds(model, token, (0..).zip(odds).collect())?);
+                let mut probabilities =
+                    softmax(&row[..model.tokenizer.size()], model.settings.temperature);
+                manner
+                    .iter()
+                    .for_each(|manner| truncate(&mut probabilities, manner.top_k, manner.top_p));
+                rows.push(token_probability(model, token, (0..).zip(probabilities).collect())?);
             }
         }
         // A player who cannot type takes the stock query, and no token is sampled.

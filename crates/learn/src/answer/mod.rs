@@ -4,9 +4,9 @@ mod examine;
 mod trace;
 
 pub use examine::examine;
-use mage_core::{Answer, Dialogue, Dice, Question, Reply, note};
+use mage_core::{Answer, Dialogue, Question, Reply, Rng, note};
 use mage_model::{
-    Fitted, Manner, Model, Node, Session, Token, Tokenizer,
+    GenerationConfig, Model, Node, Session, Token, Tokenizer, TruncatedPrompt,
     sampling::{Fork, draw, softmax, truncate},
 };
 #[cfg(feature = "train")]
@@ -67,7 +67,7 @@ enum Kind {
 
 impl Kind {
     /// With the tokens of the prompt.
-    fn of_pocket_model(model: &Model, question: &Question) -> Result<(Self, Fitted)> {
+    fn of_pocket_model(model: &Model, question: &Question) -> Result<(Self, TruncatedPrompt)> {
         let Some(legal) = &question.legal else {
             let context = model.decoder.config().max_position_embeddings;
             let most_tokens = room_for_text(&model.tokenizer, context);
@@ -83,9 +83,9 @@ impl Kind {
 
     fn of_chat_model(
         model: &Model,
-        manner: &Manner,
+        manner: &GenerationConfig,
         question: &Question,
-    ) -> Result<(Self, Fitted)> {
+    ) -> Result<(Self, TruncatedPrompt)> {
         let encode = |text: &str| model.tokenizer.encode([text]);
         let text = |opening: Vec<Token>, most_tokens, stops, then: Option<(Vec<Token>, Moves)>| {
             let after = then.as_ref().map_or(0, |(lead, moves)| lead.len() + moves.longest());
@@ -117,24 +117,24 @@ impl Kind {
 }
 
 /// A question on its way to an answer. Many can share a session and a forward pass.
-pub struct Asking {
+pub struct GenerationRequest {
     kind: Kind,
-    dice: Dice,
+    rng: Rng,
     /// The nodes whose logits are needed next.
     wanted: Vec<Node>,
     pub(crate) trace: Trace,
     forgets: bool,
 }
 
-impl Asking {
+impl GenerationRequest {
     pub fn new(model: &Model, session: &mut Session, question: &Question) -> Result<Self> {
-        let (kind, Fitted { tokens, forgets, .. }) = match model.tokenizer.manner() {
+        let (kind, TruncatedPrompt { tokens, forgets, .. }) = match model.tokenizer.manner() {
             Some(manner) => Kind::of_chat_model(model, manner, question)?,
             None => Kind::of_pocket_model(model, question)?,
         };
         let trace = Trace { tokens, decisions: Vec::new() };
         let mut asking =
-            Self { kind, dice: question.seed.dice(), wanted: Vec::new(), trace, forgets };
+            Self { kind, rng: question.seed.rng(), wanted: Vec::new(), trace, forgets };
         asking.join(session);
         Ok(asking)
     }
@@ -202,24 +202,26 @@ impl Asking {
         let (config, temperature) = (model.decoder.config(), model.settings.temperature);
         let end = self.trace.tokens.len() - 1;
         let manner = model.tokenizer.manner();
-        let truncated = |mut odds: Vec<f64>| {
-            manner.iter().for_each(|manner| truncate(&mut odds, manner.top_k, manner.top_p));
-            odds
+        let truncated = |mut probabilities: Vec<f64>| {
+            manner
+                .iter()
+                .for_each(|manner| truncate(&mut probabilities, manner.top_k, manner.top_p));
+            probabilities
         };
         match &mut self.kind {
             Kind::Move(Moves { each: moves, forks }) => {
                 let rows = forks.iter().zip(logits.chunks_exact(config.vocab_size));
-                let odds: Vec<_> = rows
-                    .map(|(fork, row)| (fork, truncated(fork.odds(row, temperature))))
+                let probabilities: Vec<_> = rows
+                    .map(|(fork, row)| (fork, truncated(fork.probabilities(row, temperature))))
                     .collect();
                 let path = |tokens| {
-                    odds.iter().filter_map(move |(fork, odds)| {
-                        fork.taken_by(tokens).map(|option| (fork, option, odds[option]))
+                    probabilities.iter().filter_map(move |(fork, probabilities)| {
+                        fork.taken_by(tokens).map(|option| (fork, option, probabilities[option]))
                     })
                 };
                 let probabilities: Vec<f64> =
                     moves.iter().map(|tokens| path(tokens).map(|(.., p)| p).product()).collect();
-                let action = self.dice.weighted(&probabilities);
+                let action = self.rng.weighted(&probabilities);
                 let decision = |(fork, option, probability): (&&Fork, usize, f64)| Decision {
                     options: Some(fork.options.clone()),
                     ..Decision::free(end + fork.prefix.len(), fork.options[option], probability)
@@ -231,11 +233,11 @@ impl Asking {
             Kind::Text(text) => {
                 let row = &mut logits[..model.tokenizer.size()];
                 let (token, probability) = if manner.is_some() {
-                    let odds = truncated(softmax(row, temperature));
-                    let index = self.dice.weighted(&odds);
-                    (index as Token, odds[index])
+                    let probabilities = truncated(softmax(row, temperature));
+                    let index = self.rng.weighted(&probabilities);
+                    (index as Token, probabilities[index])
                 } else {
-                    draw(row, temperature, &mut self.dice)
+                    draw(row, temperature, &mut self.rng)
                 };
                 self.trace.decisions.push(Decision::free(end, token, probability));
                 let is_end = token == config.eos_token_id

@@ -6,7 +6,7 @@ use mage_core::{Game, InputError, Opponent, Population, Prompt, Seed, Teacher, n
 use mage_model::{Config, Model, Tokenizer};
 
 use super::{
-    Lessons, Recipe,
+    DistillationData, Recipe,
     demonstration::Demonstration,
     gradient::Bundle,
     vocabulary::Corpus,
@@ -33,7 +33,7 @@ pub(super) struct Cast {
     pub others: Vec<Box<dyn Population>>,
     /// The game, and then the others.
     games: Vec<&'static dyn Game>,
-    lessons: Option<Lessons>,
+    lessons: Option<DistillationData>,
 }
 
 impl Cast {
@@ -41,7 +41,7 @@ impl Cast {
         game: &'static dyn Game,
         recipe: &Recipe,
         opponents: &[(Opponent, f64)],
-        lessons: Option<Lessons>,
+        lessons: Option<DistillationData>,
     ) -> std::result::Result<Self, InputError> {
         recipe.validate_for(game)?;
         let has_exact_targets = lessons.is_none() && recipe.warm_start.teacher() != Teacher::Tutor;
@@ -77,16 +77,16 @@ impl Cast {
         let (rules, settings) = (recipe.rules, recipe.warm_start);
         let draws = settings.draws.unwrap_or(1);
         for &seed in seeds {
-            let mut dice = seed.named("game").dice();
+            let mut rng = seed.named("game").rng();
             let examples = match (&self.lessons, settings.teacher()) {
                 (Some(lessons), _) => {
-                    lessons.examples(dice.below(lessons.count()), draws, &mut dice)?
+                    lessons.examples(rng.below(lessons.count()), draws, &mut rng)?
                 }
                 (None, Teacher::Tutor) => {
-                    warm_start::record(dice.pick(&populations), rules, seed, draws)?
+                    warm_start::record(rng.pick(&populations), rules, seed, draws)?
                 }
                 (None, teacher) => {
-                    let shown = Demonstration::play(dice.pick(&populations), rules, seed, teacher)?;
+                    let shown = Demonstration::play(rng.pick(&populations), rules, seed, teacher)?;
                     bundle.extend(shown.traces(model, settings.prediction.unwrap_or(0.0))?);
                     continue;
                 }
@@ -152,7 +152,10 @@ impl Cast {
         let mut corpus =
             Corpus::new(listed.chain(note::fixed_phrases()).chain([Prompt::CUE.into()]));
         count_pieces(&sample).into_iter().for_each(|(piece, count)| corpus.add(piece, count));
-        self.lessons.iter().flat_map(Lessons::foreign_notes).for_each(|it| corpus.add(&it, 1));
+        self.lessons
+            .iter()
+            .flat_map(DistillationData::foreign_notes)
+            .for_each(|it| corpus.add(&it, 1));
         let tokenizer =
             Tokenizer::of_phrases(&corpus.phrases(recipe.model.vocabulary - BASIC_TOKENS))?;
         let context = context_for(&sample, &tokenizer, recipe.model.context)?;
@@ -160,7 +163,7 @@ impl Cast {
     }
 
     /// A teacher who writes notes in words of its own.
-    fn free_teacher(&self) -> Option<&Lessons> {
+    fn free_teacher(&self) -> Option<&DistillationData> {
         self.lessons.as_ref().filter(|lessons| !lessons.keeps_to_the_grammar())
     }
 
@@ -168,7 +171,7 @@ impl Cast {
         let mut texts = BTreeSet::new();
         if let Some(lessons) = self.free_teacher() {
             for trial in 0..lessons.count().min(TOKENIZER_TRANSCRIPTS) {
-                let examples = lessons.examples(trial, 1, &mut Seed(0).dice())?;
+                let examples = lessons.examples(trial, 1, &mut Seed(0).rng())?;
                 texts.extend(examples.iter().flat_map(Example::pieces).map(str::to_owned));
             }
         }

@@ -2,7 +2,7 @@
 //! exact distribution, and not only the token that it drew, which takes the noise out of a lot.
 
 use mage_core::{
-    Dice, GenericTeacher, MetaEpisode, Policy, Population, Prompt, Rules, Seed, Teacher, play_out,
+    GenericTeacher, MetaEpisode, Policy, Population, Prompt, Rng, Rules, Seed, Teacher, play_out,
 };
 use mage_model::{Model, Token};
 
@@ -41,7 +41,7 @@ pub(super) struct Demonstration {
 
 struct Recorder {
     teacher: GenericTeacher,
-    dice: Dice,
+    rng: Rng,
     detours: f64,
     steps: Vec<Step>,
     typed: Vec<Example>,
@@ -50,15 +50,11 @@ struct Recorder {
 impl Policy for Recorder {
     fn choose(&mut self, meta: &MetaEpisode, legal: &[String]) -> usize {
         let candidates = self.teacher.candidates(meta, legal);
-        let drawn = self.dice.below(candidates.len());
+        let drawn = self.rng.below(candidates.len());
         let options = candidates.iter().map(|&action| (legal[action].clone(), 1.0)).collect();
         let lots = vec![Lot { options, drawn }];
         self.steps.push(Step { prompt: meta.prompt(), lots, is_note: false });
-        if self.dice.chance(self.detours) {
-            self.dice.below(legal.len())
-        } else {
-            candidates[drawn]
-        }
+        if self.rng.chance(self.detours) { self.rng.below(legal.len()) } else { candidates[drawn] }
     }
 
     fn reflect(&mut self, meta: &MetaEpisode) -> String {
@@ -86,13 +82,13 @@ impl Demonstration {
         seed: Seed,
         teacher: Teacher,
     ) -> Result<Self> {
-        let (mut meta, dice) = warm_start::start(population, rules, seed);
+        let (mut meta, rng) = warm_start::start(population, rules, seed);
         let (teacher, detours) = match teacher {
-            Teacher::Demonstrator => (GenericTeacher::with_demonstrator(dice), DETOURS),
-            _ => (GenericTeacher::new(dice), 0.0),
+            Teacher::Demonstrator => (GenericTeacher::with_demonstrator(rng), DETOURS),
+            _ => (GenericTeacher::new(rng), 0.0),
         };
-        let (dice, steps, typed) = (seed.named("moves").dice(), Vec::new(), Vec::new());
-        let mut recorder = Recorder { teacher, dice, detours, steps, typed };
+        let (rng, steps, typed) = (seed.named("moves").rng(), Vec::new(), Vec::new());
+        let mut recorder = Recorder { teacher, rng, detours, steps, typed };
         play_out(&mut meta, &mut recorder)?;
         Ok(Self { meta, steps: recorder.steps, typed: recorder.typed })
     }

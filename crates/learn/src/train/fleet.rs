@@ -10,14 +10,14 @@ use super::gradient::{Bundle, Gradient, Learner, decisions};
 use crate::{Result, spread::side_by_side};
 
 #[derive(Debug, Clone)]
-pub struct Fleet {
+pub struct DeviceGroup {
     /// The first also holds the optimizer.
     devices: Vec<Device>,
     pub(super) precision: Precision,
     has_collectives: bool,
 }
 
-impl Fleet {
+impl DeviceGroup {
     pub fn new(first: Device, others: impl IntoIterator<Item = Device>) -> Self {
         let devices = [first].into_iter().chain(others).collect();
         Self { devices, precision: Precision::F32, has_collectives: false }

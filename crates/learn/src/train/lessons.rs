@@ -1,20 +1,20 @@
 //! Distillation: a teacher's meta-episodes, which take the tutor's place in the warm start.
 
 use mage_core::{
-    Answer, Dice, EpisodeRecord, Game, InputError, Opponent, Split, Verdict, Want,
+    Answer, EpisodeRecord, Game, InputError, Opponent, Rng, Split, Verdict, Want,
     metrics::Evaluation, note::Note, retrace,
 };
 
 use super::{Recipe, warm_start::Example};
 use crate::{Evaluator, Result};
 
-pub struct Lessons {
+pub struct DistillationData {
     evaluator: Evaluator,
     /// For each of the evaluator's trials so far.
     transcripts: Vec<Vec<EpisodeRecord>>,
 }
 
-impl Lessons {
+impl DistillationData {
     pub fn new(
         game: &'static dyn Game,
         recipe: &Recipe,
@@ -43,7 +43,7 @@ impl Lessons {
 
     /// Adds the next trial, unless it is not what that trial's deals and opponent lead to.
     pub fn add(&mut self, episodes: Vec<EpisodeRecord>) -> Result<()> {
-        self.replay(self.count(), &episodes, 1, &mut mage_core::Seed(0).dice())?;
+        self.replay(self.count(), &episodes, 1, &mut mage_core::Seed(0).rng())?;
         self.transcripts.push(episodes);
         Ok(())
     }
@@ -69,9 +69,9 @@ impl Lessons {
         &self,
         trial: usize,
         draws: usize,
-        dice: &mut Dice,
+        rng: &mut Rng,
     ) -> Result<Vec<Example>> {
-        self.replay(trial, &self.transcripts[trial], draws, dice)
+        self.replay(trial, &self.transcripts[trial], draws, rng)
     }
 
     fn replay(
@@ -79,14 +79,14 @@ impl Lessons {
         trial: usize,
         episodes: &[EpisodeRecord],
         draws: usize,
-        dice: &mut Dice,
+        rng: &mut Rng,
     ) -> Result<Vec<Example>> {
         let (mut meta, mut examples) = (self.evaluator.begin(trial).meta, Vec::new());
         let fits = retrace(&mut meta, episodes, None, |meta, answer| match answer {
             Answer::Move { probabilities, .. } if probabilities.is_empty() => {}
             Answer::Move { action, probabilities } => {
                 let actions =
-                    [*action].into_iter().chain((1..draws).map(|_| dice.weighted(probabilities)));
+                    [*action].into_iter().chain((1..draws).map(|_| rng.weighted(probabilities)));
                 examples.push(Example::of_move(
                     meta.prompt(),
                     &meta.environment().legal(),

@@ -56,18 +56,18 @@ impl Matchmaker<'_> {
     }
 
     fn task(&self, seed: Seed) -> Arc<dyn Task> {
-        let (aids, league, mut dice) =
-            (self.recipe.aids, &self.standings.league, seed.named("aids").dice());
+        let (aids, league, mut rng) =
+            (self.recipe.aids, &self.standings.league, seed.named("aids").rng());
         if let Some(game) =
-            self.game.tabular().filter(|_| !league.is_empty() && dice.chance(aids.league))
+            self.game.tabular().filter(|_| !league.is_empty() && rng.chance(aids.league))
         {
-            let frozen = &league[dice.below(league.len())];
-            return if dice.chance(0.5) { game.imitator(frozen) } else { game.exploiter(frozen) };
+            let frozen = &league[rng.below(league.len())];
+            return if rng.chance(0.5) { game.imitator(frozen) } else { game.exploiter(frozen) };
         }
-        if seed.named("easy").dice().chance(self.recipe.mage.share_of_easy_tasks(self.update)) {
+        if seed.named("easy").rng().chance(self.recipe.mage.share_of_easy_tasks(self.update)) {
             return self.population.draw_easy(seed.named("task"));
         }
-        if !dice.chance(aids.curriculum) {
+        if !rng.chance(aids.curriculum) {
             return self.population.draw(seed.named("task"), Split::Train);
         }
         let draw = |index| self.population.draw(seed.named("candidate").nth(index), Split::Train);
@@ -77,7 +77,7 @@ impl Matchmaker<'_> {
             self.standings.regrets.get(&task.family()).map_or(1.0, |mean| mean.max(0.0))
         };
         let weights: Vec<f64> = candidates.iter().map(regret).collect();
-        candidates.swap_remove(dice.weighted(&weights))
+        candidates.swap_remove(rng.weighted(&weights))
     }
 }
 

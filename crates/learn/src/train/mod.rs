@@ -3,6 +3,7 @@
 mod body;
 mod cast;
 mod checkpoint;
+mod compat;
 mod consolidation;
 mod defaults;
 mod demonstration;
@@ -26,10 +27,11 @@ mod warm_start;
 mod workload;
 
 pub use checkpoint::CheckpointSummary;
-pub use fleet::Fleet;
+pub use compat::*;
+pub use fleet::DeviceGroup;
 pub use footprint::Footprint;
-pub use lessons::Lessons;
+pub use lessons::DistillationData;
 pub use recipe::Recipe;
-pub use start::Origin;
+pub use start::Initialisation;
 pub use trainer::{Progress, Stage, Trainer};
 pub use workload::Workload;

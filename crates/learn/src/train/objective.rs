@@ -186,8 +186,9 @@ impl Objective {
             let weight =
                 if is_legal_move { settings.plan_penalty() } else { settings.truth_penalty() };
             // With an entropy bonus of b, a token that earns b × ln k is k times as likely as another.
-            let odds = FREE_PLAN_ODDS * (tokens.len().max(2) - 1) as f64;
-            let favoured = leaves_free.map(|token| (index_of(token, decision), hold * odds.ln()));
+            let probabilities = FREE_PLAN_ODDS * (tokens.len().max(2) - 1) as f64;
+            let favoured =
+                leaves_free.map(|token| (index_of(token, decision), hold * probabilities.ln()));
             let (loss, entropy) = add_permitted_terms(
                 &policy,
                 (&indices, favoured),
@@ -270,16 +271,16 @@ mod tests {
             hold: 0.4,
             ..Mage::default()
         };
-        let mut dice = Seed(0).dice();
+        let mut rng = Seed(0).rng();
         for case in 0..200 {
             let objective = match case % 4 {
                 0 => Objective::Imitate,
                 1 => Objective::Replay(settings),
                 _ => Objective::Reinforce(Mage { entropy: 0.4, ..settings }),
             };
-            let mut row = |scale| (0..6).map(|_| (scale * dice.unit()) as f32).collect::<Vec<_>>();
+            let mut row = |scale| (0..6).map(|_| (scale * rng.unit()) as f32).collect::<Vec<_>>();
             let (logits, base) = (row(3.0), row(9.0));
-            let options = dice.chance(0.5).then(|| vec![4, 2, 1]);
+            let options = rng.chance(0.5).then(|| vec![4, 2, 1]);
             let redraws = if options.is_none() { vec![5, 2, 5] } else { vec![] };
             let permitted = |tokens, advantage| {
                 Some(Label::Permitted {
@@ -298,8 +299,8 @@ mod tests {
             let mut decision = Decision { options, redraws, label, ..Decision::free(0, 2, 0.0) };
             let now = Distribution::new(&logits, &decision).p
                 [if decision.options.is_some() { 1 } else { 2 }];
-            decision.probability = now / dice.pick(&[0.5, 0.9, 1.1, 1.5, 3.0]);
-            let step = (&decision, 2.0 * dice.unit() - 1.0);
+            decision.probability = now / rng.pick(&[0.5, 0.9, 1.1, 1.5, 3.0]);
+            let step = (&decision, 2.0 * rng.unit() - 1.0);
 
             for (index, slope) in
                 evaluate(objective, step, &logits, &base).1.into_iter().enumerate()

@@ -35,7 +35,7 @@ impl Past {
         seed: Seed,
     ) -> Vec<Bundle> {
         let mut groups: Vec<&Bundle> = self.buffer.iter().flatten().collect();
-        seed.dice().shuffle(&mut groups);
+        seed.rng().shuffle(&mut groups);
         let drawn = groups.into_iter().take(count).cloned().collect();
         self.buffer.push_back(newest);
         self.buffer.drain(..self.buffer.len().saturating_sub(updates));

@@ -7,7 +7,7 @@ use mage_core::{
     bonus::Bonus,
     credit::{Credit, Reward},
 };
-use mage_model::{Config, Lora, Manner, Tokenizer};
+use mage_model::{Config, GenerationConfig, Lora, Tokenizer};
 use serde::{Deserialize, Serialize};
 
 const NO_CHAT: &str = "model.thought_tokens, .reflection_tokens, .top_k and .top_p need a model with a \
@@ -81,7 +81,7 @@ pub struct Shape {
     /// Trains LoRA's factors over the frozen base model. Without it, or at 0, every weight is trained.
     pub lora_rank: Option<usize>,
     pub lora_alpha: Option<f64>,
-    /// These four are a chat model's [`Manner`]. The last two are for play and evaluation.
+    /// These four are a chat model's [`GenerationConfig`]. The last two are for play and evaluation.
     pub thought_tokens: Option<usize>,
     pub reflection_tokens: Option<usize>,
     pub top_k: Option<usize>,
@@ -125,7 +125,7 @@ impl Shape {
 
     pub(super) fn set_manner(
         &self,
-        manner: Option<&mut Manner>,
+        manner: Option<&mut GenerationConfig>,
         game: &dyn Game,
     ) -> Result<(), InputError> {
         let Self { thought_tokens, reflection_tokens, top_k, top_p, .. } = *self;

@@ -2,10 +2,10 @@
 
 use burn::tensor::{Device, Tensor};
 use mage_core::{Game, InputError, Opponent, Seed};
-use mage_model::{Backbone, Folder, Weights, sha256};
+use mage_model::{Backbone, SavedModel, Weights, sha256};
 
 use super::{
-    Fleet, Lessons, Recipe, Trainer, body::Body, cast::Cast, checkpoint::State,
+    DeviceGroup, DistillationData, Recipe, Trainer, body::Body, cast::Cast, checkpoint::State,
     optimizer::Optimizer, past::Past,
 };
 use crate::{Result, writes_generic_notes};
@@ -13,11 +13,11 @@ use crate::{Result, writes_generic_notes};
 /// What a run begins from. With none of these, it is random weights and the recipe's teacher.
 #[derive(Default)]
 #[non_exhaustive]
-pub struct Origin<'a> {
+pub struct Initialisation<'a> {
     /// A model, in place of the warm start. A LoRA run needs it to resume, too.
-    pub base: Option<Folder>,
+    pub base: Option<SavedModel>,
     /// A model's meta-episodes, in place of the transcripts of the recipe's teacher.
-    pub lessons: Option<Lessons>,
+    pub lessons: Option<DistillationData>,
     pub checkpoint: Option<&'a [u8]>,
 }
 
@@ -26,7 +26,7 @@ impl Trainer {
     pub fn new(
         recipe: Recipe,
         opponents: &[(Opponent, f64)],
-        base: Option<Folder>,
+        base: Option<SavedModel>,
         device: &Device,
     ) -> Result<Self> {
         let game = mage_games::game(&recipe.game).map_err(InputError::from)?;
@@ -38,11 +38,11 @@ impl Trainer {
         game: &'static dyn Game,
         recipe: Recipe,
         opponents: &[(Opponent, f64)],
-        base: Option<Folder>,
+        base: Option<SavedModel>,
         device: &Device,
     ) -> Result<Self> {
-        let origin = Origin { base, ..Origin::default() };
-        Self::open(game, recipe, opponents, origin, Fleet::new(device.clone(), []))
+        let origin = Initialisation { base, ..Initialisation::default() };
+        Self::open(game, recipe, opponents, origin, DeviceGroup::new(device.clone(), []))
     }
 
     pub fn resume(
@@ -62,8 +62,8 @@ impl Trainer {
         checkpoint: &[u8],
         device: &Device,
     ) -> Result<Self> {
-        let origin = Origin { checkpoint: Some(checkpoint), ..Origin::default() };
-        Self::open(game, recipe, opponents, origin, Fleet::new(device.clone(), []))
+        let origin = Initialisation { checkpoint: Some(checkpoint), ..Initialisation::default() };
+        Self::open(game, recipe, opponents, origin, DeviceGroup::new(device.clone(), []))
     }
 
     /// From any origin, on any devices.
@@ -71,8 +71,8 @@ impl Trainer {
         game: &'static dyn Game,
         recipe: Recipe,
         opponents: &[(Opponent, f64)],
-        Origin { base, lessons, checkpoint }: Origin,
-        fleet: Fleet,
+        Initialisation { base, lessons, checkpoint }: Initialisation,
+        fleet: DeviceGroup,
     ) -> Result<Self> {
         let refuse = |cause: &str| Err(InputError(cause.into()).into());
         if lessons.as_ref().is_some_and(|lessons| lessons.count() == 0) {
@@ -146,7 +146,7 @@ fn enlarge_embeddings(tensors: &mut [Tensor<2>], scale: f64) {
 fn first_state(
     cast: &Cast,
     recipe: &Recipe,
-    base: Option<&Folder>,
+    base: Option<&SavedModel>,
     device: &Device,
 ) -> Result<State> {
     let seed = Seed(recipe.seed).named("weights");

@@ -3,11 +3,11 @@
 
 use burn::tensor::{Device, Tensor};
 use mage_core::{Opponent, Seed, choice, metrics::Report};
-use mage_model::{Adapter, Config, Decoder, Folder, Model, Probe, Settings, Weights};
+use mage_model::{Adapter, Config, Decoder, Model, Probe, SavedModel, Settings, Weights};
 use serde::Serialize;
 
 use super::{
-    Fleet, Recipe,
+    DeviceGroup, Recipe,
     body::Body,
     cast::Cast,
     checkpoint::State,
@@ -69,11 +69,11 @@ pub struct Trainer {
     pub(super) state: State,
     /// They follow from the base model, so a checkpoint need not hold them.
     pub(super) springs: Option<Springs>,
-    pub(super) fleet: Fleet,
+    pub(super) fleet: DeviceGroup,
     /// One for each device.
     pub(super) bodies: Vec<Body>,
     /// The model that LoRA adapts.
-    pub(super) frozen: Option<Folder>,
+    pub(super) frozen: Option<SavedModel>,
     pub(super) forgetting: Option<String>,
 }
 
@@ -131,7 +131,7 @@ impl Trainer {
 
     /// The model as `stage` left it, or as it stands if that stage is not over. With validation, MAGE
     /// leaves its best model. The probe, the text of a transcript, is recorded on `trusted`.
-    pub async fn folder(&self, stage: Stage, trusted: &Device) -> Result<Folder> {
+    pub async fn folder(&self, stage: Stage, trusted: &Device) -> Result<SavedModel> {
         let tensors = match (stage, &self.state.base) {
             (Stage::WarmStart, Some(base)) => base,
             _ => self.result(),
@@ -139,7 +139,7 @@ impl Trainer {
         let mut folder = match self.frozen.clone().zip(self.adapter().await?) {
             Some((base, adapter)) if stage == Stage::Mage => adapter.merged(base)?,
             Some((base, adapter)) => adapter.beneath(base)?,
-            None => Folder {
+            None => SavedModel {
                 config: self.state.config.clone(),
                 tokenizer: self.state.tokenizer.clone(),
                 weights: Weights::from_tensors(tensors).await?,

@@ -1,7 +1,7 @@
 //! The meta-episodes of a warm start, and the transcripts of a game's own tutor.
 
 use mage_core::{
-    Dice, MetaEpisode, Policy, Population, Prompt, Protocol, Rules, Seats, Seed, Split, Tutor,
+    MetaEpisode, Policy, Population, Prompt, Protocol, Rng, Rules, Seats, Seed, Split, Tutor,
     play_out,
 };
 use mage_model::{Model, Token};
@@ -112,8 +112,8 @@ pub(super) fn record(
     seed: Seed,
     draws: usize,
 ) -> Result<Vec<Example>> {
-    let (mut meta, dice) = start(population, rules, seed);
-    let mut recorder = Recorder { tutor: Tutor(dice), draws, examples: Vec::new() };
+    let (mut meta, rng) = start(population, rules, seed);
+    let mut recorder = Recorder { tutor: Tutor(rng), draws, examples: Vec::new() };
     play_out(&mut meta, &mut recorder)?;
     Ok(recorder.examples)
 }
@@ -123,14 +123,14 @@ pub(super) fn start(
     population: &dyn Population,
     mut rules: Rules,
     seed: Seed,
-) -> (MetaEpisode, Dice) {
-    let mut dice = seed.named("tutor").dice();
-    if dice.chance(SHORTENED) {
-        rules.hands = 1 + dice.below(rules.hands);
+) -> (MetaEpisode, Rng) {
+    let mut rng = seed.named("tutor").rng();
+    if rng.chance(SHORTENED) {
+        rules.hands = 1 + rng.below(rules.hands);
     }
-    if rules.protocol == Protocol::Retry && seed.named("protocol").dice().chance(PLAYED_ON) {
+    if rules.protocol == Protocol::Retry && seed.named("protocol").rng().chance(PLAYED_ON) {
         (rules.protocol, rules.hands) = (Protocol::Fresh, 1);
     }
     let task = population.draw(seed.named("task"), Split::Train);
-    (MetaEpisode::new(task, rules, dice.pick(Seats::Both.each()), seed), dice)
+    (MetaEpisode::new(task, rules, rng.pick(Seats::Both.each()), seed), rng)
 }

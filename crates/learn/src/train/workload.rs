@@ -2,7 +2,7 @@
 //! saves nothing, and a trainer without one does the same arithmetic.
 
 use burn::tensor::Device;
-use mage_model::{Folder, Model, Precision, Token};
+use mage_model::{Model, Precision, SavedModel, Token};
 
 use super::{
     body::Body,
@@ -26,7 +26,7 @@ impl Workload {
     pub const TRAINING: [usize; 2] = [16, 128];
     pub const ROLLOUT: [usize; 2] = [128, 64];
 
-    pub fn new(folder: &Folder, device: &Device) -> Self {
+    pub fn new(folder: &SavedModel, device: &Device) -> Self {
         Self {
             model: folder.load(device),
             optimizer: Optimizer::new(folder.weights.to_tensors(device)),

@@ -2,15 +2,15 @@ use burn::tensor::Device;
 use futures::executor::block_on;
 
 use super::folder;
-use crate::{Files, Folder};
+use crate::{Files, SavedModel};
 
 fn int8_files() -> Files {
     block_on(folder().quantized(&Device::flex())).unwrap().to_files()
 }
 
 fn open(files: &Files) -> Result<(), String> {
-    let loaded =
-        Folder::from_files(files).and_then(|folder| block_on(folder.load_checked(&Device::flex())));
+    let loaded = SavedModel::from_files(files)
+        .and_then(|folder| block_on(folder.load_checked(&Device::flex())));
     loaded.map(drop).map_err(|error| error.to_string())
 }
 
@@ -32,7 +32,7 @@ fn each_file(files: &mut Files) -> [(&'static str, &mut Vec<u8>); 4] {
 #[test]
 fn a_folder_is_written_as_it_was_read() {
     for files in [folder().to_files(), int8_files()] {
-        assert_eq!(Folder::from_files(&files).unwrap().to_files(), files);
+        assert_eq!(SavedModel::from_files(&files).unwrap().to_files(), files);
     }
 }
 

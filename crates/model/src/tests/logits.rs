@@ -6,8 +6,8 @@ use super::{assert_close, config, folder, reference, weights};
 use crate::{Config, Decoder, Error, Session, Token, TokenTree, read};
 
 fn tokens(seed: u64, count: usize) -> Vec<Token> {
-    let mut dice = Seed(seed).dice();
-    (0..count).map(|_| dice.below(280) as Token).collect()
+    let mut rng = Seed(seed).rng();
+    (0..count).map(|_| rng.below(280) as Token).collect()
 }
 
 fn full_pass(decoder: &Decoder, tokens: &[Token]) -> Vec<f32> {

@@ -5,7 +5,7 @@ mod reference;
 
 use mage_core::Seed;
 
-use crate::{Config, Folder, Settings, Tokenizer, Weights, weights::Values};
+use crate::{Config, SavedModel, Settings, Tokenizer, Weights, weights::Values};
 
 fn config(model_type: &str) -> Config {
     Config {
@@ -29,19 +29,19 @@ fn config(model_type: &str) -> Config {
 
 /// Larger than at the start of training, and with gains other than 1, so that every part matters.
 fn weights(config: &Config) -> Weights {
-    let (mut weights, mut dice) = (Weights::random(config, Seed(1)), Seed(2).dice());
+    let (mut weights, mut rng) = (Weights::random(config, Seed(1)), Seed(2).rng());
     for matrix in &mut weights.0 {
         let values =
-            matrix.floats().into_iter().map(|value| value * (0.5 + 2.0 * dice.unit() as f32));
+            matrix.floats().into_iter().map(|value| value * (0.5 + 2.0 * rng.unit() as f32));
         matrix.values = Values::Float(values.collect()).into();
     }
     weights
 }
 
-fn folder() -> Folder {
+fn folder() -> SavedModel {
     let texts = ["I bet.", " I fold.", "They bet."].map(String::from);
     let config = config("qwen3");
-    Folder {
+    SavedModel {
         tokenizer: Tokenizer::train(&texts, r"[^.]*\.", 275).unwrap(),
         weights: weights(&config),
         settings: Settings { memory_entries: 2, ..Settings::default() },

@@ -12,9 +12,9 @@ use crate::{
 };
 
 fn random(seed: usize, shape: [usize; 2]) -> Tensor<2> {
-    let mut dice = Seed(0).nth(seed).dice();
+    let mut rng = Seed(0).nth(seed).rng();
     let values: Vec<f32> =
-        (0..shape[0] * shape[1]).map(|_| 4.0 * dice.unit() as f32 - 2.0).collect();
+        (0..shape[0] * shape[1]).map(|_| 4.0 * rng.unit() as f32 - 2.0).collect();
     Tensor::from_data(TensorData::new(values, shape), &Device::flex()).autodiff()
 }
 

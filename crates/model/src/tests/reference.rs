@@ -58,14 +58,14 @@ pub fn logits(config: &Config, weights: &Weights, tokens: &[Token]) -> Vec<f32> 
             let mut mixed = Vec::new();
             for (head, query) in heads("q").iter().enumerate() {
                 let shared = head * config.num_key_value_heads / config.num_attention_heads;
-                let odds: Vec<f64> = past
+                let probabilities: Vec<f64> = past
                     .iter()
                     .map(|(keys, _)| (dot(query, &keys[shared]) / (size as f64).sqrt()).exp())
                     .collect();
                 for i in 0..size {
                     let values: Vec<f64> =
                         past.iter().map(|(_, values)| values[shared * size + i]).collect();
-                    mixed.push(dot(&odds, &values) / odds.iter().sum::<f64>());
+                    mixed.push(dot(&probabilities, &values) / probabilities.iter().sum::<f64>());
                 }
             }
             x.iter_mut()

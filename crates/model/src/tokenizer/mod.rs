@@ -9,7 +9,7 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use crate::{Chat, Error, Files, Manner, Message, Result};
+use crate::{Chat, Error, Files, GenerationConfig, Message, Result};
 
 pub type Token = u32;
 
@@ -72,11 +72,11 @@ impl Tokenizer {
     }
 
     /// None unless it has a chat template.
-    pub fn manner(&self) -> Option<&Manner> {
+    pub fn manner(&self) -> Option<&GenerationConfig> {
         self.chat.as_ref().map(|chat| &chat.manner)
     }
 
-    pub fn manner_mut(&mut self) -> Option<&mut Manner> {
+    pub fn manner_mut(&mut self) -> Option<&mut GenerationConfig> {
         self.chat.as_mut().map(|chat| &mut chat.manner)
     }
 
