@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::{
-    Config, Decoder, Error, Matrix, Precision, Result, SavedModel, Weights,
-    config::Slot,
+    Config, Decoder, Error, Matrix, Parameter, ParameterKind, Precision, Result, SavedModel,
+    Weights,
     linear::Linear,
     manifest::{Manifest, json_bytes, parse},
     stored,
@@ -26,52 +26,70 @@ impl Lora {
         self.alpha / self.rank as f64
     }
 
-    /// For each matrix that is adapted, the factor that goes down to the rank, then the one that goes up.
-    fn slots(self, config: &Config) -> Vec<Slot> {
-        let pair = |Slot { name, shape: [outputs, inputs] }| {
-            let stem = format!("base_model.model.{}", name.trim_end_matches(".weight"));
-            [("A", [self.rank, inputs]), ("B", [outputs, self.rank])]
-                .map(|(side, shape)| Slot { name: format!("{stem}.lora_{side}.weight"), shape })
+    /// The adapter's parameters, in the order of its tensors: for each layer matrix of the model,
+    /// factor A and then factor B.
+    pub fn named_parameters(self, config: &Config) -> Vec<Parameter> {
+        let factors = |Parameter { name, shape: [outputs, inputs], .. }| {
+            let module = format!("base_model.model.{}", name.trim_end_matches(".weight"));
+            let factor = |side, kind, shape| Parameter {
+                name: format!("{module}.lora_{side}.weight"),
+                kind,
+                shape,
+            };
+            [
+                factor("A", ParameterKind::LoraA, [self.rank, inputs]),
+                factor("B", ParameterKind::LoraB, [outputs, self.rank]),
+            ]
         };
-        config.slots().into_iter().filter(Slot::is_adapted).flat_map(pair).collect()
+        let adapted = config.named_parameters().into_iter().filter(Parameter::is_adapted_by_lora);
+        adapted.flat_map(factors).collect()
     }
 
     pub fn parameters(self, config: &Config) -> usize {
-        self.slots(config).iter().map(|slot| slot.shape[0] * slot.shape[1]).sum()
+        self.named_parameters(config)
+            .iter()
+            .map(|parameter| parameter.shape[0] * parameter.shape[1])
+            .sum()
     }
 
-    /// Factors that change nothing yet. As in PEFT, one is uniform within 1/√inputs and the other 0.
-    pub fn start(self, config: &Config, seed: Seed) -> Weights {
-        let factor = |(index, slot): (usize, Slot)| {
-            let reach = if index % 2 == 0 { (slot.shape[1] as f64).sqrt().recip() } else { 0.0 };
-            Matrix::uniform(&slot, seed, reach)
+    /// Initial factors, whose product is zero. As in PEFT, A is uniform within ±1/√inputs and B is 0.
+    pub fn init(self, config: &Config, seed: Seed) -> Weights {
+        let factor = |parameter: &Parameter| {
+            let bound = match parameter.kind {
+                ParameterKind::LoraA => (parameter.shape[1] as f64).sqrt().recip(),
+                _ => 0.0,
+            };
+            Matrix::uniform(parameter, seed, bound)
         };
-        Weights(self.slots(config).into_iter().enumerate().map(factor).collect())
+        Weights(self.named_parameters(config).iter().map(factor).collect())
     }
 
     pub fn to_bytes(self, config: &Config, factors: &Weights) -> Vec<u8> {
-        stored::write(self.slots(config), &factors.0)
+        stored::write(self.named_parameters(config), &factors.0)
     }
 
     /// A matrix for which the file has neither factor is left as it is.
     pub fn from_bytes(self, config: &Config, bytes: &[u8]) -> Result<Weights> {
         let fail = |cause| Error::file(Adapter::WEIGHTS, cause);
-        let (file, slots) = (stored::open(bytes).map_err(fail)?, self.slots(config));
+        let (file, parameters) =
+            (stored::open(bytes).map_err(fail)?, self.named_parameters(config));
         let mut names = file.names();
         names.sort_unstable();
-        if let Some(name) = names.iter().find(|name| slots.iter().all(|slot| slot.name != **name)) {
+        if let Some(name) =
+            names.iter().find(|name| parameters.iter().all(|parameter| parameter.name != **name))
+        {
             return Err(fail(format!(
                 "{name} is not a factor of one of this model's attention or MLP matrices; check the \
                  base model, or merge the adapter with PEFT"
             )));
         }
         let mut factors = Vec::new();
-        for pair in slots.chunks(2) {
-            let is_absent = pair.iter().all(|slot| file.tensor(&slot.name).is_err());
-            for slot in pair {
+        for pair in parameters.chunks(2) {
+            let is_absent = pair.iter().all(|parameter| file.tensor(&parameter.name).is_err());
+            for parameter in pair {
                 factors.push(match is_absent {
-                    true => Matrix::uniform(slot, Seed(0), 0.0),
-                    false => stored::read(&file, slot).map_err(fail)?,
+                    true => Matrix::uniform(parameter, Seed(0), 0.0),
+                    false => stored::read(&file, parameter).map_err(fail)?,
                 });
             }
         }
@@ -96,20 +114,23 @@ impl Backbone {
         Decoder::assemble(&self.config, self.parts.iter().cloned())
     }
 
-    /// With `factors` in the order of [`Lora::start`]. Gradients flow to those that ask for them.
+    /// With `factors` in the order of [`Lora::init`]. Gradients flow to those that ask for them.
     pub fn adapted(&self, lora: Lora, factors: &[Tensor<2>]) -> Decoder {
         let mut pairs = factors.as_chunks().0.iter().cloned();
-        let part = |(slot, frozen): (Slot, &Linear)| {
+        let part = |(parameter, frozen): (Parameter, &Linear)| {
             let frozen = frozen.clone();
             #[cfg(feature = "autodiff")]
             let frozen = if factors[0].is_autodiff() { frozen.among_tracked() } else { frozen };
-            if !slot.is_adapted() {
+            if !parameter.is_adapted_by_lora() {
                 return frozen;
             }
             let down_and_up = Box::new(pairs.next().expect("the factors fit the config"));
             Linear::Adapted { frozen: Box::new(frozen), down_and_up, scale: lora.scale() }
         };
-        Decoder::assemble(&self.config, self.config.slots().into_iter().zip(&self.parts).map(part))
+        Decoder::assemble(
+            &self.config,
+            self.config.named_parameters().into_iter().zip(&self.parts).map(part),
+        )
     }
 }
 
@@ -175,7 +196,7 @@ impl Adapter {
     }
 
     /// `base`, unchanged but for being asked as the adapter is.
-    pub fn beneath(&self, mut base: SavedModel) -> Result<SavedModel> {
+    pub fn apply_settings(&self, mut base: SavedModel) -> Result<SavedModel> {
         if let Some(bytes) = &self.manifest {
             let manifest = Manifest::parse(bytes)?;
             manifest.verify(Self::WEIGHTS, &self.weights)?;
@@ -188,11 +209,11 @@ impl Adapter {
 
     /// `base` with the change added into its matrices, which become float32.
     pub fn merged(&self, base: SavedModel) -> Result<SavedModel> {
-        let (lora, mut model) = (self.lora()?, self.beneath(base)?);
+        let (lora, mut model) = (self.lora()?, self.apply_settings(base)?);
         let factors = lora.from_bytes(&model.config, &self.weights)?;
-        let all = model.config.slots().into_iter().zip(&mut model.weights.0);
+        let all = model.config.named_parameters().into_iter().zip(&mut model.weights.0);
         for ((_, matrix), pair) in
-            all.filter(|(slot, _)| slot.is_adapted()).zip(factors.0.chunks(2))
+            all.filter(|(parameter, _)| parameter.is_adapted_by_lora()).zip(factors.0.chunks(2))
         {
             let (mut values, down, up) = (matrix.floats(), pair[0].floats(), pair[1].floats());
             for (row, up) in values.chunks_mut(matrix.shape[1]).zip(up.chunks(lora.rank)) {

@@ -116,5 +116,5 @@ pub struct Chat {
     #[serde(flatten)]
     pub(crate) source: Source,
     #[serde(flatten)]
-    pub(crate) manner: GenerationConfig,
+    pub generation_config: GenerationConfig,
 }

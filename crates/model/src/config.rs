@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Error, Files, Token, manifest::parse};
+use crate::{Error, Files, Parameter, ParameterKind, Token, manifest::parse};
 
 const FAMILIES: &str = "choose a Qwen3 or Llama-family model, such as Qwen/Qwen3-4B or \
                         HuggingFaceTB/SmolLM2-135M-Instruct";
@@ -28,27 +28,6 @@ pub struct Config {
     pub tie_word_embeddings: bool,
     pub bos_token_id: Token,
     pub eos_token_id: Token,
-}
-
-/// A tensor's name in `model.safetensors`, and its shape. A norm's gain is one row.
-pub(crate) struct Slot {
-    pub name: String,
-    pub shape: [usize; 2],
-}
-
-impl Slot {
-    pub fn is_gain(&self) -> bool {
-        self.name.ends_with("norm.weight")
-    }
-
-    /// Whether LoRA changes it.
-    pub fn is_adapted(&self) -> bool {
-        self.name.ends_with("_proj.weight")
-    }
-
-    pub fn shape_in_file(&self) -> Vec<usize> {
-        self.shape[usize::from(self.is_gain())..].to_vec()
-    }
 }
 
 /// Llama 3's way to a longer context: the slow pairs of a head turn slower still.
@@ -168,8 +147,10 @@ impl Config {
 
     pub fn parameters(&self) -> usize {
         // The largest models have more than wasm32 can count.
-        let sizes =
-            self.slots().into_iter().map(|slot| slot.shape[0].saturating_mul(slot.shape[1]));
+        let sizes = self
+            .named_parameters()
+            .into_iter()
+            .map(|parameter| parameter.shape[0].saturating_mul(parameter.shape[1]));
         sizes.fold(0, usize::saturating_add)
     }
 
@@ -213,34 +194,43 @@ impl Config {
         rules.iter().find(|(holds, _)| !holds).map_or(Ok(()), |(_, rule)| Err((*rule).to_owned()))
     }
 
-    /// Every tensor, in the order in which the decoder takes them.
-    pub(crate) fn slots(&self) -> Vec<Slot> {
+    /// Every parameter, in the order of [`Weights`](crate::Weights) and of the tensors that a
+    /// [`Decoder`](crate::Decoder) is built from.
+    pub fn named_parameters(&self) -> Vec<Parameter> {
+        use ParameterKind::{Embedding, LayerMatrix, NormWeight, OutputHead};
+
         let (width, hidden, head) = (self.hidden_size, self.intermediate_size, self.head_size());
         let (queries, keys) = (self.num_attention_heads * head, self.num_key_value_heads * head);
         let mut layer = vec![
-            ("input_layernorm", [1, width]),
-            ("self_attn.q_proj", [queries, width]),
-            ("self_attn.k_proj", [keys, width]),
-            ("self_attn.v_proj", [keys, width]),
-            ("self_attn.o_proj", [width, queries]),
-            ("post_attention_layernorm", [1, width]),
-            ("mlp.gate_proj", [hidden, width]),
-            ("mlp.up_proj", [hidden, width]),
-            ("mlp.down_proj", [width, hidden]),
+            ("input_layernorm", NormWeight, [1, width]),
+            ("self_attn.q_proj", LayerMatrix, [queries, width]),
+            ("self_attn.k_proj", LayerMatrix, [keys, width]),
+            ("self_attn.v_proj", LayerMatrix, [keys, width]),
+            ("self_attn.o_proj", LayerMatrix, [width, queries]),
+            ("post_attention_layernorm", NormWeight, [1, width]),
+            ("mlp.gate_proj", LayerMatrix, [hidden, width]),
+            ("mlp.up_proj", LayerMatrix, [hidden, width]),
+            ("mlp.down_proj", LayerMatrix, [width, hidden]),
         ];
         if self.has_qk_norm() {
-            layer.extend([("self_attn.q_norm", [1, head]), ("self_attn.k_norm", [1, head])]);
+            layer.push(("self_attn.q_norm", NormWeight, [1, head]));
+            layer.push(("self_attn.k_norm", NormWeight, [1, head]));
         }
-        let slot = |name: &str, shape| Slot { name: format!("model.{name}.weight"), shape };
-        let mut slots = vec![slot("embed_tokens", [self.vocab_size, width])];
+
+        let mut parameters = Vec::new();
+        let mut add = |module: &str, kind, shape| {
+            parameters.push(Parameter { name: format!("{module}.weight"), kind, shape });
+        };
+        add("model.embed_tokens", Embedding, [self.vocab_size, width]);
         for index in 0..self.num_hidden_layers {
-            slots.extend(
-                layer.iter().map(|(name, shape)| slot(&format!("layers.{index}.{name}"), *shape)),
-            );
+            for &(module, kind, shape) in &layer {
+                add(&format!("model.layers.{index}.{module}"), kind, shape);
+            }
         }
-        slots.push(slot("norm", [1, width]));
-        let head = Slot { name: "lm_head.weight".into(), shape: [self.vocab_size, width] };
-        slots.extend((!self.tie_word_embeddings).then_some(head));
-        slots
+        add("model.norm", NormWeight, [1, width]);
+        if !self.tie_word_embeddings {
+            add("lm_head", OutputHead, [self.vocab_size, width]);
+        }
+        parameters
     }
 }

@@ -75,9 +75,15 @@ impl Decoder {
         let parts: Vec<_> = parts.collect();
         let plain = Arc::new(Plain::new(config, &parts));
         let is_on_cpu = is_cpu(&parts[1].gain().device());
-        let slots = || config.slots().into_iter().zip(&parts).filter(|(slot, _)| !slot.is_gain());
-        let is_mixed =
-            parts[0].dtype() != DType::F32 && slots().any(|it| it.1.dtype() != parts[0].dtype());
+        let parameters = || {
+            config
+                .named_parameters()
+                .into_iter()
+                .zip(&parts)
+                .filter(|(parameter, _)| !parameter.is_norm_weight())
+        };
+        let is_mixed = parts[0].dtype() != DType::F32
+            && parameters().any(|it| it.1.dtype() != parts[0].dtype());
         let dtype = if is_mixed { DType::F32 } else { parts[0].dtype() };
         let floats = parts.into_iter().map(Linear::into_float).collect::<Option<Vec<_>>>();
         let again = plain.clone();

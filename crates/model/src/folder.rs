@@ -80,14 +80,14 @@ fn read_shards<E: From<Error>>(
 ) -> std::result::Result<Weights, E> {
     let fail = |cause| Error::file(Files::INDEX, cause);
     let index: Index = parse(Files::INDEX, &get(Files::INDEX)?.ok_or(missing(Files::WEIGHTS))?)?;
-    let (slots, mut matrices) = (config.slots(), std::collections::BTreeMap::new());
-    for (shard, held) in index.shards(&slots).map_err(fail)? {
+    let (parameters, mut matrices) = (config.named_parameters(), std::collections::BTreeMap::new());
+    for (shard, held) in index.shards(&parameters).map_err(fail)? {
         let absent = format!("the shard {shard} is missing; download it into the same folder");
         let bytes = get(shard)?.ok_or(fail(absent))?;
         let fail = |cause| fail(format!("the shard {shard}: {cause}"));
         let file = stored::open(&bytes).map_err(fail)?;
         for index in held {
-            matrices.insert(index, stored::read(&file, &slots[index]).map_err(fail)?);
+            matrices.insert(index, stored::read(&file, &parameters[index]).map_err(fail)?);
         }
     }
     Ok(Weights(matrices.into_values().collect()))
@@ -100,7 +100,7 @@ fn read_chat<E: From<Error>>(get: &mut Reader<E>) -> std::result::Result<Option<
     let jinja = get(Files::CHAT_TEMPLATE)?;
     let jinja = jinja.as_ref().map(|bytes| String::from_utf8_lossy(without_bom(bytes)));
     let source = Source::find(&config, jinja.as_deref());
-    Ok(source.map(|source| Chat { source, manner: GenerationConfig::default() }))
+    Ok(source.map(|source| Chat { source, generation_config: GenerationConfig::default() }))
 }
 
 impl SavedModel {
@@ -145,6 +145,11 @@ impl SavedModel {
         Ok(Self { config, tokenizer, weights, settings, probe })
     }
 
+    /// The chat template and generation config, if this is a chat model.
+    pub fn chat(&self) -> Option<&Chat> {
+        Chat::of(&self.tokenizer)
+    }
+
     pub fn to_files(&self) -> Files {
         let weights = self.weights.to_bytes(&self.config);
         let manifest = Manifest::new(&self.settings, &self.tokenizer, &weights, self.probe.clone());
@@ -155,7 +160,7 @@ impl SavedModel {
     /// [`Files::TOKENIZER_CONFIG`], which only `transformers` needs. Without it, it would guess the
     /// tokenizer from the architecture.
     pub fn tokenizer_config(&self) -> Vec<u8> {
-        let mut config = self.tokenizer.chat().map_or(json!({}), |chat| json!(chat.source));
+        let mut config = self.chat().map_or(json!({}), |chat| json!(chat.source));
         config["tokenizer_class"] = "PreTrainedTokenizerFast".into();
         json_bytes(&config)
     }

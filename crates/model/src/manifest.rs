@@ -75,7 +75,7 @@ impl Manifest {
         Self {
             format: FORMAT,
             settings: settings.clone(),
-            chat: tokenizer.chat(),
+            chat: Chat::of(tokenizer).cloned(),
             weights_bytes: weights.len(),
             weights_sha256: sha256(weights),
             probe,

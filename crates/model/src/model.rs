@@ -2,7 +2,7 @@
 
 use mage_core::{Dialogue, Game, Prompt, Question};
 
-use crate::{Decoder, Error, Message, Result, Settings, Token, Tokenizer};
+use crate::{Chat, Decoder, Error, GenerationConfig, Message, Result, Settings, Token, Tokenizer};
 
 #[derive(Clone)]
 pub struct Model {
@@ -27,9 +27,30 @@ impl TruncatedPrompt {
 }
 
 impl Model {
+    /// The chat template and generation config, if this is a chat model.
+    pub fn chat(&self) -> Option<&Chat> {
+        Chat::of(&self.tokenizer)
+    }
+
+    /// A chat model's generation config, to be changed.
+    pub fn generation_config_mut(&mut self) -> Option<&mut GenerationConfig> {
+        self.tokenizer.chat.as_mut().map(|chat| &mut chat.generation_config)
+    }
+
+    /// The text of a conversation, up to where the assistant's reply begins.
+    pub fn apply_chat_template(&self, messages: &[Message]) -> Result<String> {
+        self.tokenizer.apply_template(messages)
+    }
+
+    /// The tokens of the text that [`apply_chat_template`](Self::apply_chat_template) gives.
+    pub fn encode_messages(&self, messages: &[Message]) -> Result<Vec<Token>> {
+        self.tokenizer.encode_messages(messages)
+    }
+
     /// Tells a chat model the rules of `game`, unless it was trained with rules of its own.
     pub fn brief(&mut self, game: &dyn Game) {
-        if let Some(manner) = self.tokenizer.manner_mut().filter(|manner| manner.rules.is_empty()) {
+        if let Some(manner) = self.generation_config_mut().filter(|manner| manner.rules.is_empty())
+        {
             manner.rules = game.rules();
         }
     }
@@ -51,13 +72,13 @@ impl Model {
 
     /// As [`fit`](Self::fit), for a chat model.
     pub fn fit_chat(&self, question: &Question, room: usize) -> Result<TruncatedPrompt> {
-        let manner = self.tokenizer.manner().cloned().unwrap_or_default();
+        let manner = self.chat().map(|chat| chat.generation_config.clone()).unwrap_or_default();
         let context = self.decoder.config().max_position_embeddings;
         let mut entries = question.prompt.memory.len().min(self.settings.memory_entries);
         loop {
             let asked = Dialogue::new(question, entries, manner.thought_tokens > 0).message;
             let messages = [Message::new("system", &manner.rules), Message::new("user", &asked)];
-            let tokens = self.tokenizer.encode_chat(&messages)?;
+            let tokens = self.encode_messages(&messages)?;
             let needed = tokens.len() + room;
             if needed <= context {
                 return Ok(TruncatedPrompt::new(tokens, &question.prompt, entries));

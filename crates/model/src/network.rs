@@ -50,7 +50,7 @@ pub(crate) struct Network<G, S> {
 }
 
 impl<G, S> Network<G, S> {
-    /// From `parts` in the order of [`Config::slots`].
+    /// From `parts` in the order of [`Config::named_parameters`].
     pub fn assemble<T>(
         config: &Config,
         mut parts: &[T],

@@ -31,8 +31,7 @@ impl Probe {
             return Err(Error::file(Files::MANIFEST, "the probe has no text"));
         }
         let config = model.decoder.config();
-        let [longest, kept] =
-            model.tokenizer.manner().map_or([LONGEST, usize::MAX], |_| IN_A_CHAT_MODEL);
+        let [longest, kept] = model.chat().map_or([LONGEST, usize::MAX], |_| IN_A_CHAT_MODEL);
         let length = config.max_position_embeddings.min(longest);
         let sequence: Vec<Token> = tokens.iter().copied().cycle().take(length).collect();
 

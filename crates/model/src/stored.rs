@@ -5,27 +5,29 @@ use std::collections::{BTreeMap, HashMap};
 use burn::tensor::{bf16, f16};
 use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 
-use crate::{Matrix, config::Slot, weights::Values};
+use crate::{Matrix, Parameter, weights::Values};
 
 type Result<T> = std::result::Result<T, String>;
 
 /// An int8 tensor `NAME` comes with a float tensor `NAME_scale`.
-pub(crate) fn write(slots: Vec<Slot>, matrices: &[Matrix]) -> Vec<u8> {
+pub(crate) fn write(parameters: Vec<Parameter>, matrices: &[Matrix]) -> Vec<u8> {
     let bytes = |values: &[f32]| values.iter().flat_map(|value| value.to_le_bytes()).collect();
     let mut tensors: Vec<(String, Dtype, Vec<usize>, Vec<u8>)> = Vec::new();
-    for (slot, matrix) in slots.into_iter().zip(matrices) {
-        let shape = slot.shape_in_file();
+    for (parameter, matrix) in parameters.into_iter().zip(matrices) {
+        let shape = parameter.shape_in_file();
         match &*matrix.values {
-            Values::Float(values) => tensors.push((slot.name, Dtype::F32, shape, bytes(values))),
+            Values::Float(values) => {
+                tensors.push((parameter.name, Dtype::F32, shape, bytes(values)))
+            }
             Values::Bf16(values) => {
                 let halves = values.iter().flat_map(|value| value.to_le_bytes()).collect();
-                tensors.push((slot.name, Dtype::BF16, shape, halves));
+                tensors.push((parameter.name, Dtype::BF16, shape, halves));
             }
             Values::Int8 { steps, scales } => {
-                let name = format!("{}_scale", slot.name);
+                let name = format!("{}_scale", parameter.name);
                 tensors.push((name, Dtype::F32, vec![scales.len(), 1], bytes(scales)));
                 let steps = steps.iter().map(|step| step.cast_unsigned()).collect();
-                tensors.push((slot.name, Dtype::I8, shape, steps));
+                tensors.push((parameter.name, Dtype::I8, shape, steps));
             }
         }
     }
@@ -43,13 +45,13 @@ pub(crate) fn open(bytes: &[u8]) -> Result<SafeTensors<'_>> {
     })
 }
 
-pub(crate) fn read(file: &SafeTensors, slot: &Slot) -> Result<Matrix> {
+pub(crate) fn read(file: &SafeTensors, parameter: &Parameter) -> Result<Matrix> {
     let view = |name: &str, shape: &[usize]| match file.tensor(name) {
         Ok(view) if view.shape() == shape => Ok(view),
         Ok(view) => Err(format!("{name} is {:?}, but config.json implies {shape:?}", view.shape())),
         Err(_) => Err(format!("it has no tensor {name}")),
     };
-    let not_finite = || format!("{} holds a number that is not finite", slot.name);
+    let not_finite = || format!("{} holds a number that is not finite", parameter.name);
     let floats = |view: TensorView| {
         let halves = view.data().as_chunks().0.iter().copied();
         let values: Vec<f32> = match view.dtype() {
@@ -57,15 +59,17 @@ pub(crate) fn read(file: &SafeTensors, slot: &Slot) -> Result<Matrix> {
                 view.data().as_chunks().0.iter().copied().map(f32::from_le_bytes).collect()
             }
             Dtype::F16 => halves.map(|bytes| f16::from_le_bytes(bytes).to_f32()).collect(),
-            other => return Err(format!("{} is {other}, not F32, BF16, F16 or I8", slot.name)),
+            other => {
+                return Err(format!("{} is {other}, not F32, BF16, F16 or I8", parameter.name));
+            }
         };
         values.iter().all(|value| value.is_finite()).then_some(values).ok_or_else(not_finite)
     };
-    let tensor = view(&slot.name, &slot.shape_in_file())?;
+    let tensor = view(&parameter.name, &parameter.shape_in_file())?;
     let values = match tensor.dtype() {
-        Dtype::I8 if !slot.is_gain() => Values::Int8 {
+        Dtype::I8 if !parameter.is_norm_weight() => Values::Int8 {
             steps: tensor.data().iter().map(|byte| byte.cast_signed()).collect(),
-            scales: floats(view(&format!("{}_scale", slot.name), &[slot.shape[0], 1])?)?,
+            scales: floats(view(&format!("{}_scale", parameter.name), &[parameter.shape[0], 1])?)?,
         },
         Dtype::BF16 => {
             let halves = tensor.data().as_chunks().0.iter().copied().map(bf16::from_le_bytes);
@@ -77,7 +81,7 @@ pub(crate) fn read(file: &SafeTensors, slot: &Slot) -> Result<Matrix> {
         }
         _ => Values::Float(floats(tensor)?),
     };
-    Ok(Matrix::new(slot.shape, values))
+    Ok(Matrix::new(parameter.shape, values))
 }
 
 /// `model.safetensors.index.json`: for each tensor, the shard that holds it.
@@ -87,10 +91,10 @@ pub(crate) struct Index {
 }
 
 impl Index {
-    /// Each shard that is needed, with the indices of the slots that it fills.
-    pub fn shards(&self, slots: &[Slot]) -> Result<BTreeMap<&str, Vec<usize>>> {
+    /// Each shard that is needed, with the indices of the parameters that it fills.
+    pub fn shards(&self, parameters: &[Parameter]) -> Result<BTreeMap<&str, Vec<usize>>> {
         let mut shards = BTreeMap::<&str, Vec<usize>>::new();
-        for (index, Slot { name, .. }) in slots.iter().enumerate() {
+        for (index, Parameter { name, .. }) in parameters.iter().enumerate() {
             let shard = self.weight_map.get(name).ok_or(format!("it lists no tensor {name}"))?;
             let is_plain = |sign: char| sign.is_ascii_alphanumeric() || "-_.".contains(sign);
             if !shard.chars().all(is_plain) || !shard.ends_with(".safetensors") {

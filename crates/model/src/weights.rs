@@ -5,7 +5,7 @@ use std::{ops::Range, sync::Arc};
 use burn::tensor::{Device, Tensor, TensorData, bf16};
 use mage_core::Seed;
 
-use crate::{Config, Error, Files, Result, config::Slot, read, sha256, stored};
+use crate::{Config, Error, Files, Parameter, Result, read, sha256, stored};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Values {
@@ -31,10 +31,13 @@ impl Matrix {
     }
 
     /// Between minus and plus `reach`.
-    pub(crate) fn uniform(slot: &Slot, seed: Seed, reach: f64) -> Self {
-        let mut rng = seed.named(&slot.name).rng();
+    pub(crate) fn uniform(parameter: &Parameter, seed: Seed, reach: f64) -> Self {
+        let mut rng = seed.named(&parameter.name).rng();
         let draw = |_| ((2.0 * rng.unit() - 1.0) * reach) as f32;
-        Self::new(slot.shape, Values::Float((0..slot.shape[0] * slot.shape[1]).map(draw).collect()))
+        Self::new(
+            parameter.shape,
+            Values::Float((0..parameter.shape[0] * parameter.shape[1]).map(draw).collect()),
+        )
     }
 
     pub(crate) fn is_gain(&self) -> bool {
@@ -90,11 +93,11 @@ pub struct Weights(pub Vec<Matrix>);
 impl Weights {
     /// Gains start at 1. The rest is uniform, with a deviation of half 1/√inputs.
     pub fn random(config: &Config, seed: Seed) -> Self {
-        let matrix = |slot: &Slot| match slot.is_gain() {
-            true => Matrix::new(slot.shape, Values::Float(vec![1.0; slot.shape[1]])),
-            false => Matrix::uniform(slot, seed, (0.75 / slot.shape[1] as f64).sqrt()),
+        let matrix = |parameter: &Parameter| match parameter.is_norm_weight() {
+            true => Matrix::new(parameter.shape, Values::Float(vec![1.0; parameter.shape[1]])),
+            false => Matrix::uniform(parameter, seed, (0.75 / parameter.shape[1] as f64).sqrt()),
         };
-        Self(config.slots().iter().map(matrix).collect())
+        Self(config.named_parameters().iter().map(matrix).collect())
     }
 
     pub async fn from_tensors(tensors: &[Tensor<2>]) -> Result<Self> {
@@ -128,13 +131,14 @@ impl Weights {
 
     /// As `model.safetensors`.
     pub fn to_bytes(&self, config: &Config) -> Vec<u8> {
-        stored::write(config.slots(), &self.0)
+        stored::write(config.named_parameters(), &self.0)
     }
 
     pub fn from_bytes(config: &Config, bytes: &[u8]) -> Result<Self> {
         let fail = |cause| Error::file(Files::WEIGHTS, cause);
         let file = stored::open(bytes).map_err(fail)?;
-        let matrices = config.slots().into_iter().map(|slot| stored::read(&file, &slot));
+        let matrices =
+            config.named_parameters().into_iter().map(|parameter| stored::read(&file, &parameter));
         matrices.collect::<std::result::Result<_, _>>().map(Self).map_err(fail)
     }
 }

@@ -29,14 +29,15 @@ pub use product::product;
 pub(crate) use rotary::{Rotary, angles};
 pub(crate) use swiglu::SwiGlu;
 
-#[cfg(feature = "cpu")]
-pub(crate) fn is_cpu(device: &Device) -> bool {
-    *device == Device::flex()
-}
-
-#[cfg(not(feature = "cpu"))]
-pub(crate) fn is_cpu(_: &Device) -> bool {
-    false
+/// Whether `device` is the CPU, with or without autodiff.
+pub fn is_cpu(device: &Device) -> bool {
+    #[cfg(feature = "cpu")]
+    return *device == Device::flex();
+    #[cfg(not(feature = "cpu"))]
+    {
+        let _ = device;
+        false
+    }
 }
 
 #[cfg(not(feature = "gpu"))]

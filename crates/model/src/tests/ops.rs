@@ -72,7 +72,7 @@ fn attention_over_a_tree() {
 fn the_int8_product_is_that_of_the_floats() {
     let matrix = |name: &str, shape| {
         crate::Matrix::uniform(
-            &crate::config::Slot { name: name.into(), shape },
+            &crate::Parameter { name: name.into(), kind: crate::ParameterKind::LayerMatrix, shape },
             mage_core::Seed(0),
             1.0,
         )

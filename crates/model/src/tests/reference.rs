@@ -10,9 +10,11 @@ fn dot(a: &[f64], b: &[f64]) -> f64 {
 
 /// A row of logits for each token.
 pub fn logits(config: &Config, weights: &Weights, tokens: &[Token]) -> Vec<f32> {
-    let named = config.slots().into_iter().zip(&weights.0);
+    let named = config.named_parameters().into_iter().zip(&weights.0);
     let named: HashMap<String, Vec<f64>> = named
-        .map(|(slot, matrix)| (slot.name, matrix.floats().into_iter().map(f64::from).collect()))
+        .map(|(parameter, matrix)| {
+            (parameter.name, matrix.floats().into_iter().map(f64::from).collect())
+        })
         .collect();
     let weight = |name: &str| &named[&format!("model.{name}.weight")];
     let linear = |name: &str, x: &[f64]| {

@@ -9,7 +9,7 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use crate::{Chat, Error, Files, GenerationConfig, Message, Result};
+use crate::{Chat, Error, Files, Message, Result};
 
 pub type Token = u32;
 
@@ -36,7 +36,7 @@ pub struct Tokenizer {
     size: usize,
     cache: Arc<Mutex<HashMap<String, Vec<Token>>>>,
     /// A pretrained model's.
-    chat: Option<Chat>,
+    pub(crate) chat: Option<Chat>,
     specials: Arc<BTreeMap<Token, String>>,
 }
 
@@ -64,20 +64,7 @@ impl Tokenizer {
     pub fn with_chat(self, chat: Option<Chat>) -> Result<Self> {
         let Some(found) = &chat else { return Ok(self) };
         let with = Self { codec: self.codec.for_chat(found)?, cache: Arc::default(), chat, ..self };
-        with.render_chat(&[Message::new("user", "Hello.")]).map(|_| with)
-    }
-
-    pub fn chat(&self) -> Option<Chat> {
-        self.chat.clone()
-    }
-
-    /// None unless it has a chat template.
-    pub fn manner(&self) -> Option<&GenerationConfig> {
-        self.chat.as_ref().map(|chat| &chat.manner)
-    }
-
-    pub fn manner_mut(&mut self) -> Option<&mut GenerationConfig> {
-        self.chat.as_mut().map(|chat| &mut chat.manner)
+        with.apply_template(&[Message::new("user", "Hello.")]).map(|_| with)
     }
 
     pub fn is_special(&self, token: Token) -> bool {
@@ -97,7 +84,7 @@ impl Tokenizer {
     }
 
     /// The text of a conversation, up to where the assistant's reply begins.
-    pub fn render_chat(&self, messages: &[Message]) -> Result<String> {
+    pub(crate) fn apply_template(&self, messages: &[Message]) -> Result<String> {
         let render = |messages: &[Message]| {
             self.codec.render(messages).unwrap_or_else(|| Err(bad_template("there is none")))
         };
@@ -113,8 +100,8 @@ impl Tokenizer {
         })
     }
 
-    pub fn encode_chat(&self, messages: &[Message]) -> Result<Vec<Token>> {
-        self.codec.encode(&self.render_chat(messages)?)
+    pub(crate) fn encode_messages(&self, messages: &[Message]) -> Result<Vec<Token>> {
+        self.codec.encode(&self.apply_template(messages)?)
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
@@ -149,11 +136,18 @@ impl Tokenizer {
     }
 
     /// One token's text, even if it is special.
-    pub fn spell(&self, token: Token) -> Result<String> {
+    pub fn token_text(&self, token: Token) -> Result<String> {
         self.codec.decode(&[token], false)
     }
 
     pub fn decode(&self, tokens: &[Token]) -> Result<String> {
         self.codec.decode(tokens, true)
+    }
+}
+
+impl Chat {
+    /// The chat template and generation config that are attached to `tokenizer`.
+    pub fn of(tokenizer: &Tokenizer) -> Option<&Self> {
+        tokenizer.chat.as_ref()
     }
 }
