@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use mage_games::describe_toml_error;
+use mage_games::{PRESETS, describe_toml_error, preset, tutor_preset};
 use mage_learn::{train::Recipe, writes_generic_notes};
 use serde::de::DeserializeOwned;
 use toml::{
@@ -17,37 +17,6 @@ use crate::{
     refuse,
     run_folder::{FLOAT, RECIPE},
 };
-
-macro_rules! presets {
-    ($($name:literal),*) => { &[$(($name, include_str!(concat!("../presets/", $name, ".toml")))),*] };
-}
-
-const PRESETS: &[(&str, &str)] = presets!(
-    "quick",
-    "kuhn",
-    "tictactoe",
-    "sokoban",
-    "household",
-    "shop",
-    "treasure",
-    "tools",
-    "quick-tutor",
-    "kuhn-tutor",
-    "tictactoe-tutor",
-    "sokoban-tutor",
-    "household-tutor",
-    "shop-tutor",
-    "treasure-tutor",
-    "tools-tutor",
-    "kuhn-polish",
-    "kuhn-student",
-    "kuhn-lora",
-    "paper-kuhn",
-    "paper-tictactoe",
-    "paper-sokoban",
-    "paper-alfworld",
-    "paper-webshop"
-);
 
 /// The keys of this table may be paths, so they keep their letter case and their dots.
 const OPPONENTS: &str = "opponents";
@@ -93,20 +62,16 @@ fn may_write_generic_notes(base: &str) -> bool {
         && tokenizer().map_or(true, |it| it.as_ref().is_some_and(writes_generic_notes))
 }
 
-fn preset(name: &str) -> Option<(&'static str, &'static str)> {
-    PRESETS.iter().copied().find(|(known, _)| known.eq_ignore_ascii_case(name))
-}
-
 /// `format` is that of a file which names none. Under format 1 a preset's name means its tutor's version.
 fn assemble(source: &str, changes: &[String], base: Option<&str>, format: u32) -> Result<Recipe> {
-    let tutored = preset(&format!("{source}-tutor")).filter(|_| format == 1);
+    let tutored = tutor_preset(source).filter(|_| format == 1);
     let mut table = match tutored.or_else(|| preset(source)) {
-        Some((name, text)) => parse_table(name, text)?,
+        Some(preset) => parse_table(preset.name, preset.text)?,
         None if files::is_path(source) || Path::new(source).is_file() => {
             read_table(source.as_ref())?
         }
         None => {
-            let names = PRESETS.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
+            let names = PRESETS.iter().map(|preset| preset.name).collect::<Vec<_>>().join(", ");
             return Err(refuse(format!(
                 "unknown preset {source:?}; choose one of: {names}, or a TOML file"
             )));

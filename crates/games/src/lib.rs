@@ -1,4 +1,7 @@
-//! The games. Each is one folder and one line in [`GAMES`].
+//! The built-in games and their training presets.
+//!
+//! A game is one folder and one `pub mod` line in this file. The folder is named as the game is, and
+//! its `mod.rs` defines `pub const GAME: &dyn Game`. [`GAMES`] and [`PRESETS`] follow from that.
 //!
 //! The scripted tutor plays a meta-episode of Kuhn poker, and leaves a note after all but the last episode:
 //!
@@ -13,37 +16,25 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-pub mod household;
+// The games, in the order of menus. `build.rs` reads these lines, so every public module is a game.
 pub mod kuhn;
+pub mod tictactoe;
+pub mod sokoban;
+pub mod household;
+pub mod shop;
+pub mod treasure;
+pub mod tools;
+
 mod opponent_file;
 mod pool;
 mod reader;
-pub mod shop;
-pub mod sokoban;
+mod registry;
 mod solo;
-pub mod tictactoe;
-pub mod tools;
-pub mod treasure;
 
-use mage_core::{Game, UnknownChoice};
 pub use opponent_file::{MAX_FILE_BYTES, describe_toml_error};
+pub use registry::{GAMES, PRESETS, Preset, game, preset, tutor_preset};
 pub use solo::Attempt;
 
-pub static GAMES: &[&dyn Game] = &[
-    &kuhn::Kuhn,
-    &tictactoe::TicTacToe,
-    sokoban::GAME,
-    household::GAME,
-    shop::GAME,
-    treasure::GAME,
-    tools::GAME,
-];
-
-/// A [phrase pattern](Game::phrase_pattern) for any text: a word with the space before it, or one sign.
+/// A [phrase pattern](mage_core::Game::phrase_pattern) for any text: a word with the space before it,
+/// or one other character.
 pub const WORDS: &str = r" ?\w+|\W";
-
-/// Finds a game by its name, in any letter case.
-pub fn game(name: &str) -> Result<&'static dyn Game, UnknownChoice> {
-    let found = GAMES.iter().find(|game| game.name().eq_ignore_ascii_case(name.trim()));
-    found.copied().ok_or_else(|| UnknownChoice::new("game", name, GAMES.iter().map(|g| g.name())))
-}

@@ -3,15 +3,15 @@
 mod example;
 
 use mage_core::{
-    Answer, Archive, Game, GenericTeacher, MemoryEntry, MemoryMode, MetaEpisode, Opponent,
-    OutOfTurn, Policy, Protocol, Reflection, Rules, Seat, Seed, Split, Task, Turn, Tutor, Uniform,
-    Verdict, Want, metrics::PlanTally, note, play_out,
+    Answer, Archive, GenericTeacher, MemoryEntry, MemoryMode, MetaEpisode, Opponent, OutOfTurn,
+    Policy, Protocol, Reflection, Rules, Seat, Seed, Split, Task, Turn, Tutor, Uniform, Verdict,
+    Want, metrics::PlanTally, note, play_out,
 };
 use mage_games::GAMES;
 
 /// Calls `check` for each case, with a way to start it that gives the same luck each time.
 fn each_case(rules: Rules, mut check: impl FnMut(&dyn Fn() -> MetaEpisode, Seed)) {
-    for game in GAMES.iter().copied().chain([&example::Coin as &dyn Game]) {
+    for game in GAMES.iter().copied().chain([example::GAME]) {
         for info in game.opponents() {
             let population = game.population(&[(Opponent::Named(info.name.into()), 1.0)]).unwrap();
             for (seed, &seat) in (0..12).map(Seed).zip(Seat::ALL.iter().cycle()) {

@@ -20,22 +20,11 @@ use crate::{Reply, Switches, UPDATES, Update};
 const GROUPS: usize = 8;
 const TEST_TRIALS: usize = 128;
 
-macro_rules! presets {
-    ($($game:literal),*) => { [$(($game, presets!(@ $game, ""), presets!(@ $game, "-tutor"))),*] };
-    (@ $game:literal, $kind:literal) => {
-        include_str!(concat!("../../../native-train/presets/", $game, $kind, ".toml"))
-    };
-}
-
-/// Each game's name, its preset, and its tutor's.
-const PRESETS: [(&str, &str, &str); 7] =
-    presets!("kuhn", "tictactoe", "sokoban", "household", "shop", "treasure", "tools");
-
 /// A run whose model a tutor taught goes on with the tutor's preset.
 fn recipe(game: &dyn Game, switches: Switches, is_tutored: bool) -> Recipe {
-    let presets = PRESETS.into_iter().find(|(name, ..)| *name == game.name());
-    let (_, own, tutors) = presets.expect("each game has presets");
-    let text = if is_tutored { tutors } else { own };
+    let tutored = mage_games::tutor_preset(game.name()).filter(|_| is_tutored);
+    let preset = tutored.or_else(|| mage_games::preset(game.name()));
+    let text = preset.expect("each game has a preset of its own name").text;
     let recipe = text.parse().and_then(|table| Recipe::from_table(table, Recipe::FORMAT));
     let mut recipe = recipe.expect("a preset is valid");
     (recipe.rules.protocol, recipe.warm_start.steps) = (game.default_protocol(), 0);

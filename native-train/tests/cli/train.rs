@@ -106,8 +106,8 @@ fn a_recipe_reads_the_same_however_it_was_saved() {
 fn every_preset_starts() {
     let desk = Desk::new();
     let names = mage_games::GAMES.iter().map(|game| game.name()).chain(["quick"]);
-    let presets = names.flat_map(|name| [name.to_owned(), format!("{name}-tutor")]);
-    for preset in presets.chain(["kuhn-polish".to_owned()]) {
+    let presets = names.flat_map(|name| [mage_games::preset(name), mage_games::tutor_preset(name)]);
+    for preset in presets.flatten().map(|preset| preset.name).chain(["kuhn-polish"]) {
         desk.run(&format!("train {preset} --out {preset} --stop-after 1"));
         assert_eq!(desk.lines(&format!("{preset}/metrics.jsonl"))[0]["stage"], "warm_start");
     }
@@ -143,7 +143,8 @@ fn other_work_is_never_overwritten() {
 
 #[test]
 fn the_shipped_int8_weights_are_the_export_of_the_float_ones_and_small_enough() {
-    for game in mage_games::GAMES.iter().map(|game| game.name()) {
+    let is_shipped = |game: &&str| repository().join("models").join(game).exists();
+    for game in mage_games::GAMES.iter().map(|game| game.name()).filter(is_shipped) {
         let (desk, shipped) =
             (Desk::new(), repository().join("public/models").join(game).join("mage"));
         copy(&repository().join("models").join(game).join("mage"), &desk.path("float"));

@@ -19,6 +19,8 @@ pub use table::Table;
 
 use crate::pool::Pool;
 
+pub const GAME: &dyn Game = &Kuhn;
+
 pub struct Kuhn;
 
 impl Game for Kuhn {

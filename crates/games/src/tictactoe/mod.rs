@@ -16,6 +16,8 @@ use mage_core::{Game, InputError, Opponent, OpponentInfo, Population};
 
 use crate::pool::Pool;
 
+pub const GAME: &dyn Game = &TicTacToe;
+
 pub struct TicTacToe;
 
 impl Game for TicTacToe {

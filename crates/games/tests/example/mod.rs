@@ -12,7 +12,9 @@ const HANDS: [&str; 2] = ["left", "right"];
 /// How often the coin is in the favourite hand.
 const BIAS: f64 = 0.9;
 
-pub struct Coin;
+pub const GAME: &dyn Game = &Coin;
+
+struct Coin;
 
 impl Game for Coin {
     fn name(&self) -> &'static str {
