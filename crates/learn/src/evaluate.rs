@@ -18,7 +18,7 @@ use mage_model::Model;
 
 use crate::{
     Error, RemotePolicy, Result,
-    respondent::Player,
+    remote_policy::Player,
     rollout::{Rollout, session_size},
     spread::spread,
     tabulate::tabulate,
@@ -84,8 +84,8 @@ impl Evaluator {
         (rules.protocol == Protocol::Fresh).then(|| self.population.bounds(seats, rules.hands))?
     }
 
-    /// Of the trials so far, the prompts whose memory was cut as [`Model::forgetting`] says.
-    pub fn forgetful_prompts(&self) -> usize {
+    /// Of the trials so far, the prompts whose memory was cut as [`truncation_rule`](crate::truncation_rule) says.
+    pub fn truncated_prompts(&self) -> usize {
         self.forgetful.load(Relaxed)
     }
 

@@ -34,22 +34,24 @@ mod compat;
 mod control;
 mod decode;
 mod evaluate;
-mod phrasebook;
-mod respondent;
+mod note_vocabulary;
+mod prompt;
+mod remote_policy;
 mod rollout;
 mod spread;
 mod tabulate;
 #[cfg(feature = "train")]
 pub mod train;
 
-pub use answer::{GenerationRequest, examine, writes_generic_notes};
+pub use answer::{GenerationRequest, examine};
 pub use compat::*;
 pub use control::Control;
 pub use decode::decode;
 pub use evaluate::Evaluator;
 use mage_core::{Game, InputError, OutOfTurn};
-pub use phrasebook::Phrasebook;
-pub use respondent::RemotePolicy;
+pub use note_vocabulary::NoteVocabulary;
+pub use prompt::{PromptFormat, set_system_prompt, truncation_rule, writes_generic_notes};
+pub use remote_policy::RemotePolicy;
 pub use rollout::play_peers;
 pub use tabulate::probabilities;
 

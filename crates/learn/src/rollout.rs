@@ -68,7 +68,7 @@ pub(crate) async fn play_all(model: &Model, rollouts: &mut [Rollout]) -> Result<
                 None => Some(asking),
                 Some(answer) => {
                     rollout.answer(answer)?;
-                    rollout.forgetful += usize::from(asking.forgets());
+                    rollout.forgetful += usize::from(asking.is_truncated());
                     rollout.traces.push(asking.trace);
                     rollout.ask(model, &mut session)?
                 }

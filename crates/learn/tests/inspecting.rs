@@ -6,7 +6,7 @@ use burn::tensor::Device;
 use futures::executor::block_on;
 use mage_core::{Opponent, Replay, Rules, Seat, Seed, Transcript};
 use mage_games::kuhn::Kuhn;
-use mage_learn::{Phrasebook, examine, play_peers};
+use mage_learn::{NoteVocabulary, examine, play_peers};
 use mage_model::{Model, SavedModel};
 
 fn model(role: &str) -> Model {
@@ -62,7 +62,7 @@ fn the_odds_shown_are_those_that_were_sampled_from() {
 
 #[test]
 fn a_tutor_s_note_is_taken_apart_into_known_phrases_and_the_rest() {
-    let book = Phrasebook::new(&Kuhn, &model("tutored").tokenizer).unwrap();
+    let book = NoteVocabulary::new(&Kuhn, &model("tutored").tokenizer).unwrap();
     let note = "They bet J. I think they bluff and give up easily. I will bluff with J, check Q, call with Q, and bet K.";
     let phrases = book.read(note).unwrap().phrases;
     assert!(phrases.iter().all(|phrase| phrase.is_known));
@@ -82,7 +82,7 @@ fn a_tutor_s_note_is_taken_apart_into_known_phrases_and_the_rest() {
 
 #[test]
 fn a_rule_s_move_has_the_other_legal_move_as_its_alternative() {
-    let book = Phrasebook::new(&Kuhn, &model("mage").tokenizer).unwrap();
+    let book = NoteVocabulary::new(&Kuhn, &model("mage").tokenizer).unwrap();
     let note = "I saw:\nThey bet with J.\nMy plan:\nWhen I hold Q and they bet: I call.\nOtherwise I will decide as I go.";
     let phrases = book.read(note).unwrap().phrases;
     assert!(phrases.iter().all(|phrase| phrase.is_known));

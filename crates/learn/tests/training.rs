@@ -5,7 +5,7 @@ use futures::executor::block_on;
 use mage_core::{Method, Opponent, credit::Reward};
 use mage_learn::{
     Error,
-    train::{Progress, Recipe, Stage, Trainer},
+    train::{DeviceGroup, Initialisation, Progress, Recipe, Stage, Trainer},
 };
 use serde_json::json;
 
@@ -32,8 +32,22 @@ fn tiny_generic(game: &str) -> Recipe {
     Recipe::from_table(text.parse().unwrap(), Recipe::FORMAT).unwrap()
 }
 
-fn against(name: &str) -> [(Opponent, f64); 1] {
-    [(Opponent::Named(name.into()), 1.0)]
+fn open(recipe: Recipe, opponent: &str, initialisation: Initialisation) -> Result<Trainer, Error> {
+    let find = |name: &String| mage_games::game(name).unwrap();
+    let (game, others) = (find(&recipe.game), Vec::from_iter(recipe.other_games.iter().map(find)));
+    let opponents = [(Opponent::Named(opponent.into()), 1.0)];
+    let devices = DeviceGroup::new(Device::flex(), []);
+    Trainer::from_recipe(recipe, game, &others, &opponents, initialisation, devices)
+}
+
+fn start(recipe: Recipe, opponent: &str) -> Trainer {
+    open(recipe, opponent, Initialisation::default()).unwrap()
+}
+
+fn resume(recipe: Recipe, opponent: &str, checkpoint: &[u8]) -> Result<Trainer, Error> {
+    let mut initialisation = Initialisation::default();
+    initialisation.checkpoint = Some(checkpoint);
+    open(recipe, opponent, initialisation)
 }
 
 fn finish(trainer: &mut Trainer) -> Vec<Progress> {
@@ -48,17 +62,14 @@ fn a_run_that_is_resumed_after_any_step_ends_the_same() {
     let mut held = tiny("tictactoe");
     (held.other_games, held.aids.ewc, held.aids.curriculum) = (vec!["kuhn".into()], 1.0, 1.0);
     for recipe in [tiny("kuhn"), aided, held, tiny_generic("kuhn")] {
-        let mut trainer =
-            Trainer::new(recipe.clone(), &against("habits"), None, &Device::flex()).unwrap();
+        let mut trainer = start(recipe.clone(), "habits");
         let mut checkpoints = vec![block_on(trainer.checkpoint()).unwrap()];
         while block_on(trainer.step()).unwrap().is_some() {
             checkpoints.push(block_on(trainer.checkpoint()).unwrap());
         }
         assert_eq!(checkpoints.len(), 7);
         for (step, checkpoint) in checkpoints.iter().enumerate() {
-            let mut resumed =
-                Trainer::resume(recipe.clone(), &against("habits"), checkpoint, &Device::flex())
-                    .unwrap();
+            let mut resumed = resume(recipe.clone(), "habits", checkpoint).unwrap();
             assert_eq!(finish(&mut resumed).len(), 6 - step);
             assert!(
                 block_on(resumed.checkpoint()).unwrap() == checkpoints[6],
@@ -72,8 +83,7 @@ fn a_run_that_is_resumed_after_any_step_ends_the_same() {
 fn the_number_of_threads_changes_nothing() {
     let [one, three] = [1, 3].map(|threads| {
         rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
-            let mut trainer =
-                Trainer::new(tiny("kuhn"), &against("pool"), None, &Device::flex()).unwrap();
+            let mut trainer = start(tiny("kuhn"), "pool");
             finish(&mut trainer);
             block_on(trainer.checkpoint()).unwrap()
         })
@@ -87,7 +97,7 @@ fn the_warm_start_learns_the_text_and_mage_learns_a_best_response() {
     (recipe.rules.episodes, recipe.mage.entropy, recipe.mage.final_entropy) = (1, 0.05, 0.02);
     (recipe.warm_start.steps, recipe.warm_start.learning_rate) = (100, 0.02);
     (recipe.mage.updates, recipe.mage.groups, recipe.mage.learning_rate) = (150, 16, 0.01);
-    let mut trainer = Trainer::new(recipe, &against("aggressive"), None, &Device::flex()).unwrap();
+    let mut trainer = start(recipe, "aggressive");
     let steps = finish(&mut trainer);
 
     // With no note the tutor tosses a coin, so the least loss is ln 2.
@@ -104,12 +114,12 @@ fn the_warm_start_learns_the_text_and_mage_learns_a_best_response() {
 
 #[test]
 fn a_damaged_checkpoint_is_refused() {
-    let trainer = Trainer::new(tiny("kuhn"), &against("pool"), None, &Device::flex()).unwrap();
+    let trainer = start(tiny("kuhn"), "pool");
     let whole = block_on(trainer.checkpoint()).unwrap();
     let mut flipped = whole.clone();
     flipped[whole.len() - 4] ^= 1;
     for bytes in [&[][..], &whole[..9], &whole[..whole.len() / 2], &flipped] {
-        let resumed = Trainer::resume(tiny("kuhn"), &against("pool"), bytes, &Device::flex());
+        let resumed = resume(tiny("kuhn"), "pool", bytes);
         assert!(matches!(resumed.err(), Some(Error::Input(cause)) if cause.0.contains("damaged")));
     }
 }
@@ -120,9 +130,9 @@ fn outcome(opponent: &str, change: impl Fn(&mut Recipe)) -> (Vec<f32>, Vec<Progr
     // Enough for a situation to come twice.
     recipe.rules.hands = 6;
     change(&mut recipe);
-    let mut trainer = Trainer::new(recipe, &against(opponent), None, &Device::flex()).unwrap();
+    let mut trainer = start(recipe, opponent);
     let steps = finish(&mut trainer);
-    let folder = block_on(trainer.folder(Stage::Mage, &Device::flex())).unwrap();
+    let folder = block_on(trainer.saved_model(Stage::Mage, &Device::flex())).unwrap();
     (folder.weights.0.iter().flat_map(|matrix| matrix.floats()).collect(), steps)
 }
 
@@ -194,10 +204,9 @@ fn the_weights_with_the_best_validation_are_the_ones_that_are_kept() {
     let mut recipe = tiny_generic("kuhn");
     (recipe.mage.updates, recipe.mage.validations) = (12, Some(12));
     let weights = |trainer: &Trainer| {
-        block_on(trainer.folder(Stage::Mage, &Device::flex())).unwrap().to_files().weights
+        block_on(trainer.saved_model(Stage::Mage, &Device::flex())).unwrap().to_files().weights
     };
-    let mut trainer =
-        Trainer::new(recipe.clone(), &against("pool"), None, &Device::flex()).unwrap();
+    let mut trainer = start(recipe.clone(), "pool");
     let scores =
         finish(&mut trainer).into_iter().filter_map(|it| Some((it.step, it.mage?.validation?)));
     let best = scores.max_by(|one, other| one.1.total_cmp(&other.1)).unwrap();
@@ -205,7 +214,7 @@ fn the_weights_with_the_best_validation_are_the_ones_that_are_kept() {
 
     // Validation does not change the course of a run, so one without it passes through those weights.
     recipe.mage.validations = None;
-    let mut plain = Trainer::new(recipe, &against("pool"), None, &Device::flex()).unwrap();
+    let mut plain = start(recipe, "pool");
     (0..best.0).for_each(|_| drop(block_on(plain.step()).unwrap()));
     assert!(weights(&plain) == weights(&trainer));
 }
@@ -221,10 +230,11 @@ fn every_addition_to_the_method_reaches_the_weights() {
         let mut recipe = tiny_generic("kuhn");
         (recipe.mage.validations, recipe.mage.updates) = (None, 4);
         change(&mut recipe);
-        let mut trainer =
-            Trainer::new(recipe, &against("pool"), Some(base.clone()), &Device::flex()).unwrap();
+        let mut initialisation = Initialisation::default();
+        initialisation.base = Some(base.clone());
+        let mut trainer = open(recipe, "pool", initialisation).unwrap();
         finish(&mut trainer);
-        block_on(trainer.folder(Stage::Mage, &Device::flex())).unwrap().to_files().weights
+        block_on(trainer.saved_model(Stage::Mage, &Device::flex())).unwrap().to_files().weights
     };
     let changes: [fn(&mut Recipe); 9] = [
         |recipe| recipe.mage.entropy_target = Some(0.1),
@@ -248,8 +258,8 @@ fn the_embedding_scale_changes_only_the_embeddings_and_the_last_gain() {
     let first_weights = |scale: f64| {
         let mut recipe = tiny_generic("kuhn");
         recipe.model.embedding_scale = Some(scale);
-        let trainer = Trainer::new(recipe, &against("pool"), None, &Device::flex()).unwrap();
-        block_on(trainer.folder(Stage::WarmStart, &Device::flex())).unwrap().weights.0
+        let trainer = start(recipe, "pool");
+        block_on(trainer.saved_model(Stage::WarmStart, &Device::flex())).unwrap().weights.0
     };
     let (plain, scaled) = (first_weights(1.0), first_weights(8.0));
     let last = plain.len() - 1;

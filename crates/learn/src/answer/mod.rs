@@ -4,34 +4,22 @@ mod examine;
 mod trace;
 
 pub use examine::examine;
-use mage_core::{Answer, Dialogue, Question, Reply, Rng, note};
+use mage_core::{Answer, Dialogue, Question, Reply, Rng};
 use mage_model::{
-    GenerationConfig, Model, Node, Session, Token, Tokenizer, TruncatedPrompt,
+    GenerationConfig, Model, Node, Session, Token,
     sampling::{Fork, draw, softmax, truncate},
 };
 #[cfg(feature = "train")]
 pub(crate) use trace::Label;
 pub(crate) use trace::{Decision, Trace};
 
-use crate::Result;
+use crate::{
+    Result,
+    prompt::{EncodedPrompt, PromptFormat, max_free_text_tokens},
+};
 
-/// The fewest tokens that a pocket model is given for free text.
-const LEAST_ROOM: usize = 48;
 /// A chat model's typed move that has not ended after this many tokens is cut off.
 const LONGEST_QUERY: usize = 32;
-
-/// Whether this is the tokenizer of a pocket model that writes [the generic note](note), and not a
-/// tutor's.
-pub fn writes_generic_notes(tokenizer: &Tokenizer) -> bool {
-    let tokens = || tokenizer.encode([note::OPENING, note::PLAN_HEADING]);
-    tokenizer.manner().is_none() && tokens().is_ok_and(|tokens| tokens.len() == 2)
-}
-
-/// A pocket model's free text is cut off after this many tokens. The generic note grows with the
-/// game's text, so it may take a quarter of the context.
-pub(crate) fn room_for_text(tokenizer: &Tokenizer, context: usize) -> usize {
-    if writes_generic_notes(tokenizer) { LEAST_ROOM.max(context / 4) } else { LEAST_ROOM }
-}
 
 /// The legal moves' tokens.
 struct Moves {
@@ -67,17 +55,17 @@ enum Kind {
 
 impl Kind {
     /// With the tokens of the prompt.
-    fn of_pocket_model(model: &Model, question: &Question) -> Result<(Self, TruncatedPrompt)> {
+    fn of_pocket_model(model: &Model, question: &Question) -> Result<(Self, EncodedPrompt)> {
         let Some(legal) = &question.legal else {
             let context = model.decoder.config().max_position_embeddings;
-            let most_tokens = room_for_text(&model.tokenizer, context);
-            let prompt = model.fit(&question.prompt, most_tokens)?;
+            let most_tokens = max_free_text_tokens(&model.tokenizer, context);
+            let prompt = EncodedPrompt::plain(model, &question.prompt, most_tokens)?;
             let text = Text { start: prompt.tokens.len(), most_tokens, stops: &[], then: None };
             return Ok((Self::Text(text), prompt));
         };
         let each = legal.iter().map(|text| model.tokenizer.encode([text]));
         let moves = Moves::new(each.collect::<mage_model::Result<_>>()?);
-        let prompt = model.fit(&question.prompt, moves.longest())?;
+        let prompt = EncodedPrompt::plain(model, &question.prompt, moves.longest())?;
         Ok((Self::Move(moves), prompt))
     }
 
@@ -85,11 +73,12 @@ impl Kind {
         model: &Model,
         manner: &GenerationConfig,
         question: &Question,
-    ) -> Result<(Self, TruncatedPrompt)> {
+    ) -> Result<(Self, EncodedPrompt)> {
         let encode = |text: &str| model.tokenizer.encode([text]);
         let text = |opening: Vec<Token>, most_tokens, stops, then: Option<(Vec<Token>, Moves)>| {
             let after = then.as_ref().map_or(0, |(lead, moves)| lead.len() + moves.longest());
-            let mut prompt = model.fit_chat(question, opening.len() + most_tokens + after)?;
+            let mut prompt =
+                EncodedPrompt::chat(model, manner, question, opening.len() + most_tokens + after)?;
             prompt.tokens.extend(opening);
             Ok((Self::Text(Text { start: prompt.tokens.len(), most_tokens, stops, then }), prompt))
         };
@@ -107,7 +96,7 @@ impl Kind {
             }
             Reply::Move(texts) => {
                 let moves = moves("", texts)?;
-                let prompt = model.fit_chat(question, moves.longest())?;
+                let prompt = EncodedPrompt::chat(model, manner, question, moves.longest())?;
                 Ok((Self::Move(moves), prompt))
             }
             Reply::Typed => text(Vec::new(), LONGEST_QUERY, &['\n', ']'], None),
@@ -123,25 +112,26 @@ pub struct GenerationRequest {
     /// The nodes whose logits are needed next.
     wanted: Vec<Node>,
     pub(crate) trace: Trace,
-    forgets: bool,
+    is_truncated: bool,
 }
 
 impl GenerationRequest {
     pub fn new(model: &Model, session: &mut Session, question: &Question) -> Result<Self> {
-        let (kind, TruncatedPrompt { tokens, forgets, .. }) = match model.tokenizer.manner() {
-            Some(manner) => Kind::of_chat_model(model, manner, question)?,
-            None => Kind::of_pocket_model(model, question)?,
-        };
+        let (kind, EncodedPrompt { tokens, is_truncated }) =
+            match PromptFormat::of(&model.tokenizer) {
+                PromptFormat::Chat(manner) => Kind::of_chat_model(model, manner, question)?,
+                PromptFormat::Pocket => Kind::of_pocket_model(model, question)?,
+            };
         let trace = Trace { tokens, decisions: Vec::new() };
         let mut asking =
-            Self { kind, rng: question.seed.rng(), wanted: Vec::new(), trace, forgets };
+            Self { kind, rng: question.seed.rng(), wanted: Vec::new(), trace, is_truncated };
         asking.join(session);
         Ok(asking)
     }
 
-    /// Whether the oldest of the memory was left out, as [`Model::forgetting`] says.
-    pub fn forgets(&self) -> bool {
-        self.forgets
+    /// Whether the oldest of the memory was left out, as [`truncation_rule`](crate::truncation_rule) says.
+    pub fn is_truncated(&self) -> bool {
+        self.is_truncated
     }
 
     /// Puts its tokens so far into `session`, in which it then goes on.

@@ -12,7 +12,7 @@ use super::{
     vocabulary::Corpus,
     warm_start::{self, Example},
 };
-use crate::{Error, Result, answer::room_for_text};
+use crate::{Error, Result, prompt::max_free_text_tokens};
 
 /// The tokenizer is trained on this many transcripts of each game.
 const TOKENIZER_TRANSCRIPTS: usize = 600;
@@ -39,22 +39,24 @@ pub(super) struct Cast {
 impl Cast {
     pub fn new(
         game: &'static dyn Game,
+        other_games: &[&'static dyn Game],
         recipe: &Recipe,
         opponents: &[(Opponent, f64)],
         lessons: Option<DistillationData>,
     ) -> std::result::Result<Self, InputError> {
-        recipe.validate_for(game)?;
+        recipe.validate_settings(game)?;
         let has_exact_targets = lessons.is_none() && recipe.warm_start.teacher() != Teacher::Tutor;
         if has_exact_targets && recipe.warm_start.draws > Some(1) {
             let cause = "warm_start.draws is for a tutor, or for distillation; leave it out";
             return Err(InputError(cause.into()));
         }
-        let (mut others, mut games) = (Vec::new(), vec![game]);
-        for name in &recipe.other_games {
-            let other = mage_games::game(name)?;
-            others.push(other.default_population());
-            games.push(other);
+        if other_games.len() != recipe.other_games.len() {
+            let (named, given) = (recipe.other_games.len(), other_games.len());
+            let cause = format!("the recipe names {named} other_games, but {given} were given");
+            return Err(InputError(cause));
         }
+        let others = other_games.iter().map(|other| other.default_population()).collect();
+        let games = [&[game], other_games].concat();
         let (population, fixed) = (
             game.population(opponents)?,
             game.population(&[(Opponent::Named(game.fixed_opponent().into()), 1.0)])?,
@@ -220,7 +222,7 @@ fn context_for(sample: &[Demonstration], tokenizer: &Tokenizer, asked: usize) ->
     }
     let ample = (2 * (memory + episode + note)).max(6 * note).next_multiple_of(64);
     let context = if asked == 0 { ample.clamp(CONTEXT[0], CONTEXT[1]) } else { asked };
-    let room = room_for_text(tokenizer, context);
+    let room = max_free_text_tokens(tokenizer, context);
     if note <= room && episode + room <= context {
         return Ok(context);
     }

@@ -13,7 +13,8 @@ use super::{
 };
 use crate::{
     Result,
-    answer::{Decision, Label, Trace, room_for_text},
+    answer::{Decision, Label, Trace},
+    prompt::{EncodedPrompt, max_free_text_tokens},
 };
 
 /// A demonstrator never errs, so its transcripts would not show how to go on after a mistake. This
@@ -124,11 +125,14 @@ impl Step {
         let config = model.decoder.config();
         let mut room = answer.len();
         if self.is_note {
-            room = room_for_text(&model.tokenizer, config.max_position_embeddings);
+            room = max_free_text_tokens(&model.tokenizer, config.max_position_embeddings);
             answer.push((config.eos_token_id, vec![(config.eos_token_id, 1.0)]));
             answer.truncate(room);
         }
-        let mut trace = Trace { tokens: model.encode(&self.prompt, room)?, decisions: Vec::new() };
+        let mut trace = Trace {
+            tokens: EncodedPrompt::plain(model, &self.prompt, room)?.tokens,
+            decisions: Vec::new(),
+        };
         for (token, target) in answer {
             trace.decisions.push(supervised(trace.tokens.len() - 1, token, target));
             trace.tokens.push(token);
@@ -149,7 +153,7 @@ pub(super) fn predictions(model: &Model, meta: &MetaEpisode, weight: f64) -> Res
     for (episode, (environment, moves)) in episodes.filter(|_| weight > 0.0) {
         let memory = meta.memory().iter().take(episode).map(|entry| entry.pieces()).collect();
         let prompt = Prompt { memory, episode: environment.text().to_vec() };
-        let (tokens, mut decisions) = (model.encode(&prompt, 0)?, Vec::new());
+        let (tokens, mut decisions) = (EncodedPrompt::plain(model, &prompt, 0)?.tokens, Vec::new());
         let mut end = tokens.len();
         for (index, piece) in prompt.episode.iter().enumerate().rev() {
             let start = end - model.tokenizer.encode([piece])?.len();

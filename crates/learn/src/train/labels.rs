@@ -8,7 +8,7 @@ use mage_core::{
 };
 use mage_model::{Token, Tokenizer};
 
-use super::recipe::Mage;
+use super::recipe::MageSettings;
 use crate::{
     Result,
     answer::{Label, Trace},
@@ -42,7 +42,7 @@ pub(super) fn label(
     meta: &MetaEpisode,
     steps: &mut [(Trace, f64)],
     tokenizer: &Tokenizer,
-    settings: &Mage,
+    settings: &MageSettings,
 ) -> Result<()> {
     // From the last episode back, since a note's rules are paid for the moves that follow it.
     let (mut rest, mut credits) = (steps, Vec::<RuleCredit>::new());
@@ -113,7 +113,7 @@ fn label_note(
     mut grammar: NoteGrammar,
     tokenizer: &Tokenizer,
     credits: &[RuleCredit],
-    settings: &Mage,
+    settings: &MageSettings,
 ) -> Result<()> {
     let sampled: Vec<Token> = trace.decisions.iter().map(|decision| decision.token).collect();
     let (mut done, mut rules) = (0, 0);

@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use mage_core::metrics::Moments;
 use mage_model::{Token, sampling::softmax};
 
-use super::recipe::Mage;
+use super::recipe::MageSettings;
 use crate::answer::{Decision, Label};
 
 /// A token of a reflection strays by as much as the base model's log-probability is below this: 2%.
@@ -25,10 +25,10 @@ pub(super) enum Objective {
     Imitate,
     /// The clipped policy gradient, an exact KL penalty to the base model, an entropy bonus on moves,
     /// and penalties on reflections that stray and on tokens that a label does not permit.
-    Reinforce(Mage),
+    Reinforce(MageSettings),
     /// The same for tokens that an older policy sampled. The ratio is then an importance weight, and
     /// it is truncated, since clipping bounds it only where the advantage is positive.
-    Replay(Mage),
+    Replay(MageSettings),
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -131,7 +131,7 @@ impl Objective {
     /// The loss of a token that the policy sampled, and its gradient in the logits of its options.
     fn policy_loss(
         &self,
-        settings: &Mage,
+        settings: &MageSettings,
         (decision, advantage): (&Decision, f64),
         (logits, base): (&[f32], &[f32]),
         terms: &mut Terms,
@@ -263,20 +263,20 @@ mod tests {
 
     #[test]
     fn the_gradient_is_the_slope_of_the_loss() {
-        let settings = Mage {
+        let settings = MageSettings {
             kl_moves: 0.3,
             kl_reflections: 0.2,
             truth_penalty: Some(0.8),
             plan_penalty: Some(0.6),
             hold: 0.4,
-            ..Mage::default()
+            ..MageSettings::default()
         };
         let mut rng = Seed(0).rng();
         for case in 0..200 {
             let objective = match case % 4 {
                 0 => Objective::Imitate,
                 1 => Objective::Replay(settings),
-                _ => Objective::Reinforce(Mage { entropy: 0.4, ..settings }),
+                _ => Objective::Reinforce(MageSettings { entropy: 0.4, ..settings }),
             };
             let mut row = |scale| (0..6).map(|_| (scale * rng.unit()) as f32).collect::<Vec<_>>();
             let (logits, base) = (row(3.0), row(9.0));
@@ -322,9 +322,9 @@ mod tests {
     #[test]
     fn the_loss_of_a_move_matches_a_hand_calculation() {
         // p = (¼, ¾) against a base of (½, ½); the ratio 1.5 is clipped to 1.2.
-        let settings = Mage { kl_moves: 2.0, ..Mage::default() };
+        let settings = MageSettings { kl_moves: 2.0, ..MageSettings::default() };
         let decision = Decision { options: Some(vec![0, 2]), ..Decision::free(0, 2, 0.5) };
-        let objective = Objective::Reinforce(Mage { entropy: 0.1, ..settings });
+        let objective = Objective::Reinforce(MageSettings { entropy: 0.1, ..settings });
         let (loss, gradient) =
             evaluate(objective, (&decision, 1.0), &[0.0, 9.0, 3f32.ln()], &[1.0; 3]);
         assert!((loss - (-1.2 + 2.0 * 0.130_812 - 0.1 * 0.562_335)).abs() < 1e-5, "{loss}");

@@ -38,17 +38,17 @@ pub struct Recipe {
     #[serde(default)]
     pub rules: Rules,
     #[serde(default)]
-    pub model: Shape,
+    pub model: ModelSettings,
     #[serde(default)]
-    pub warm_start: WarmStart,
+    pub warm_start: WarmStartSettings,
     #[serde(default)]
-    pub mage: Mage,
+    pub mage: MageSettings,
     #[serde(default)]
     pub credit: Credit,
     #[serde(default)]
     pub bonus: Bonus,
     #[serde(default)]
-    pub aids: Aids,
+    pub aids: AidSettings,
 }
 
 fn default_method() -> Method {
@@ -61,7 +61,7 @@ fn first_format() -> u32 {
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Shape {
+pub struct ModelSettings {
     pub layers: usize,
     pub width: usize,
     pub heads: usize,
@@ -88,7 +88,7 @@ pub struct Shape {
     pub top_p: Option<f64>,
 }
 
-impl Default for Shape {
+impl Default for ModelSettings {
     fn default() -> Self {
         Self {
             layers: 3,
@@ -112,7 +112,7 @@ impl Default for Shape {
     }
 }
 
-impl Shape {
+impl ModelSettings {
     pub fn lora(&self) -> Option<Lora> {
         let rank = self.lora_rank.filter(|&rank| rank > 0)?;
         Some(Lora { rank, alpha: self.lora_alpha.unwrap_or(32.0) })
@@ -165,7 +165,7 @@ impl Shape {
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct WarmStart {
+pub struct WarmStartSettings {
     pub steps: usize,
     /// Transcripts a step.
     pub meta_episodes: usize,
@@ -181,13 +181,13 @@ pub struct WarmStart {
     pub prediction: Option<f64>,
 }
 
-impl WarmStart {
+impl WarmStartSettings {
     pub fn teacher(&self) -> Teacher {
         self.teacher.unwrap_or(Teacher::Tutor)
     }
 }
 
-impl Default for WarmStart {
+impl Default for WarmStartSettings {
     fn default() -> Self {
         Self {
             steps: 1500,
@@ -204,7 +204,7 @@ impl Default for WarmStart {
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Mage {
+pub struct MageSettings {
     pub updates: usize,
     pub groups: usize,
     pub group_size: usize,
@@ -267,7 +267,7 @@ pub struct Mage {
     pub validation_trials: Option<usize>,
 }
 
-impl Default for Mage {
+impl Default for MageSettings {
     fn default() -> Self {
         Self {
             updates: 300,
@@ -307,7 +307,7 @@ impl Default for Mage {
     }
 }
 
-impl Mage {
+impl MageSettings {
     pub(super) fn truth_penalty(&self) -> f64 {
         self.truth_penalty.unwrap_or(0.0)
     }
@@ -379,7 +379,7 @@ impl Mage {
 /// Each is off at 0.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Aids {
+pub struct AidSettings {
     /// The share of groups whose opponent is picked in proportion to the agent's regret against it.
     pub curriculum: f64,
     /// The updates whose experience is kept. Each update ends with one more minibatch, drawn from them.
@@ -392,7 +392,7 @@ pub struct Aids {
     pub league_every: usize,
 }
 
-impl Default for Aids {
+impl Default for AidSettings {
     fn default() -> Self {
         Self { curriculum: 0.0, replay: 0, ewc: 0.0, league: 0.0, league_every: 10 }
     }
@@ -421,12 +421,9 @@ impl Recipe {
         recipe
     }
 
-    pub fn validate(&self) -> Result<(), InputError> {
-        self.validate_for(mage_games::game(&self.game)?)
-    }
-
-    /// For a game that need not be one of the project's own.
-    pub fn validate_for(&self, game: &dyn Game) -> Result<(), InputError> {
+    /// Checks that each setting is in its range, and that the settings suit each other and `game`. The
+    /// names in `game` and `other_games` are for the caller to look up.
+    pub fn validate_settings(&self, game: &dyn Game) -> Result<(), InputError> {
         self.rules.validate().map_err(|error| InputError(format!("rules.{error}")))?;
         let Self { model, warm_start, mage, credit, bonus, aids, .. } = self;
         let count = |value: usize| value as f64;
@@ -514,7 +511,6 @@ impl Recipe {
                 )));
             }
         }
-        self.other_games.iter().try_for_each(|name| mage_games::game(name).map(drop))?;
         let conflicts = [
             (
                 aids.league > 0.0 && game.tabular().is_none(),

@@ -22,54 +22,14 @@ pub struct Initialisation<'a> {
 }
 
 impl Trainer {
-    /// Starts from random weights or, to skip the warm start, from `base`.
-    pub fn new(
+    /// Starts a run, or resumes one if `initialisation` has a checkpoint.
+    ///
+    /// The caller turns the recipe's names into games and opponents, so any game can be trained.
+    /// `other_games` has a game for each name in [`Recipe::other_games`].
+    pub fn from_recipe(
         recipe: Recipe,
-        opponents: &[(Opponent, f64)],
-        base: Option<SavedModel>,
-        device: &Device,
-    ) -> Result<Self> {
-        let game = mage_games::game(&recipe.game).map_err(InputError::from)?;
-        Self::for_game(game, recipe, opponents, base, device)
-    }
-
-    /// The same for any game, whatever the recipe calls it.
-    pub fn for_game(
         game: &'static dyn Game,
-        recipe: Recipe,
-        opponents: &[(Opponent, f64)],
-        base: Option<SavedModel>,
-        device: &Device,
-    ) -> Result<Self> {
-        let origin = Initialisation { base, ..Initialisation::default() };
-        Self::open(game, recipe, opponents, origin, DeviceGroup::new(device.clone(), []))
-    }
-
-    pub fn resume(
-        recipe: Recipe,
-        opponents: &[(Opponent, f64)],
-        checkpoint: &[u8],
-        device: &Device,
-    ) -> Result<Self> {
-        let game = mage_games::game(&recipe.game).map_err(InputError::from)?;
-        Self::resume_for_game(game, recipe, opponents, checkpoint, device)
-    }
-
-    pub fn resume_for_game(
-        game: &'static dyn Game,
-        recipe: Recipe,
-        opponents: &[(Opponent, f64)],
-        checkpoint: &[u8],
-        device: &Device,
-    ) -> Result<Self> {
-        let origin = Initialisation { checkpoint: Some(checkpoint), ..Initialisation::default() };
-        Self::open(game, recipe, opponents, origin, DeviceGroup::new(device.clone(), []))
-    }
-
-    /// From any origin, on any devices.
-    pub fn open(
-        game: &'static dyn Game,
-        recipe: Recipe,
+        other_games: &[&'static dyn Game],
         opponents: &[(Opponent, f64)],
         Initialisation { base, lessons, checkpoint }: Initialisation,
         fleet: DeviceGroup,
@@ -78,7 +38,8 @@ impl Trainer {
         if lessons.as_ref().is_some_and(|lessons| lessons.count() == 0) {
             return refuse("the teacher has played nothing");
         }
-        let (cast, device) = (Cast::new(game, &recipe, opponents, lessons)?, &fleet.devices()[0]);
+        let (cast, device) =
+            (Cast::new(game, other_games, &recipe, opponents, lessons)?, &fleet.devices()[0]);
         let mut state = match checkpoint {
             Some(bytes) => State::from_bytes(bytes, device)?,
             None => first_state(&cast, &recipe, base.as_ref(), device)?,

@@ -96,7 +96,7 @@ impl Trainer {
     }
 
     /// The rule by which the last update's memories were cut, if any was.
-    pub fn forgetting(&self) -> Option<&str> {
+    pub fn truncation_rule(&self) -> Option<&str> {
         self.forgetting.as_deref()
     }
 
@@ -131,7 +131,7 @@ impl Trainer {
 
     /// The model as `stage` left it, or as it stands if that stage is not over. With validation, MAGE
     /// leaves its best model. The probe, the text of a transcript, is recorded on `trusted`.
-    pub async fn folder(&self, stage: Stage, trusted: &Device) -> Result<SavedModel> {
+    pub async fn saved_model(&self, stage: Stage, trusted: &Device) -> Result<SavedModel> {
         let tensors = match (stage, &self.state.base) {
             (Stage::WarmStart, Some(base)) => base,
             _ => self.result(),
@@ -237,7 +237,7 @@ impl Trainer {
         let models: Vec<_> = (0..self.bodies.len()).map(|device| self.model(device)).collect();
         let mage::Experience { bundles, report, plans, reward_spread, standings, forgets } =
             mage::gather(&models, matchmaker).await?;
-        self.forgetting = forgets.then(|| models[0].forgetting());
+        self.forgetting = forgets.then(|| crate::truncation_rule(&models[0]));
         drop(models);
         self.state.past.standings = standings;
 

@@ -8,7 +8,8 @@ use mage_model::{Model, Token};
 
 use crate::{
     Result,
-    answer::{Decision, Trace, room_for_text},
+    answer::{Decision, Trace},
+    prompt::{EncodedPrompt, max_free_text_tokens},
 };
 
 /// The share of transcripts with fewer hands an episode than the rules have, so that the model can
@@ -46,14 +47,14 @@ impl Example {
     pub fn trace(&self, model: &Model) -> Result<Trace> {
         let mut answer: Vec<Token> = model.tokenizer.encode([&self.answer])?;
         let context = model.decoder.config().max_position_embeddings;
-        let most_tokens = room_for_text(&model.tokenizer, context);
+        let most_tokens = max_free_text_tokens(&model.tokenizer, context);
         if self.is_free {
             answer.push(model.decoder.config().eos_token_id);
             // A teacher may say more than the student is ever let to.
             answer.truncate(most_tokens);
         }
         let room = answer.len().max(if self.is_free { most_tokens } else { 0 });
-        let mut tokens = model.encode(&self.prompt, room)?;
+        let mut tokens = EncodedPrompt::plain(model, &self.prompt, room)?.tokens;
         let redraws = self.redraws.iter().map(|text| model.tokenizer.encode([text]));
         let redraws = redraws.collect::<mage_model::Result<Vec<_>>>()?;
         let decision = |(at, &token): (usize, &Token)| {

@@ -14,14 +14,14 @@ use crate::{Result, writes_generic_notes};
 /// Meta-episodes against each of the game's first two opponents.
 const SAMPLE: usize = 150;
 
-pub struct Phrasebook {
+pub struct NoteVocabulary {
     tokenizer: Tokenizer,
     known: BTreeSet<Token>,
     /// Neighbours. A note begins and ends with [`Tokenizer::END`].
     pairs: BTreeSet<[Token; 2]>,
 }
 
-impl Phrasebook {
+impl NoteVocabulary {
     pub fn new(game: &dyn Game, tokenizer: &Tokenizer) -> Result<Self> {
         let mut book =
             Self { tokenizer: tokenizer.clone(), known: BTreeSet::new(), pairs: BTreeSet::new() };
