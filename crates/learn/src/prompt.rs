@@ -5,7 +5,7 @@
 //! oldest entries of the memory are dropped whole until the prompt fits.
 
 use mage_core::{Dialogue, Game, Prompt, Question, note};
-use mage_model::{Error, GenerationConfig, Message, Model, Token, Tokenizer};
+use mage_model::{Chat, Error, GenerationConfig, Message, Model, Token, Tokenizer};
 
 use crate::Result;
 
@@ -25,7 +25,7 @@ impl<'a> PromptFormat<'a> {
     /// The format of the model with this tokenizer. This is the one place that tells a chat model
     /// from a pocket model.
     pub fn of(tokenizer: &'a Tokenizer) -> Self {
-        tokenizer.manner().map_or(Self::Pocket, Self::Chat)
+        Chat::of(tokenizer).map_or(Self::Pocket, |chat| Self::Chat(&chat.generation_config))
     }
 
     /// Whether the model is a chat model.
@@ -43,8 +43,8 @@ pub fn writes_generic_notes(tokenizer: &Tokenizer) -> bool {
 
 /// Makes the rules of `game` a chat model's system prompt, unless the model was trained with a system
 /// prompt of its own. A pocket model has no system prompt, and is left as it is.
-pub fn set_system_prompt(tokenizer: &mut Tokenizer, game: &dyn Game) {
-    if let Some(config) = tokenizer.manner_mut().filter(|config| config.rules.is_empty()) {
+pub fn set_system_prompt(model: &mut Model, game: &dyn Game) {
+    if let Some(config) = model.generation_config_mut().filter(|config| config.rules.is_empty()) {
         config.rules = game.rules();
     }
 }
@@ -110,7 +110,7 @@ impl EncodedPrompt {
         loop {
             let asked = Dialogue::new(question, entries, config.thought_tokens > 0).message;
             let messages = [Message::new("system", &config.rules), Message::new("user", &asked)];
-            let tokens = model.tokenizer.encode_chat(&messages)?;
+            let tokens = model.encode_messages(&messages)?;
             let needed = tokens.len() + reserved;
             if needed <= context {
                 return Ok(Self::keeping(entries, &question.prompt, tokens));
