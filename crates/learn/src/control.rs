@@ -10,19 +10,21 @@ use mage_core::{
 };
 use mage_model::{Model, Tokenizer};
 
-use crate::{Evaluator, Result, writes_generic_notes};
+use crate::{Evaluator, PromptFormat, Result, writes_generic_notes};
 
 const TEMPERATURES: [f64; 4] = [0.0, 0.25, 0.5, 1.0];
 /// The search for a plan tries only the rules that were drawn most often, and at most this many.
-const MOST_CANDIDATES: usize = 96;
-/// Once each of them has been tried alone, only so many of the best are tried beside other rules.
-const MOST_FINALISTS: usize = 24;
-const MOST_TUTORS_PLANS: usize = 16;
+const MAX_CANDIDATES: usize = 96;
+/// After each rule has been tried alone, only this many of the best are combined with other rules.
+const MAX_FINALISTS: usize = 24;
+/// For a tutor-taught model, this many of the tutor's commonest plans are tried.
+const MAX_TUTOR_PLANS: usize = 16;
 
-/// How a base model is to play.
+/// The temperature and the plan with which a base model plays as a control.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Control {
+    /// The sampling temperature.
     pub temperature: f64,
     /// The plan that is [forced](MetaEpisode::force_plan), unless the model does best with its own plans.
     pub plan: Option<String>,
@@ -38,14 +40,14 @@ impl Control {
     ) -> Result<Self> {
         let settings =
             Evaluation { split: Split::Validation, intervention: None, ..evaluation.clone() };
-        let search = Search { evaluator: Evaluator::new(game, settings.clone())?, trials };
+        let search = PlanSearch { evaluator: Evaluator::new(game, settings.clone())?, trials };
         let forced = match writes_generic_notes(&base.tokenizer) {
             _ if settings.rules.memory != MemoryMode::Reflection => Vec::new(),
             true => {
                 let plans = search.generic_plans(knows_rules(&base.tokenizer))?;
                 plans.iter().map(Plan::to_string).collect()
             }
-            false if base.tokenizer.manner().is_none() => search.tutors_plans()?,
+            false if !PromptFormat::of(&base.tokenizer).is_chat() => search.tutor_plans()?,
             false => Vec::new(),
         };
         let (mut model, mut best) = (base.clone(), None::<(f64, Self)>);
@@ -63,7 +65,8 @@ impl Control {
     }
 }
 
-/// A demonstrator's plans have no rules, so its pupil has no token for the word that begins one.
+/// Whether the model was taught plans with rules. A demonstrator's plans have none, so a model that
+/// it taught has no token for the word that begins a rule.
 fn knows_rules(tokenizer: &Tokenizer) -> bool {
     tokenizer.encode(["\nWhen"]).is_ok_and(|tokens| tokens.len() == 1)
 }
@@ -79,36 +82,36 @@ fn notes(played: &[MetaEpisode]) -> impl Iterator<Item = &str> {
     records.filter_map(|record| Some(record.reflection.as_ref()?.text.as_str()))
 }
 
-fn commonest<T: Ord>(items: impl Iterator<Item = T>, most: usize) -> Vec<T> {
+fn commonest<T: Ord>(items: impl Iterator<Item = T>, limit: usize) -> Vec<T> {
     let mut counts = BTreeMap::<T, usize>::new();
     items.for_each(|item| *counts.entry(item).or_default() += 1);
     let mut counts = Vec::from_iter(counts);
     counts.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
-    counts.into_iter().take(most).map(|(item, _)| item).collect()
+    counts.into_iter().take(limit).map(|(item, _)| item).collect()
 }
 
-/// Plans with rules are too many to try with the model. They are tried with the script that the model
-/// imitates, which is far quicker, and the model then plays the best ones.
-struct Search {
+/// The search for candidate plans. There are too many plans with rules to try them with the model, so
+/// they are tried with the far quicker script that the model imitates. The model plays only the best.
+struct PlanSearch {
     evaluator: Evaluator,
     trials: usize,
 }
 
-impl Search {
+impl PlanSearch {
     /// The plans that the game's tutor draws most often.
-    fn tutors_plans(&self) -> Result<Vec<String>> {
+    fn tutor_plans(&self) -> Result<Vec<String>> {
         let played = self.evaluator.play_scripted(Tutor, 0..self.trials)?;
         let plans = notes(&played).map(|note| note[before_last_sentence(note).len()..].to_owned());
-        Ok(commonest(plans, MOST_TUTORS_PLANS))
+        Ok(commonest(plans, MAX_TUTOR_PLANS))
     }
 
-    /// Each habit alone, and with the rules that are found by adding the best one until none helps.
+    /// A plan for each habit without rules, and another with the rules that a greedy search finds.
     fn generic_plans(&self, with_rules: bool) -> Result<Vec<Plan>> {
         let mut plans = Vec::from(Habit::ALL.map(|habit| Plan::new(Vec::new(), habit)));
         if with_rules {
             let played = self.evaluator.play_scripted(GenericTeacher::new, 0..self.trials)?;
             let rules = notes(&played).filter_map(Note::parse).flat_map(|note| note.plan.rules);
-            let candidates = commonest(rules, MOST_CANDIDATES);
+            let candidates = commonest(rules, MAX_CANDIDATES);
             for habit in Habit::ALL {
                 let plan = self.grow(habit, candidates.clone())?;
                 plans.extend((!plan.rules.is_empty()).then_some(plan));
@@ -117,6 +120,7 @@ impl Search {
         Ok(plans)
     }
 
+    /// Adds the best remaining rule to the plan, until no rule raises its score.
     fn grow(&self, habit: Habit, mut candidates: Vec<Rule>) -> Result<Plan> {
         let mut plan = Plan::new(Vec::new(), habit);
         let mut score = self.score(&plan)?;
@@ -127,7 +131,7 @@ impl Search {
             };
             let mut ranked = candidates.into_iter().map(scored).collect::<Result<Vec<_>>>()?;
             ranked.sort_by(|one, other| other.0.total_cmp(&one.0));
-            let mut ranked = ranked.into_iter().take(MOST_FINALISTS);
+            let mut ranked = ranked.into_iter().take(MAX_FINALISTS);
             let Some((better, rule)) = ranked.next().filter(|best| best.0 > score) else { break };
             score = better;
             plan.rules.push(rule);
@@ -137,18 +141,18 @@ impl Search {
     }
 
     fn score(&self, plan: &Plan) -> Result<f64> {
-        let player = |rng: Rng| Follower { teacher: GenericTeacher::new(rng), plan };
+        let player = |rng: Rng| FixedPlanTeacher { teacher: GenericTeacher::new(rng), plan };
         Ok(objective(&self.evaluator.play_scripted(player, 0..self.trials)?))
     }
 }
 
 /// The generic teacher, with one plan in all of its notes.
-struct Follower<'a> {
+struct FixedPlanTeacher<'a> {
     teacher: GenericTeacher,
     plan: &'a Plan,
 }
 
-impl Policy for Follower<'_> {
+impl Policy for FixedPlanTeacher<'_> {
     fn choose(&mut self, meta: &MetaEpisode, legal: &[String]) -> usize {
         self.teacher.choose(meta, legal)
     }

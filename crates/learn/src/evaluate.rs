@@ -1,4 +1,4 @@
-//! Seeded trials, with or without an intervention on the memory.
+//! Evaluation: seeded trials, with or without an intervention on the memory.
 
 use std::{
     ops::Range,
@@ -17,57 +17,58 @@ use mage_core::{
 use mage_model::Model;
 
 use crate::{
-    Error, RemotePolicy, Result,
-    remote_policy::Player,
-    rollout::{Rollout, session_size},
-    spread::spread,
-    tabulate::tabulate,
+    RemotePolicy, Result, decode::decode_batch_size, error::check_for_fault,
+    parallel::parallel_map, remote_policy::Player, rollout::Rollout, tabulate::tabulate,
 };
 
-/// An archive is filled in this many waves of this many meta-episodes. Each reads what the waves before
-/// it left, and the trials then read it all and add nothing, so that they stay independent.
-const ARCHIVE_WAVES: [usize; 2] = [4, 16];
+/// A-MEM's archive of notes is filled before the trials, in this many waves. Each wave reads what the
+/// earlier ones left. The trials then read it all and add nothing, so that they stay independent.
+const ARCHIVE_WAVES: usize = 4;
+/// The meta-episodes in one wave.
+const ARCHIVE_WAVE_SIZE: usize = 16;
 
-/// A swap asks at most this many donors for one trial's memory.
-const MOST_DONORS: usize = 32;
+/// The `swap` intervention takes a trial's memory from donors: meta-episodes against other opponents.
+/// At most this many are played for one trial.
+const MAX_DONORS: usize = 32;
 /// A donor's task is drawn this many times from the population, and then as often from the game's
 /// default one, until it differs from the trial's.
 const DONOR_DRAWS: usize = 32;
 
-/// Plays the trials of one model.
+/// Plays the trials of one model. A trial is one meta-episode, which its number and the seed decide.
 pub struct Evaluator {
     game: &'static dyn Game,
     settings: Evaluation,
     population: Box<dyn Population>,
     /// The game's default opponents, for a swap when the population has only one.
-    others: Box<dyn Population>,
+    default_population: Box<dyn Population>,
     archive: OnceLock<Arc<Archive>>,
-    forgetful: AtomicUsize,
+    truncated_prompts: AtomicUsize,
     forced_plan: Option<Arc<str>>,
 }
 
 impl Evaluator {
+    /// Fails if the rules are out of range, or if the game cannot field the opponent.
     pub fn new(game: &'static dyn Game, settings: Evaluation) -> Result<Self> {
         let opponents = [(settings.opponent.clone(), 1.0)];
-        Self::among(game, settings, &opponents)
+        Self::against(game, settings, &opponents)
     }
 
-    /// Against these, in place of the settings' one opponent.
-    pub(crate) fn among(
+    /// As [`new`](Self::new), but against weighted `opponents` in place of the one in `settings`.
+    pub(crate) fn against(
         game: &'static dyn Game,
         settings: Evaluation,
         opponents: &[(Opponent, f64)],
     ) -> Result<Self> {
         settings.rules.validate()?;
         let population = game.population(opponents)?;
-        let others = game.default_population();
+        let default_population = game.default_population();
         Ok(Self {
             game,
             settings,
             population,
-            others,
+            default_population,
             archive: OnceLock::new(),
-            forgetful: 0.into(),
+            truncated_prompts: 0.into(),
             forced_plan: None,
         })
     }
@@ -78,29 +79,31 @@ impl Evaluator {
         Self { forced_plan: plan.map(Arc::from), ..self }
     }
 
-    /// There are none under `retry`, where an episode is played only if the ones before it failed.
+    /// The floor and the ceiling of an episode's score, if the game can compute them. There are none
+    /// under `retry`, where an episode is played only if the ones before it failed.
     pub fn bounds(&self) -> Option<Bounds> {
         let Evaluation { rules, seats, .. } = self.settings;
         (rules.protocol == Protocol::Fresh).then(|| self.population.bounds(seats, rules.hands))?
     }
 
-    /// Of the trials so far, the prompts whose memory was cut as [`truncation_rule`](crate::truncation_rule) says.
+    /// How many prompts of the trials so far lost part of their memory, as
+    /// [`truncation_rule`](crate::truncation_rule) says.
     pub fn truncated_prompts(&self) -> usize {
-        self.forgetful.load(Relaxed)
+        self.truncated_prompts.load(Relaxed)
     }
 
-    /// Plays these trials. Each is the same however they are batched.
+    /// Plays these trials. The result of a trial does not depend on which others are played with it.
     pub async fn play(&self, model: &Model, trials: Range<usize>) -> Result<Vec<MetaEpisode>> {
-        self.play_as(Player::Model(model), trials).await
+        self.play_as(Player::Local(model), trials).await
     }
 
-    /// The same trials, with a model that runs elsewhere.
+    /// Plays these trials with a model that runs elsewhere.
     pub async fn play_with(
         &self,
-        respondent: &dyn RemotePolicy,
+        remote: &dyn RemotePolicy,
         trials: Range<usize>,
     ) -> Result<Vec<MetaEpisode>> {
-        self.play_as(Player::Other(respondent), trials).await
+        self.play_as(Player::Remote(remote), trials).await
     }
 
     async fn play_as(&self, player: Player<'_>, trials: Range<usize>) -> Result<Vec<MetaEpisode>> {
@@ -111,12 +114,12 @@ impl Evaluator {
         let (trials, (size, parallel)) = (Vec::from_iter(trials), player.batching());
         let batches: Vec<_> = trials.chunks(size).collect();
         let play = async |batch: &&[usize]| self.play_batch(player, batch).await;
-        let played = spread(&batches, parallel, play).await;
-        Error::check(self.game)?;
+        let played = parallel_map(&batches, parallel, play).await;
+        check_for_fault(self.game)?;
         Ok(played?.into_iter().flatten().collect())
     }
 
-    /// The same trials, with a scripted player in the agent's seat. Its memory can only be blanked.
+    /// Plays these trials with a scripted player in the agent's seat. Any intervention blanks its memory.
     pub fn play_scripted<P: Policy>(
         &self,
         player: impl Fn(Rng) -> P,
@@ -128,31 +131,32 @@ impl Evaluator {
                 meta = meta.with_memory(Vec::new());
             }
             play_out(&mut meta, &mut player(self.seed(trial).named("sampling").rng()))?;
-            Error::check(self.game).map(|()| meta)
+            check_for_fault(self.game).map(|()| meta)
         };
         trials.map(play).collect()
     }
 
-    /// That of the policy which each one's final memory induces. It is empty unless the game is tabular.
+    /// For each meta-episode, the exploitability of the policy that its final memory induces. The result
+    /// is empty unless the game is tabular.
     pub async fn exploitability(&self, model: &Model, played: &[MetaEpisode]) -> Result<Vec<f64>> {
         let Some(game) = self.game.tabular() else { return Ok(Vec::new()) };
-        let batches: Vec<_> = played.chunks(session_size(model)).collect();
+        let batches: Vec<_> = played.chunks(decode_batch_size(model)).collect();
         let tables = async |batch: &&[MetaEpisode]| tabulate(model, game, batch).await;
-        let tables = spread(&batches, model.decoder.is_on_cpu(), tables).await?;
+        let tables = parallel_map(&batches, model.decoder.is_on_cpu(), tables).await?;
         Ok(tables.iter().flatten().map(|policy| game.exploitability(policy)).collect())
     }
 
     async fn fill_archive(&self, player: Player<'_>) -> Result<Arc<Archive>> {
-        let ([waves, size], mut archive) = (ARCHIVE_WAVES, Arc::<Archive>::default());
-        for wave in 0..waves {
+        let mut archive = Arc::<Archive>::default();
+        for wave in 0..ARCHIVE_WAVES {
             let start = |index: usize| {
-                let seed = self.seed(wave * size + index).named("archive");
+                let seed = self.seed(wave * ARCHIVE_WAVE_SIZE + index).named("archive");
                 let mut rollout =
                     self.start(self.population.draw(seed, self.settings.split), index, seed);
                 rollout.meta = rollout.meta.with_archive(archive.clone());
                 rollout
             };
-            let mut rollouts: Vec<_> = (0..size).map(start).collect();
+            let mut rollouts: Vec<_> = (0..ARCHIVE_WAVE_SIZE).map(start).collect();
             player.play_all(&mut rollouts).await?;
             for note in rollouts
                 .iter()
@@ -184,7 +188,8 @@ impl Evaluator {
         };
         let mut rollouts: Vec<_> = trials.iter().zip(memories).map(start).collect();
         player.play_all(&mut rollouts).await?;
-        self.forgetful.fetch_add(rollouts.iter().map(|rollout| rollout.forgetful).sum(), Relaxed);
+        self.truncated_prompts
+            .fetch_add(rollouts.iter().map(|rollout| rollout.truncated_prompts).sum(), Relaxed);
         Ok(rollouts.into_iter().map(|rollout| rollout.meta).collect())
     }
 
@@ -196,7 +201,7 @@ impl Evaluator {
         self.population.draw(self.seed(trial).named("task"), self.settings.split)
     }
 
-    /// How a trial is set up. Its memory is the agent's own, whatever the intervention.
+    /// The setup from which a trial can be played again. It includes no intervention.
     pub fn replay(&self, trial: usize) -> Replay {
         let Evaluation { ref opponent, rules, seats, split, .. } = self.settings;
         let mut replay = Replay::new(
@@ -210,6 +215,7 @@ impl Evaluator {
         replay
     }
 
+    /// The trial before its first move.
     pub(crate) fn begin(&self, trial: usize) -> Rollout {
         self.start(self.task(trial), trial, self.seed(trial))
     }
@@ -232,7 +238,7 @@ impl Evaluator {
         let rules = self.settings.rules;
         let wanted = if rules.memory == MemoryMode::None { 0 } else { rules.episodes - 1 };
         let mut memories = vec![Vec::new(); trials.len()];
-        for round in 0..MOST_DONORS {
+        for round in 0..MAX_DONORS {
             let short = trials.iter().zip(&mut memories).filter(|(_, it)| it.len() < wanted);
             let (trials, memories): (Vec<&usize>, Vec<_>) = short.unzip();
             let donors = trials.into_iter().map(|&trial| self.donor(trial, round));
@@ -250,7 +256,8 @@ impl Evaluator {
         let (first, taken) = (self.seed(trial).named("donor"), self.task(trial).describe());
         let seed = if round == 0 { first } else { first.named("further").nth(round) };
         let draw = |attempt: usize| {
-            let population = if attempt < DONOR_DRAWS { &self.population } else { &self.others };
+            let population =
+                if attempt < DONOR_DRAWS { &self.population } else { &self.default_population };
             population.draw(seed.nth(attempt), self.settings.split)
         };
         let task = (0..2 * DONOR_DRAWS).map(draw).find(|task| task.describe() != taken);

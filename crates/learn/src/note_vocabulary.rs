@@ -1,5 +1,5 @@
-//! The phrases that a pocket model knows in a note, and which may follow which. They are read off its
-//! teacher's notes, which are all that it was taught.
+//! The phrases that a pocket model knows in a note, and which may follow which. They are collected from
+//! a sample of its teacher's notes, since those are all that it was taught.
 
 use std::collections::BTreeSet;
 
@@ -9,30 +9,32 @@ use mage_core::{
 };
 use mage_model::{Token, Tokenizer};
 
-use crate::{Result, writes_generic_notes};
+use crate::{PromptFormat, Result, writes_generic_notes};
 
-/// Meta-episodes against each of the game's first two opponents.
-const SAMPLE: usize = 150;
+/// The sample has this many meta-episodes against each of the game's first two opponents.
+const SAMPLE_SIZE: usize = 150;
 
+/// The phrases of a pocket model's notes, each of which is one token. A chat model has none.
 pub struct NoteVocabulary {
     tokenizer: Tokenizer,
     known: BTreeSet<Token>,
-    /// Neighbours. A note begins and ends with [`Tokenizer::END`].
+    /// The tokens that occur next to each other. A note begins and ends with [`Tokenizer::END`].
     pairs: BTreeSet<[Token; 2]>,
 }
 
 impl NoteVocabulary {
+    /// Collects the phrases of the model with this tokenizer, by letting its teacher play `game`.
     pub fn new(game: &dyn Game, tokenizer: &Tokenizer) -> Result<Self> {
-        let mut book =
+        let mut vocabulary =
             Self { tokenizer: tokenizer.clone(), known: BTreeSet::new(), pairs: BTreeSet::new() };
-        if tokenizer.manner().is_some() {
-            return Ok(book);
+        if PromptFormat::of(tokenizer).is_chat() {
+            return Ok(vocabulary);
         }
         let is_generic = writes_generic_notes(tokenizer);
         for info in game.opponents().iter().take(2) {
             let population = game.population(&[(Opponent::Named(info.name.into()), 1.0)])?;
             for (index, seed) in
-                (0..SAMPLE).map(|index| (index, Seed(0).named(info.name).nth(index)))
+                (0..SAMPLE_SIZE).map(|index| (index, Seed(0).named(info.name).nth(index)))
             {
                 let rules = Rules { hands: 1 + index % 8, ..Rules::default() };
                 let mut meta = MetaEpisode::new(
@@ -46,22 +48,23 @@ impl NoteVocabulary {
                     false => play_out(&mut meta, &mut Tutor(seed.rng()))?,
                 }
                 for note in meta.records().iter().flat_map(|record| &record.reflection) {
-                    let tokens = book.framed(&note.text)?;
-                    book.known.extend(&tokens[1..tokens.len() - 1]);
-                    book.pairs.extend(tokens.windows(2).map(|pair| [pair[0], pair[1]]));
+                    let tokens = vocabulary.delimited(&note.text)?;
+                    vocabulary.known.extend(&tokens[1..tokens.len() - 1]);
+                    vocabulary.pairs.extend(tokens.windows(2).map(|pair| [pair[0], pair[1]]));
                 }
             }
         }
         // A world lists its phrases, some of which are too rare for any sample.
         for phrase in game.phrases() {
-            book.known.extend(
+            vocabulary.known.extend(
                 <[Token; 1]>::try_from(tokenizer.encode([phrase])?).ok().into_iter().flatten(),
             );
         }
-        Ok(book)
+        Ok(vocabulary)
     }
 
-    fn framed(&self, note: &str) -> Result<Vec<Token>> {
+    /// The tokens of a note, with [`Tokenizer::END`] before and after them.
+    fn delimited(&self, note: &str) -> Result<Vec<Token>> {
         Ok([
             &[Tokenizer::END],
             &self.tokenizer.encode([format!(" {note}")])?[..],
@@ -70,7 +73,8 @@ impl NoteVocabulary {
         .concat())
     }
 
-    /// Tokens that it does not know come together as one phrase.
+    /// Splits a note into phrases, each with the others that could stand in its place. A run of unknown
+    /// tokens counts as one phrase.
     pub fn read(&self, note: &str) -> Result<Reading> {
         let spell = |token: &Token| self.tokenizer.decode(&[*token]);
         let in_notes: BTreeSet<_> =
@@ -81,7 +85,7 @@ impl NoteVocabulary {
         if known.is_empty() || note.is_empty() {
             return Ok(Reading { phrases, known });
         }
-        let tokens = self.framed(note)?;
+        let tokens = self.delimited(note)?;
         let places: Vec<_> = tokens.windows(3).collect();
         let is_known = |place: &&[Token]| self.known.contains(&place[1]);
         for run in places.chunk_by(|a, b| !is_known(a) && !is_known(b)) {

@@ -5,7 +5,9 @@
 //! oldest entries of the memory are dropped whole until the prompt fits.
 
 use mage_core::{Dialogue, Game, Prompt, Question, note};
-use mage_model::{Chat, Error, GenerationConfig, Message, Model, Token, Tokenizer};
+use mage_model::{
+    Chat, Error, GenerationConfig, Message, Model, Token, Tokenizer, sampling::truncate,
+};
 
 use crate::Result;
 
@@ -32,6 +34,14 @@ impl<'a> PromptFormat<'a> {
     pub fn is_chat(self) -> bool {
         matches!(self, Self::Chat(_))
     }
+
+    /// Applies a chat model's top-k and top-p to a distribution. A pocket model has neither.
+    pub(crate) fn filter(self, mut probabilities: Vec<f64>) -> Vec<f64> {
+        if let Self::Chat(config) = self {
+            truncate(&mut probabilities, config.top_k, config.top_p);
+        }
+        probabilities
+    }
 }
 
 /// Whether this is the tokenizer of a pocket model that writes [the generic note](note), and not the
@@ -44,7 +54,14 @@ pub fn writes_generic_notes(tokenizer: &Tokenizer) -> bool {
 /// Makes the rules of `game` a chat model's system prompt, unless the model was trained with a system
 /// prompt of its own. A pocket model has no system prompt, and is left as it is.
 pub fn set_system_prompt(model: &mut Model, game: &dyn Game) {
-    if let Some(config) = model.generation_config_mut().filter(|config| config.rules.is_empty()) {
+    if let Some(config) = model.generation_config_mut() {
+        fill_system_prompt(config, game);
+    }
+}
+
+/// As [`set_system_prompt`], for a generation config that is not yet part of a model.
+pub(crate) fn fill_system_prompt(config: &mut GenerationConfig, game: &dyn Game) {
+    if config.rules.is_empty() {
         config.rules = game.rules();
     }
 }

@@ -1,12 +1,15 @@
 //! The whole policy that a memory induces, in a game that is small enough to write it out.
 
 use mage_core::{Answer, MetaEpisode, PolicyTable, Prompt, Question, Seed, Tabular};
-use mage_model::{Model, Session};
+use mage_model::Model;
 
-use crate::{GenerationRequest, Result};
+use crate::{
+    GenerationRequest, Result,
+    decode::{QuestionSource, answer_all},
+};
 
-/// For each meta-episode, the odds in every situation, were it the first of an episode that reads the
-/// same memory as the last one did.
+/// For each meta-episode, the model's move probabilities in every situation of the game. Each situation
+/// is put as the start of an episode, with the memory that the last episode read.
 pub(crate) async fn tabulate(
     model: &Model,
     game: &dyn Tabular,
@@ -24,28 +27,29 @@ pub(crate) async fn tabulate(
     Ok(probabilities.chunks(situations.len()).map(|rows| PolicyTable(rows.to_vec())).collect())
 }
 
-/// For each question, the chance of each legal move; nothing where free text is wanted.
+/// For each question, the probability of each legal move. A question that wants free text gets none.
 pub async fn probabilities(model: &Model, questions: &[Question]) -> Result<Vec<Vec<f64>>> {
-    let mut session = Session::new(&model.decoder);
-    let askings =
-        questions.iter().map(|question| GenerationRequest::new(model, &mut session, question));
-    let askings = askings.collect::<Result<Vec<_>>>()?;
-    // A move takes one pass, unless a thought comes before it.
-    let mut rows = vec![Vec::new(); askings.len()];
-    let mut waiting: Vec<_> = askings.into_iter().enumerate().collect();
-    while !waiting.is_empty() {
-        let askings = waiting.iter_mut().map(|(_, asking)| asking);
-        let mut answers =
-            GenerationRequest::advance_all(model, &mut session, askings, &mut Vec::new())
-                .await?
-                .into_iter();
-        waiting.retain(|(index, _)| match answers.next().flatten() {
-            Some(Answer::Move { probabilities, .. }) => {
-                rows[*index] = probabilities;
-                false
-            }
-            answer => answer.is_none(),
-        });
+    let query = |question| Query { question: Some(question), probabilities: Vec::new() };
+    let mut queries: Vec<_> = questions.iter().map(query).collect();
+    answer_all(model, &mut queries, usize::MAX).await?;
+    Ok(queries.into_iter().map(|query| query.probabilities).collect())
+}
+
+/// A single question, of whose answer only the probabilities are kept.
+struct Query<'a> {
+    question: Option<&'a Question>,
+    probabilities: Vec<f64>,
+}
+
+impl QuestionSource for Query<'_> {
+    fn next_question(&mut self) -> Option<Question> {
+        self.question.take().cloned()
     }
-    Ok(rows)
+
+    fn take_answer(&mut self, answer: Answer, _: GenerationRequest) -> Result<()> {
+        if let Answer::Move { probabilities, .. } = answer {
+            self.probabilities = probabilities;
+        }
+        Ok(())
+    }
 }

@@ -17,7 +17,7 @@ fn model(role: &str) -> Model {
 }
 
 #[test]
-fn the_odds_shown_are_those_that_were_sampled_from() {
+fn the_probabilities_shown_are_those_that_were_sampled_from() {
     let (model, opponent) = (model("base"), Opponent::Named("random".into()));
     let replay = Replay::new(&Kuhn, Some(opponent), Rules::default(), Seat::First, Seed(5));
     let peers = block_on(play_peers(&model, &Kuhn, &replay, 2)).unwrap();
@@ -46,7 +46,7 @@ fn the_odds_shown_are_those_that_were_sampled_from() {
             }
             mage_core::Answer::Reflection(text) => {
                 assert_eq!(said, format!(" {text}<|end|>"));
-                // The grammar leaves no doubt of the first token or the last, and the plan is mostly tossed for.
+                // The grammar leaves no doubt of the first token or the last, and the plan is mostly random.
                 let chances: Vec<_> = shown.answer.iter().map(|token| token.chance).collect();
                 assert!(
                     chances[0].min(chances[chances.len() - 1]) > 0.99
@@ -62,9 +62,9 @@ fn the_odds_shown_are_those_that_were_sampled_from() {
 
 #[test]
 fn a_tutor_s_note_is_taken_apart_into_known_phrases_and_the_rest() {
-    let book = NoteVocabulary::new(&Kuhn, &model("tutored").tokenizer).unwrap();
+    let vocabulary = NoteVocabulary::new(&Kuhn, &model("tutored").tokenizer).unwrap();
     let note = "They bet J. I think they bluff and give up easily. I will bluff with J, check Q, call with Q, and bet K.";
-    let phrases = book.read(note).unwrap().phrases;
+    let phrases = vocabulary.read(note).unwrap().phrases;
     assert!(phrases.iter().all(|phrase| phrase.is_known));
     let plan = phrases.iter().find(|phrase| phrase.text == ", call with Q").unwrap();
     assert_eq!(
@@ -73,7 +73,7 @@ fn a_tutor_s_note_is_taken_apart_into_known_phrases_and_the_rest() {
     );
 
     let odd = note.replace(", check Q", " – naïvely");
-    let phrases = book.read(&odd).unwrap().phrases;
+    let phrases = vocabulary.read(&odd).unwrap().phrases;
     assert_eq!(phrases.iter().map(|phrase| &*phrase.text).collect::<String>(), format!(" {odd}"));
     let unknown: Vec<_> =
         phrases.iter().filter(|phrase| !phrase.is_known).map(|it| &it.text).collect();
@@ -82,9 +82,9 @@ fn a_tutor_s_note_is_taken_apart_into_known_phrases_and_the_rest() {
 
 #[test]
 fn a_rule_s_move_has_the_other_legal_move_as_its_alternative() {
-    let book = NoteVocabulary::new(&Kuhn, &model("mage").tokenizer).unwrap();
+    let vocabulary = NoteVocabulary::new(&Kuhn, &model("mage").tokenizer).unwrap();
     let note = "I saw:\nThey bet with J.\nMy plan:\nWhen I hold Q and they bet: I call.\nOtherwise I will decide as I go.";
-    let phrases = book.read(note).unwrap().phrases;
+    let phrases = vocabulary.read(note).unwrap().phrases;
     assert!(phrases.iter().all(|phrase| phrase.is_known));
     let mut others = phrases.into_iter().find(|phrase| phrase.text == " I call.").unwrap().others;
     others.sort();

@@ -4,10 +4,10 @@
 use burn::tensor::Device;
 use futures::executor::block_on;
 use mage_core::{
-    Answer, MetaEpisode, Opponent, Protocol, Question, Rules, Seat, Seats, Seed, Split,
+    Answer, MetaEpisode, Opponent, Prompt, Protocol, Question, Rules, Seat, Seats, Seed, Split,
     metrics::{Evaluation, Intervention},
 };
-use mage_learn::{Evaluator, GenerationRequest};
+use mage_learn::{Error, Evaluator, GenerationRequest};
 use mage_model::{Files, Model, SavedModel, Session};
 
 fn base(game: &str) -> Model {
@@ -51,9 +51,9 @@ fn a_trial_is_the_same_in_any_batch_and_differs_between_splits() {
     assert_ne!(play(Split::Validation, 0..1)[0].task().describe(), together[0].task().describe());
 }
 
-/// Together they fill the cache, which then starts again. One alone does not.
+/// Together the trials fill the KV cache, which is then rebuilt. One trial alone does not fill it.
 #[test]
-fn a_long_trial_is_the_same_when_the_cache_starts_again() {
+fn a_long_trial_is_the_same_when_the_kv_cache_is_rebuilt() {
     let evaluation = Evaluation {
         opponent: Opponent::Named("habits".into()),
         rules: Rules { episodes: 50, ..Rules::default() },
@@ -105,8 +105,8 @@ fn moves_are_drawn_with_the_probabilities_that_are_shown() {
     for seed in 0..4000 {
         let question =
             Question { prompt: meta.prompt(), legal: Some(legal.clone()), seed: Seed(seed) };
-        let mut asking = GenerationRequest::new(&model, &mut session, &question).unwrap();
-        let answer = block_on(asking.advance(&model, &mut session)).unwrap();
+        let mut request = GenerationRequest::new(&model, &mut session, &question).unwrap();
+        let answer = block_on(request.advance(&model, &mut session)).unwrap();
         let Some(Answer::Move { action, probabilities }) = answer else { panic!("{answer:?}") };
         counts[action] += 1.0 / 4000.0;
         shown = probabilities;
@@ -153,4 +153,31 @@ fn the_base_model_follows_a_plan_that_is_forced() {
     };
     assert!(checks_first(0) > 8);
     assert_eq!([1, 2].map(checks_first), [0, 0]);
+}
+
+#[test]
+fn the_oldest_memory_is_dropped_whole_when_it_does_not_fit() {
+    let mut model = base("kuhn");
+    model.settings.memory_entries = 2;
+    let context = model.decoder.config().max_position_embeddings;
+    // No phrase holds these control characters, so each is one token.
+    let text = |letter: &str, tokens: usize| vec![letter.repeat(tokens)];
+    let entries = ["\u{1}", "\u{2}", "\u{3}"].map(|letter| text(letter, 10));
+    let read = |memory: &[Vec<String>], episode_tokens: usize| {
+        let prompt = Prompt { memory: memory.to_vec(), episode: text("\u{4}", episode_tokens) };
+        let legal = Some(vec!["\u{5}".into(), "\u{6}".into()]);
+        let question = Question { prompt, legal, seed: Seed(0) };
+        let request = GenerationRequest::new(&model, &mut Session::new(&model.decoder), &question)?;
+        let answer = Answer::Move { action: 0, probabilities: Vec::new() };
+        let shown = block_on(mage_learn::examine(&model, &question, &answer))?.prompt.concat();
+        let kept = entries.each_ref().map(|entry| shown.contains(&entry[0]));
+        Ok::<_, Error>((kept, request.is_truncated()))
+    };
+    // The first token and the move take one token each.
+    assert_eq!(read(&entries, 1), Ok(([false, true, true], true)));
+    assert_eq!(read(&entries[1..], context - 22), Ok(([false, true, true], false)));
+    assert_eq!(read(&entries[1..], context - 21), Ok(([false, false, true], true)));
+    assert_eq!(read(&entries, context - 2), Ok(([false; 3], true)));
+    let full = mage_model::Error::ContextFull { needed: context + 1, context };
+    assert_eq!(read(&entries, context - 1), Err(full.into()));
 }

@@ -20,7 +20,7 @@ fn tiny(game: &str) -> Recipe {
     serde_json::from_value(recipe).unwrap()
 }
 
-/// The same, with the defaults of the newest format.
+/// A tiny recipe with the defaults of the newest format.
 fn tiny_generic(game: &str) -> Recipe {
     let text = format!(
         "game = '{game}'
@@ -254,7 +254,7 @@ fn every_addition_to_the_method_reaches_the_weights() {
 }
 
 #[test]
-fn the_embedding_scale_changes_only_the_embeddings_and_the_last_gain() {
+fn the_embedding_scale_changes_only_the_embeddings_and_the_final_norm() {
     let first_weights = |scale: f64| {
         let mut recipe = tiny_generic("kuhn");
         recipe.model.embedding_scale = Some(scale);
@@ -266,4 +266,16 @@ fn the_embedding_scale_changes_only_the_embeddings_and_the_last_gain() {
     assert_eq!(scaled[0].floats(), Vec::from_iter(plain[0].floats().iter().map(|it| 8.0 * it)));
     assert!(scaled[1..last] == plain[1..last]);
     assert_eq!(scaled[last].floats(), [0.25; 16]);
+}
+
+#[test]
+fn the_caller_has_to_supply_the_other_games() {
+    let mut recipe = tiny("kuhn");
+    recipe.other_games = vec!["tictactoe".into()];
+    let (game, opponents) =
+        (mage_games::game("kuhn").unwrap(), [(Opponent::Named("pool".into()), 1.0)]);
+    let devices = DeviceGroup::new(Device::flex(), []);
+    let trainer =
+        Trainer::from_recipe(recipe, game, &[], &opponents, Initialisation::default(), devices);
+    assert!(matches!(trainer.err(), Some(Error::Input(cause)) if cause.0.contains("other_games")));
 }

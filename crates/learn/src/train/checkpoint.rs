@@ -1,4 +1,5 @@
-//! All that a run needs to go on, in one safetensors file whose entries are themselves files.
+//! Checkpoints: all that a run needs in order to resume, in one safetensors file whose entries are
+//! themselves files.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -11,27 +12,29 @@ use mage_model::{Chat, Config, Lora, Tokenizer, Weights, sha256};
 use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 use serde::{Deserialize, Serialize};
 
-use super::{optimizer::Optimizer, past::Past};
+use super::{history::History, optimizer::Optimizer};
 use crate::{Error, Result, writes_generic_notes};
 
 /// Format 2 adds the best weights and the entropy controller. A run that has neither writes format 1.
 const FORMAT: u32 = 2;
 const DIGEST: &str = "sha256";
 
+/// The part of a run that a checkpoint holds.
 #[derive(Clone)]
 pub(super) struct State {
-    /// Steps done, through both stages.
+    /// The steps that are done, through both stages.
     pub step: usize,
     pub config: Config,
     pub tokenizer: Tokenizer,
-    /// With the fingerprint of the backbone, which is not stored. The parameters are then its factors.
+    /// In a LoRA run, its settings and the fingerprint of the adapted model, which is not stored. The
+    /// optimizer's parameters are then LoRA's factors.
     pub lora: Option<(Lora, String)>,
     pub optimizer: Optimizer,
-    /// The weights that MAGE started from, once it has.
-    pub base: Option<Vec<Tensor<2>>>,
+    /// The reference model: the weights that MAGE started from. There is none during the warm start.
+    pub reference: Option<Vec<Tensor<2>>>,
     /// The weights that had the best validation so far.
     pub best: Option<Vec<Tensor<2>>>,
-    pub past: Past,
+    pub history: History,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -50,7 +53,7 @@ fn damaged(cause: impl std::fmt::Display) -> Error {
     InputError(format!("it is damaged ({cause})")).into()
 }
 
-/// Of the entries' own hashes, in the order of their names.
+/// The SHA-256 of the entries' own hashes, taken in the order of their names.
 fn digest<'a>(entries: impl Iterator<Item = (&'a str, &'a [u8])>) -> String {
     let hashes: BTreeMap<_, _> = entries.map(|(name, bytes)| (name, sha256(bytes))).collect();
     sha256(hashes.into_values().collect::<String>().as_bytes())
@@ -61,12 +64,14 @@ fn digest<'a>(entries: impl Iterator<Item = (&'a str, &'a [u8])>) -> String {
 pub struct CheckpointSummary<'a> {
     /// The steps that are done, through both stages.
     pub step: usize,
+    /// Whether the model writes the generic note, and not a tutor's.
     pub writes_generic_notes: bool,
     /// The weights file of the float model, or of the adapter, that the run would now export.
     pub weights: &'a [u8],
 }
 
 impl<'a> CheckpointSummary<'a> {
+    /// Reads the summary from a checkpoint's bytes, without checking their SHA-256.
     pub fn read(bytes: &'a [u8]) -> Result<Self> {
         let file = SafeTensors::deserialize(bytes).map_err(damaged)?;
         let entry = |name: &str| file.tensor(name).map(|view| view.data()).map_err(damaged);
@@ -83,21 +88,21 @@ impl State {
     pub async fn to_bytes(&self) -> Result<Vec<u8>> {
         let moments = || self.optimizer.states.iter().map(|state| &state.momentum);
         let header = Header {
-            format: if self.best.is_some() || self.past.entropy.is_some() { FORMAT } else { 1 },
+            format: if self.best.is_some() || self.history.entropy.is_some() { FORMAT } else { 1 },
             step: self.step,
             optimizer_steps: moments().next().map_or(0, |moments| moments.time),
             config: self.config.clone(),
-            chat: self.tokenizer.chat(),
+            chat: Chat::of(&self.tokenizer).cloned(),
             lora: self.lora.clone(),
         };
         let mut entries = vec![
-            ("header", serde_json::to_vec(&header).expect("it is plain data")),
-            ("past", serde_json::to_vec(&self.past).expect("it is plain data")),
+            ("header", serde_json::to_vec(&header).expect("plain data can be serialised")),
+            ("past", serde_json::to_vec(&self.history).expect("plain data can be serialised")),
             ("tokenizer", self.tokenizer.to_bytes()),
         ];
         let sets = [
             ("weights", self.optimizer.parameters.clone()),
-            ("base", self.base.clone().unwrap_or_default()),
+            ("base", self.reference.clone().unwrap_or_default()),
             ("best", self.best.clone().unwrap_or_default()),
             ("moment_1", moments().map(|moments| moments.moment_1.clone()).collect()),
             ("moment_2", moments().map(|moments| moments.moment_2.clone()).collect()),
@@ -148,7 +153,8 @@ impl State {
             Ok(weights.map_err(damaged)?.to_tensors(device))
         };
 
-        let mut optimizer = Optimizer::new(tensors("weights")?);
+        let settings = lora.as_ref().map(|(lora, _)| *lora);
+        let mut optimizer = Optimizer::new(&config, settings, tensors("weights")?);
         if time > 0 {
             let state = |(moment_1, moment_2)| AdamWState {
                 momentum: AdaptiveMomentumState { time, moment_1, moment_2, max_moment_2: None },
@@ -157,11 +163,12 @@ impl State {
                 tensors("moment_1")?.into_iter().zip(tensors("moment_2")?).map(state).collect();
         }
         let optional = |name| entry(name).is_ok().then(|| tensors(name)).transpose();
-        let (base, best) = (optional("base")?, optional("best")?);
+        let (reference, best) = (optional("base")?, optional("best")?);
         let tokenizer = Tokenizer::from_bytes(entry("tokenizer")?);
         let tokenizer = tokenizer.and_then(|it| it.with_chat(chat)).map_err(damaged)?;
-        let past =
-            entry("past").map_or(Ok(Past::default()), serde_json::from_slice).map_err(damaged)?;
-        Ok(Self { step, config, tokenizer, lora, optimizer, base, best, past })
+        let history = entry("past")
+            .map_or(Ok(History::default()), serde_json::from_slice)
+            .map_err(damaged)?;
+        Ok(Self { step, config, tokenizer, lora, optimizer, reference, best, history })
     }
 }

@@ -1,11 +1,11 @@
-//! Holds the policy's entropy to a schedule, so that no game needs an entropy bonus tuned for it.
-//! Without it a policy settles on its best guess before it has found out that notes can do better.
+//! A controller that holds the policy's entropy to a schedule, so that no game needs an entropy bonus
+//! tuned for it. Without it, a policy settles on its best guess before it finds that notes can do better.
 
 use serde::{Deserialize, Serialize};
 
-const FIRST_BONUS: f64 = 0.1;
-const LEAST_BONUS: f64 = 0.003;
-const MOST_BONUS: f64 = 1.0;
+const INITIAL_BONUS: f64 = 0.1;
+const MIN_BONUS: f64 = 0.003;
+const MAX_BONUS: f64 = 1.0;
 /// How quickly the bonus answers a gap between the target and the entropy.
 const GAIN: f64 = 0.3;
 
@@ -18,18 +18,19 @@ pub(super) struct EntropyController {
 
 impl Default for EntropyController {
     fn default() -> Self {
-        Self { first_entropy: 0.0, bonus: FIRST_BONUS }
+        Self { first_entropy: 0.0, bonus: INITIAL_BONUS }
     }
 }
 
 impl EntropyController {
-    /// Takes an update's entropy, and the share of the first update's that it should have been.
+    /// Adjusts the bonus, given an update's entropy and the share of the first update's entropy that it
+    /// should have been.
     pub fn observe(&mut self, entropy: f64, target_share: f64) {
         if self.first_entropy == 0.0 {
             self.first_entropy = entropy;
         } else {
             let gap = target_share - entropy / self.first_entropy;
-            self.bonus = (self.bonus * (GAIN * gap).exp()).clamp(LEAST_BONUS, MOST_BONUS);
+            self.bonus = (self.bonus * (GAIN * gap).exp()).clamp(MIN_BONUS, MAX_BONUS);
         }
     }
 }
@@ -55,7 +56,7 @@ mod tests {
 
     #[test]
     fn the_bonus_stays_within_its_limits() {
-        for (entropy, limit) in [(0.0, MOST_BONUS), (1.0, LEAST_BONUS)] {
+        for (entropy, limit) in [(0.0, MAX_BONUS), (1.0, MIN_BONUS)] {
             let mut controller = EntropyController::default();
             controller.observe(1.0, 0.5);
             (0..100).for_each(|_| controller.observe(entropy, 0.5));

@@ -3,36 +3,36 @@
 use mage_model::{Config, Precision};
 use serde::Serialize;
 
-use super::Recipe;
-use crate::rollout::cache_room;
+use super::recipe::{MICRO_BATCH_TOKENS, Recipe};
+use crate::decode::kv_cache_tokens;
 
-/// In bytes.
+/// An estimate of the bytes that a run needs on each device.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Footprint {
-    /// With the copy that the KL penalty is taken against, where that is another.
+    /// The model's weights, and the reference model's if it is a separate copy.
     pub weights: u64,
-    /// Gradients, and AdamW's two moments.
+    /// The gradients, and AdamW's two moments.
     pub optimizer: u64,
     /// The KV cache of the rollouts.
     pub rollouts: u64,
-    /// What the passes keep for their gradients, and their logits.
+    /// The activations and logits of the micro-batches.
     pub passes: u64,
 }
 
 impl Footprint {
-    /// Of a pretrained model. A CPU has so many `threads`, each with a cache and a pass of its own;
-    /// a GPU has none.
+    /// The footprint of training a pretrained model. On a CPU, each of the `threads` has a KV cache and
+    /// a micro-batch of its own. For a GPU, `threads` is none.
     pub fn new(
         config: &Config,
         recipe: &Recipe,
         precision: Precision,
         threads: Option<usize>,
     ) -> Self {
-        let (all, lanes) = (config.parameters() as u64, threads.unwrap_or(1) as u64);
+        let (all, workers) = (config.parameters() as u64, threads.unwrap_or(1) as u64);
         let (weights, trained) = match recipe.model.lora() {
             Some(lora) => (all * precision.bytes(), lora.parameters(config) as u64),
-            // The float32 weights and the base model's; in bf16, a copy of each besides.
+            // The reference model is in float32. In bf16, it and the policy each have a bf16 copy too.
             None if precision == Precision::F32 => (4 * all, all),
             None => (4 * all + 2 * all * precision.bytes(), all),
         };
@@ -44,19 +44,19 @@ impl Footprint {
         let cached = config.cache_bytes() + 4 * (width + 3 * hidden) as u64;
         Self {
             weights: weights + 4 * trained,
-            optimizer: 4 * trained * (3 + lanes),
-            rollouts: lanes.min(recipe.mage.groups as u64)
-                * cache_room(threads.is_some()) as u64
+            optimizer: 4 * trained * (3 + workers),
+            rollouts: workers.min(recipe.mage.groups as u64)
+                * kv_cache_tokens(threads.is_some()) as u64
                 * cached,
-            passes: lanes
-                * recipe.mage.pass_tokens.unwrap_or(super::recipe::PASS_TOKENS) as u64
+            passes: workers
+                * recipe.mage.pass_tokens.unwrap_or(MICRO_BATCH_TOKENS) as u64
                 * 4
                 * token,
         }
     }
 
-    /// Rollouts and passes take turns, but neither an allocator nor a GPU's pool is quick to hand
-    /// the memory of one to the other.
+    /// The sum of all four parts. Rollouts and micro-batches take turns, but they are both counted,
+    /// since neither an allocator nor a GPU's pool is quick to reuse the memory of one for the other.
     pub fn total(&self) -> u64 {
         self.weights + self.optimizer + self.rollouts + self.passes
     }

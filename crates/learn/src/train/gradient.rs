@@ -1,26 +1,28 @@
-//! The gradient of an objective over many traces.
+//! The gradient of a loss with respect to the parameters, on one device.
 
 use std::collections::HashMap;
 
 use burn::tensor::{Tensor, TensorData};
-use mage_model::{Decoder, TokenTree, Tokenizer, read};
+use mage_model::{Decoder, TokenTree, Tokenizer, is_cpu, read};
 
 use super::{
-    body::Body,
-    objective::{Objective, Terms},
+    batch::{GroupBatch, MicroBatch, count_decisions, split_by_groups, split_by_tokens},
+    loss::{Loss, LossTerms},
+    parameterisation::Parameterisation,
 };
 use crate::{
     Result,
-    answer::Trace,
-    spread::{spread, width},
+    parallel::{parallel_map, thread_count},
 };
 
-/// Traces with their advantages: a group's, or a few transcripts'.
-pub(super) type Bundle = Vec<(Trace, f64)>;
+/// The groups in a GPU's micro-batch, if its tokens are not limited. A CPU's has one group, so that its
+/// threads share the work.
+const GPU_MICRO_BATCH_GROUPS: usize = 64;
 
 pub(super) struct Gradient {
+    /// A tensor for each parameter.
     pub tensors: Vec<Tensor<2>>,
-    pub terms: Terms,
+    pub terms: LossTerms,
     /// The distinct tokens that went through the model.
     pub tokens: usize,
 }
@@ -35,79 +37,50 @@ impl Gradient {
     }
 }
 
-pub(super) fn decisions(bundles: &[Bundle]) -> usize {
-    bundles.iter().flatten().map(|(trace, _)| trace.decisions.len()).sum()
-}
-
-/// Traces that go through the model as one tree.
-type Pass<'a> = Vec<&'a (Trace, f64)>;
-
-/// Each has at most so many distinct tokens, unless one trace alone has more. In sorted order a trace
-/// shares most with the one before it.
-fn passes_within(bundles: &[Bundle], most_tokens: usize) -> Vec<Pass<'_>> {
-    let mut traces: Pass = bundles.iter().flatten().collect();
-    traces.sort_by_key(|(trace, _)| &trace.tokens);
-    let (mut passes, mut size, mut before) = (Vec::<Pass>::new(), 0, &[][..]);
-    for step in traces {
-        let tokens = &step.0.tokens;
-        size += tokens.len() - tokens.iter().zip(before).take_while(|(a, b)| a == b).count();
-        match passes.last_mut().filter(|_| size <= most_tokens) {
-            Some(pass) => pass.push(step),
-            None => {
-                passes.push(vec![step]);
-                size = tokens.len();
-            }
-        }
-        before = tokens;
-    }
-    passes
-}
-
-/// On one device.
-pub(super) struct Learner<'a> {
+/// The copy of the model on one device, with the loss that it is to differentiate.
+pub(super) struct Replica<'a> {
     pub tokenizer: &'a Tokenizer,
-    pub body: &'a Body,
+    pub parameterisation: &'a Parameterisation,
     pub parameters: &'a [Tensor<2>],
-    pub base: Option<Decoder>,
-    pub objective: Objective,
-    /// The gradient is accumulated over passes of so many tokens. With none, a pass is whole bundles.
-    pub pass_tokens: Option<usize>,
+    /// The reference model, if the loss needs it.
+    pub reference: Option<Decoder>,
+    pub loss: Loss,
+    /// The most distinct tokens in a micro-batch. Without a limit, a micro-batch is whole groups.
+    pub micro_batch_tokens: Option<usize>,
 }
 
-impl<'a> Learner<'a> {
-    pub fn imitating(
+impl<'a> Replica<'a> {
+    /// A replica whose loss is cross-entropy.
+    pub fn supervised(
         tokenizer: &'a Tokenizer,
-        body: &'a Body,
+        parameterisation: &'a Parameterisation,
         parameters: &'a [Tensor<2>],
     ) -> Self {
-        let objective = Objective::Imitate;
-        Self { tokenizer, body, parameters, base: None, objective, pass_tokens: None }
+        let (reference, loss, micro_batch_tokens) = (None, Loss::CrossEntropy, None);
+        Self { tokenizer, parameterisation, parameters, reference, loss, micro_batch_tokens }
     }
 
-    /// Of the mean loss of a sampled token.
-    pub async fn gradient(&self, bundles: &[Bundle]) -> Result<Gradient> {
-        self.share_of_gradient(bundles, decisions(bundles)).await
+    /// The gradient of the mean loss per token of `batch`.
+    pub async fn gradient(&self, batch: &[GroupBatch]) -> Result<Gradient> {
+        self.shard_gradient(batch, count_decisions(batch)).await
     }
 
-    /// What `bundles` add to that of a batch with so many sampled tokens.
-    pub async fn share_of_gradient(
-        &self,
-        bundles: &[Bundle],
-        decisions: usize,
-    ) -> Result<Gradient> {
-        let on_cpu = self.body.decoder(self.parameters).is_on_cpu();
-        let whole = bundles.chunks(if on_cpu { 1 } else { 64 });
-        let (mut passes, wave) = match self.pass_tokens {
-            Some(most) => (passes_within(bundles, most), if on_cpu { width() } else { 1 }),
-            None => (whole.map(|bundles| bundles.iter().flatten().collect()).collect(), usize::MAX),
+    /// What `shard` contributes to the gradient of a batch in which `decisions` tokens have a loss.
+    pub async fn shard_gradient(&self, shard: &[GroupBatch], decisions: usize) -> Result<Gradient> {
+        let on_cpu = is_cpu(&self.parameters[0].device());
+        // A large model's gradients take much memory, so only a few micro-batches run before theirs are
+        // added to the sum.
+        let (mut micro_batches, at_once) = match self.micro_batch_tokens {
+            Some(limit) => (split_by_tokens(shard, limit), if on_cpu { thread_count() } else { 1 }),
+            None if on_cpu => (split_by_groups(shard, 1), usize::MAX),
+            None => (split_by_groups(shard, GPU_MICRO_BATCH_GROUPS), usize::MAX),
         };
-        // Where every move was forced, nothing was sampled.
-        passes.retain(|pass| pass.iter().any(|(trace, _)| !trace.decisions.is_empty()));
+        // A micro-batch in which every move was forced has no sampled token, and so no loss.
+        micro_batches.retain(|it| it.iter().any(|(trace, _)| !trace.decisions.is_empty()));
         let mut sum: Option<Gradient> = None;
-        // Only one wave's gradients wait to be added.
-        for wave in passes.chunks(wave) {
-            let pass = async |pass: &Pass| self.pass(pass, 1.0 / decisions as f32).await;
-            for part in spread(wave, on_cpu, pass).await? {
+        for chunk in micro_batches.chunks(at_once) {
+            let work = async |it: &MicroBatch| self.backpropagate(it, 1.0 / decisions as f32).await;
+            for part in parallel_map(chunk, on_cpu, work).await? {
                 match &mut sum {
                     Some(sum) => sum.add(part),
                     None => sum = Some(part),
@@ -116,14 +89,16 @@ impl<'a> Learner<'a> {
         }
         Ok(sum.unwrap_or_else(|| {
             let tensors = self.parameters.iter().map(Tensor::zeros_like).collect();
-            Gradient { tensors, terms: Terms::default(), tokens: 0 }
+            Gradient { tensors, terms: LossTerms::default(), tokens: 0 }
         }))
     }
 
-    async fn pass(&self, traces: &Pass<'_>, scale: f32) -> Result<Gradient> {
+    /// The gradient of `scale` times the summed loss of one micro-batch.
+    async fn backpropagate(&self, micro_batch: &MicroBatch<'_>, scale: f32) -> Result<Gradient> {
+        // Decisions that follow the same prefix share a node of the tree, and so a row of logits.
         let mut tree = TokenTree::default();
-        let (mut nodes, mut rows, mut steps) = (Vec::new(), HashMap::new(), Vec::new());
-        for (trace, advantage) in traces {
+        let (mut nodes, mut rows, mut decisions) = (Vec::new(), HashMap::new(), Vec::new());
+        for (trace, advantage) in micro_batch {
             let Some(last) = trace.decisions.last() else { continue };
             let path = tree.insert(&trace.tokens[..=last.after]);
             for decision in &trace.decisions {
@@ -131,31 +106,34 @@ impl<'a> Learner<'a> {
                     nodes.push(node);
                     nodes.len() - 1
                 });
-                steps.push((row, (decision, *advantage)));
+                decisions.push((row, decision, *advantage));
             }
         }
 
-        let base = match &self.base {
-            Some(base) => Some(read(base.logits(&tree, &nodes)).await?),
+        let reference = match &self.reference {
+            Some(reference) => Some(read(reference.logits(&tree, &nodes)).await?),
             None => None,
         };
         let leaves: Vec<_> =
             self.parameters.iter().map(|tensor| tensor.clone().autodiff().require_grad()).collect();
-        let logits = self.body.decoder(&leaves).logits(&tree, &nodes);
-        let vocabulary = logits.dims()[1];
+        let logits = self.parameterisation.decoder(&leaves).logits(&tree, &nodes);
+        let vocab_size = logits.dims()[1];
         let values = read(logits.clone().inner()).await?;
 
-        let (mut slopes, mut terms) = (vec![0.0; values.len()], Terms::default());
-        for (row, step) in steps {
-            let row = row * vocabulary..row * vocabulary + self.tokenizer.size();
-            let base = base.as_ref().map_or(&[][..], |base| &base[row.clone()]);
-            self.objective.add(step, (&values[row.clone()], base), &mut slopes[row], &mut terms);
+        let (mut logit_gradients, mut terms) = (vec![0.0; values.len()], LossTerms::default());
+        for (row, decision, advantage) in decisions {
+            let row = row * vocab_size..row * vocab_size + self.tokenizer.size();
+            let reference = reference.as_ref().map(|logits| &logits[row.clone()]);
+            let (logits, gradients) = (&values[row.clone()], &mut logit_gradients[row]);
+            self.loss.accumulate(decision, advantage, logits, reference, gradients, &mut terms);
         }
-        slopes.iter_mut().for_each(|slope| *slope *= scale);
+        logit_gradients.iter_mut().for_each(|gradient| *gradient *= scale);
 
-        // The gradient of this sum in the logits is `slopes`, so it carries them to the weights.
-        let slopes = Tensor::from_data(TensorData::new(slopes, logits.dims()), &logits.device());
-        let mut gradients = (logits * slopes).sum().backward();
+        // The gradient of Σ logits × logit_gradients with respect to the logits is `logit_gradients`, so
+        // backpropagating that sum carries them on to the parameters.
+        let logit_gradients = TensorData::new(logit_gradients, logits.dims());
+        let logit_gradients = Tensor::from_data(logit_gradients, &logits.device());
+        let mut gradients = (logits * logit_gradients).sum().backward();
         let take =
             |leaf: &Tensor<2>| leaf.grad_remove(&mut gradients).expect("every weight is used");
         Ok(Gradient { tensors: leaves.iter().map(take).collect(), terms, tokens: tree.size() })

@@ -6,45 +6,72 @@ use mage_core::{
     MetaEpisode, MoveRecord,
     note::{Habit, NoteGrammar, Part, Planned},
 };
-use mage_model::{Token, Tokenizer};
+use mage_model::{Model, Token, Tokenizer};
 
-use super::recipe::MageSettings;
+use super::{
+    batch::GroupBatch,
+    groups::Group,
+    recipe::MageSettings,
+    targets::{next_tokens, prediction_traces},
+};
 use crate::{
     Result,
-    answer::{Label, Trace},
+    trace::{Label, Trace},
+    writes_generic_notes,
 };
 
-/// The distribution of the token that follows `prefix`, among weighted sequences.
-pub(super) fn next_tokens(options: &[(Vec<Token>, f64)], prefix: &[Token]) -> Vec<(Token, f64)> {
-    let next = |(tokens, weight): &(Vec<Token>, f64)| {
-        Some((*tokens.strip_prefix(prefix)?.first()?, *weight))
-    };
-    let mut all: Vec<(Token, f64)> = options.iter().filter_map(next).collect();
-    all.sort_by_key(|(token, _)| *token);
-    let total: f64 = all.iter().map(|(_, weight)| weight).sum();
-    let merged = |same: &[(Token, f64)]| (same[0].0, same.iter().map(|it| it.1 / total).sum());
-    all.chunk_by(|one, other| one.0 == other.0).map(merged).collect()
+/// Adds the targets of the losses that are not in the paper: labels on the tokens of a model that writes
+/// generic notes, and traces that predict the game's replies. `batch` holds the traces of `groups`.
+pub(super) fn add_auxiliary_targets(
+    batch: &mut [GroupBatch],
+    groups: &[Group],
+    model: &Model,
+    settings: &MageSettings,
+) -> Result<()> {
+    let is_labelled = writes_generic_notes(&model.tokenizer);
+    for (traces, group) in batch.iter_mut().zip(groups) {
+        if is_labelled {
+            let mut rest = &mut traces[..];
+            for rollout in group {
+                let steps = rest.split_off_mut(..rollout.meta.steps());
+                label(
+                    &rollout.meta,
+                    steps.expect("each step has its trace"),
+                    &model.tokenizer,
+                    settings,
+                )?;
+            }
+        }
+        for rollout in group {
+            traces.extend(prediction_traces(
+                model,
+                &rollout.meta,
+                settings.prediction.unwrap_or(0.0),
+            )?);
+        }
+    }
+    Ok(())
 }
 
 fn permitted_after(options: &[(Vec<Token>, f64)], prefix: &[Token]) -> Vec<Token> {
     next_tokens(options, prefix).into_iter().map(|(token, _)| token).collect()
 }
 
-/// What the moves that one rule decided have earned it.
+/// The summed advantage of the moves that one rule of a plan decided, and their number.
 #[derive(Debug, Clone, Copy, Default)]
 struct RuleCredit {
     advantage: f64,
     moves: usize,
 }
 
-/// Labels the traces of one meta-episode. There is one for each step, with its advantage.
-pub(super) fn label(
+/// Labels the traces of one meta-episode. `steps` has a trace and an advantage for each move and note.
+fn label(
     meta: &MetaEpisode,
     steps: &mut [(Trace, f64)],
     tokenizer: &Tokenizer,
     settings: &MageSettings,
 ) -> Result<()> {
-    // From the last episode back, since a note's rules are paid for the moves that follow it.
+    // The episodes are taken last to first, since a note's rules are credited with the moves after it.
     let (mut rest, mut credits) = (steps, Vec::<RuleCredit>::new());
     for (episode, record) in meta.records().iter().enumerate().rev() {
         let count = record.moves.len() + record.reflection.iter().len();
@@ -73,7 +100,7 @@ pub(super) fn label(
     Ok(())
 }
 
-/// No plan speaks in the first episode, so every legal token is permitted.
+/// The first episode has no plan yet, so every legal token is permitted.
 fn label_first_move(trace: &mut Trace) {
     for decision in &mut trace.decisions {
         let label = |tokens| Label::Permitted {
@@ -86,6 +113,7 @@ fn label_first_move(trace: &mut Trace) {
     }
 }
 
+/// Permits the tokens of the moves that agree with the plan.
 fn label_move(
     trace: &mut Trace,
     made: &MoveRecord,
@@ -107,7 +135,8 @@ fn label_move(
     Ok(())
 }
 
-/// The tokens after the first wrong one are dropped, since nothing says what would be right there.
+/// Permits the tokens that keep the note true and well formed. The tokens after the first wrong one are
+/// dropped, since nothing says what would be right there.
 fn label_note(
     trace: &mut Trace,
     mut grammar: NoteGrammar,
@@ -123,7 +152,7 @@ fn label_note(
         let mut options = options.collect::<Result<Vec<_>>>()?;
         options.extend(pieces.is_empty().then(|| (vec![Tokenizer::END], 1.0)));
 
-        // Of the pieces that were written, the longest counts, and of equal ones the first.
+        // If several pieces match the sampled tokens, the longest counts, and among equals the first.
         let written = (0..pieces.len()).rev().filter(|&at| rest.starts_with(&options[at].0));
         let written = written.max_by_key(|&at| options[at].0.len());
         let part = written.map(|at| pieces[at].part);

@@ -1,18 +1,18 @@
-//! Who each group of an update meets: the population, the curriculum's pick, or the league.
+//! Picks each group's opponent: from the population, by the curriculum, or from the league.
 
 use std::{collections::BTreeMap, sync::Arc};
 
 use mage_core::{Game, MetaEpisode, PolicyTable, Population, Seed, Split, Task};
 use serde::{Deserialize, Serialize};
 
-use super::Recipe;
+use super::recipe::Recipe;
 
 /// The curriculum picks among this many draws from the population.
 const CANDIDATES: usize = 8;
-/// The share of a regret's running mean that each new group replaces.
+/// The weight of each new group in the running mean of a regret.
 const REGRET_RATE: f64 = 0.1;
 
-/// What the matchmaker has learned so far.
+/// The state of the curriculum and of the league.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct Standings {
     /// For each family of opponents, the running mean of the final episode's regret.
@@ -22,7 +22,8 @@ pub(super) struct Standings {
 }
 
 impl Standings {
-    /// Where no solver gives a ceiling, the group's best member stands in for it.
+    /// Adds a group's regrets to the running means. Where no solver gives a ceiling, the reward of the
+    /// group's best member stands in for it.
     pub fn record(&mut self, group: &[&MetaEpisode]) {
         let finals = group.iter().map(|meta| (meta, &meta.records()[meta.records().len() - 1]));
         let best = finals.clone().map(|(_, last)| last.reward()).fold(f64::MIN, f64::max);
@@ -35,12 +36,13 @@ impl Standings {
     }
 }
 
+/// Draws the tasks of one update.
 pub(super) struct Matchmaker<'a> {
     pub game: &'a dyn Game,
     pub population: &'a dyn Population,
     pub recipe: &'a Recipe,
     pub standings: &'a Standings,
-    /// Counted from 0.
+    /// The index of the update, counted from 0.
     pub update: usize,
 }
 

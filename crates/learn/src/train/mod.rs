@@ -1,37 +1,44 @@
-//! Training: a supervised warm start, then MAGE.
+//! Training: a supervised warm start, then MAGE. A [`Recipe`] describes a run, and a [`Trainer`] takes
+//! its steps.
+//!
+//! To read the algorithm, start at `update.rs`, which shows one MAGE update and names the file of each
+//! of its parts.
 
-mod body;
-mod cast;
+mod advantages;
+mod batch;
 mod checkpoint;
 mod compat;
-mod consolidation;
-mod defaults;
-mod demonstration;
+mod device_group;
 mod entropy;
-mod fleet;
+mod ewc;
 mod footprint;
 mod gradient;
+mod groups;
+mod history;
 mod labels;
-mod lessons;
-mod mage;
+mod loss;
 mod matchmaker;
-mod objective;
 mod optimizer;
-mod past;
+mod parameterisation;
+mod progress;
 mod recipe;
+mod run;
 mod start;
+mod targets;
+mod task_set;
 mod trainer;
+mod update;
 mod validation;
-mod vocabulary;
 mod warm_start;
 mod workload;
 
 pub use checkpoint::CheckpointSummary;
 pub use compat::*;
-pub use fleet::DeviceGroup;
+pub use device_group::DeviceGroup;
 pub use footprint::Footprint;
-pub use lessons::DistillationData;
+pub use progress::{MageProgress, Progress, Stage};
 pub use recipe::{AidSettings, MageSettings, ModelSettings, Recipe, WarmStartSettings};
 pub use start::Initialisation;
-pub use trainer::{MageProgress, Progress, Stage, Trainer};
+pub use trainer::Trainer;
+pub use warm_start::distillation::DistillationData;
 pub use workload::Workload;

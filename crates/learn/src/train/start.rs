@@ -1,92 +1,92 @@
-//! The ways in which a run begins.
+//! How a run starts or resumes.
 
 use burn::tensor::{Device, Tensor};
 use mage_core::{Game, InputError, Opponent, Seed};
-use mage_model::{Backbone, SavedModel, Weights, sha256};
+use mage_model::{Backbone, Config, Parameter, ParameterKind, SavedModel, Weights, sha256};
 
 use super::{
-    DeviceGroup, DistillationData, Recipe, Trainer, body::Body, cast::Cast, checkpoint::State,
-    optimizer::Optimizer, past::Past,
+    checkpoint::State,
+    device_group::DeviceGroup,
+    history::History,
+    optimizer::Optimizer,
+    parameterisation::Parameterisation,
+    recipe::Recipe,
+    run::Run,
+    task_set::TaskSet,
+    warm_start::{design::design_pocket_model, distillation::DistillationData},
 };
 use crate::{Result, writes_generic_notes};
 
-/// What a run begins from. With none of these, it is random weights and the recipe's teacher.
+/// What a run begins from. By default it begins from random weights, which the recipe's teacher trains.
 #[derive(Default)]
 #[non_exhaustive]
 pub struct Initialisation<'a> {
-    /// A model, in place of the warm start. A LoRA run needs it to resume, too.
+    /// An initial model, which replaces the warm start. A LoRA run needs it to resume, too.
     pub base: Option<SavedModel>,
-    /// A model's meta-episodes, in place of the transcripts of the recipe's teacher.
+    /// Another model's meta-episodes, which the warm start imitates in place of the recipe's teacher.
     pub lessons: Option<DistillationData>,
+    /// The bytes of a checkpoint to resume from.
     pub checkpoint: Option<&'a [u8]>,
 }
 
-impl Trainer {
-    /// Starts a run, or resumes one if `initialisation` has a checkpoint.
-    ///
-    /// The caller turns the recipe's names into games and opponents, so any game can be trained.
-    /// `other_games` has a game for each name in [`Recipe::other_games`].
-    pub fn from_recipe(
-        recipe: Recipe,
-        game: &'static dyn Game,
-        other_games: &[&'static dyn Game],
-        opponents: &[(Opponent, f64)],
-        Initialisation { base, lessons, checkpoint }: Initialisation,
-        fleet: DeviceGroup,
-    ) -> Result<Self> {
-        let refuse = |cause: &str| Err(InputError(cause.into()).into());
-        if lessons.as_ref().is_some_and(|lessons| lessons.count() == 0) {
-            return refuse("the teacher has played nothing");
-        }
-        let (cast, device) =
-            (Cast::new(game, other_games, &recipe, opponents, lessons)?, &fleet.devices()[0]);
-        let mut state = match checkpoint {
-            Some(bytes) => State::from_bytes(bytes, device)?,
-            None => first_state(&cast, &recipe, base.as_ref(), device)?,
-        };
-        check_opponent_files(&mut state.past, opponents)?;
-        if let Some(key) = recipe.setting_for_generic_notes()
-            && !writes_generic_notes(&state.tokenizer)
-        {
-            return refuse(&format!(
-                "{key} is for generic notes, which a pretrained model or a tutor's pupil does not \
-                 write; give the recipe format = 1, and leave that setting out"
-            ));
-        }
-        let frozen = base.filter(|_| state.lora.is_some());
-        let body = |device| match state.lora.as_ref().zip(frozen.as_ref()) {
-            Some(((lora, _), base)) => {
-                let backbone = Backbone::load(&base.config, &base.weights, device, fleet.precision);
-                Body::Adapted(backbone, *lora)
-            }
-            None => Body::Whole(state.config.clone(), fleet.precision),
-        };
-        let backbone = frozen.as_ref().map(|base| base.weights.fingerprint());
-        if state.lora.as_ref().map(|(_, fingerprint)| fingerprint) != backbone.as_ref() {
-            return refuse("it adapts another model than the one that `base` is now");
-        }
-        let bodies = fleet.devices().iter().map(body).collect();
-        let plan = recipe.for_method();
-        Ok(Self {
-            recipe,
-            plan,
-            cast,
-            state,
-            springs: None,
-            fleet,
-            bodies,
-            frozen,
-            forgetting: None,
-        })
+pub(super) fn start_run(
+    recipe: Recipe,
+    game: &'static dyn Game,
+    other_games: &[&'static dyn Game],
+    opponents: &[(Opponent, f64)],
+    Initialisation { base: initial_model, lessons: distillation, checkpoint }: Initialisation,
+    devices: DeviceGroup,
+) -> Result<Run> {
+    let refuse = |cause: &str| Err(InputError(cause.into()).into());
+    if distillation.as_ref().is_some_and(|data| data.count() == 0) {
+        return refuse("there is nothing to distil: the teacher has played no trial");
     }
+    let tasks = TaskSet::new(&recipe, game, other_games, opponents, distillation)?;
+    let device = &devices.devices()[0];
+    let mut state = match checkpoint {
+        Some(bytes) => State::from_bytes(bytes, device)?,
+        None => initial_state(&tasks, &recipe, initial_model.as_ref(), device)?,
+    };
+    check_opponent_files(&mut state.history, opponents)?;
+    if let Some(key) = recipe.setting_for_generic_notes()
+        && !writes_generic_notes(&state.tokenizer)
+    {
+        return refuse(&format!(
+            "{key} is for generic notes, which a pretrained or tutor-taught model does not write; \
+             give the recipe format = 1, and leave that setting out"
+        ));
+    }
+    let adapted_model = initial_model.filter(|_| state.lora.is_some());
+    let fingerprint = adapted_model.as_ref().map(|model| model.weights.fingerprint());
+    if state.lora.as_ref().map(|(_, stored)| stored) != fingerprint.as_ref() {
+        return refuse("it adapts another model than the one that `base` now names");
+    }
+    let parameterise = |device| match state.lora.as_ref().zip(adapted_model.as_ref()) {
+        Some(((lora, _), model)) => {
+            let backbone = Backbone::load(&model.config, &model.weights, device, devices.precision);
+            Parameterisation::Lora(backbone, *lora)
+        }
+        None => Parameterisation::Full(state.config.clone(), devices.precision),
+    };
+    Ok(Run {
+        parameterisations: devices.devices().iter().map(parameterise).collect(),
+        mage_recipe: recipe.for_method(),
+        recipe,
+        tasks,
+        state,
+        ewc: None,
+        devices,
+        adapted_model,
+        truncation_rule: None,
+    })
 }
 
-/// A run must not go on against a file that has changed since it began.
-fn check_opponent_files(past: &mut Past, opponents: &[(Opponent, f64)]) -> Result<()> {
-    let is_first_time = past.opponent_files.is_empty();
+/// Records the opponent files of a new run, and refuses to resume a run if one of them has changed.
+fn check_opponent_files(history: &mut History, opponents: &[(Opponent, f64)]) -> Result<()> {
+    let is_first_time = history.opponent_files.is_empty();
     for (opponent, _) in opponents {
         let Opponent::File { name, text } = opponent else { continue };
-        if past.opponent_files.insert(sha256(text.as_bytes())) && !is_first_time {
+        if history.opponent_files.insert(sha256(text.as_bytes())) && !is_first_time {
             let cause =
                 format!("{name} has changed since the run began; restore it, or start a new run");
             return Err(InputError(cause).into());
@@ -96,51 +96,54 @@ fn check_opponent_files(past: &mut Past, opponents: &[(Opponent, f64)]) -> Resul
 }
 
 /// Large embeddings are not drowned by the layers' first, random outputs, so attention learns sooner to
-/// find a token that it has seen before. They also make the logits, so the last norm's gain shrinks.
-fn enlarge_embeddings(tensors: &mut [Tensor<2>], scale: f64) {
-    if let [embeddings, .., last_gain] = tensors {
-        *embeddings = embeddings.clone() * scale;
-        *last_gain = last_gain.clone() * (2.0 / scale).min(1.0);
+/// find a token that it has seen before. The embedding is also the output head, so the final norm's
+/// weight is made smaller to keep the logits moderate.
+fn enlarge_embeddings(config: &Config, tensors: &mut [Tensor<2>], scale: f64) {
+    for (parameter, tensor) in config.named_parameters().iter().zip(tensors) {
+        if parameter.kind == ParameterKind::Embedding {
+            *tensor = tensor.clone() * scale;
+        } else if parameter.name == Parameter::FINAL_NORM {
+            *tensor = tensor.clone() * (2.0 / scale).min(1.0);
+        }
     }
 }
 
-fn first_state(
-    cast: &Cast,
+/// The state of a new run. With an initial model, the warm start counts as done.
+fn initial_state(
+    tasks: &TaskSet,
     recipe: &Recipe,
-    base: Option<&SavedModel>,
+    initial_model: Option<&SavedModel>,
     device: &Device,
 ) -> Result<State> {
     let seed = Seed(recipe.seed).named("weights");
-    let (step, config, mut tokenizer) = match base {
-        Some(base) => (recipe.warm_start.steps, base.config.clone(), base.tokenizer.clone()),
-        None => cast.design(recipe).map(|(config, tokenizer)| (0, config, tokenizer))?,
+    let (step, (config, tokenizer)) = match initial_model {
+        Some(model) => (recipe.warm_start.steps, (model.config.clone(), model.tokenizer.clone())),
+        None => (0, design_pocket_model(tasks, recipe)?),
     };
-    recipe.model.set_manner(tokenizer.manner_mut(), cast.game)?;
-    let (weights, lora) = match (base, recipe.model.lora()) {
-        (Some(base), Some(lora)) => {
-            (lora.start(&config, seed), Some((lora, base.weights.fingerprint())))
+    let tokenizer = recipe.model.apply_generation_config(tokenizer, tasks.game)?;
+    let (weights, lora) = match (initial_model, recipe.model.lora()) {
+        (Some(model), Some(lora)) => {
+            (lora.init(&config, seed), Some((lora, model.weights.fingerprint())))
         }
-        (Some(base), None) => (base.weights.clone(), None),
+        (Some(model), None) => (model.weights.clone(), None),
         (None, None) => (Weights::random(&config, seed), None),
         (None, Some(_)) => {
-            return Err(
-                InputError("model.lora_rank needs a model to adapt: pass --model".into()).into()
-            );
+            let cause = "model.lora_rank needs a model to adapt: pass --model";
+            return Err(InputError(cause.into()).into());
         }
     };
     let mut tensors = weights.to_tensors(device);
-    if let Some(scale) = recipe.model.embedding_scale.filter(|_| base.is_none()) {
-        enlarge_embeddings(&mut tensors, scale);
+    if let Some(scale) = recipe.model.embedding_scale.filter(|_| initial_model.is_none()) {
+        enlarge_embeddings(&config, &mut tensors, scale);
     }
-    let optimizer = Optimizer::new(tensors);
     Ok(State {
         step,
+        optimizer: Optimizer::new(&config, recipe.model.lora(), tensors),
         config,
         tokenizer,
         lora,
-        optimizer,
-        base: None,
+        reference: None,
         best: None,
-        past: Past::default(),
+        history: History::default(),
     })
 }

@@ -1,33 +1,24 @@
 //! Scores a run on validation seeds as it trains, since a run can get worse towards its end.
 
 use mage_core::{
-    Game, Opponent, Split,
+    Opponent, Split,
     metrics::{Evaluation, Tally},
 };
-use mage_model::Model;
-use serde::{Deserialize, Serialize};
 
-use super::Recipe;
+use super::run::Run;
 use crate::{Evaluator, Result};
 
 /// A validation plays this many trials at a time, which bounds its memory.
-const BATCH: usize = 512;
+const BATCH_SIZE: usize = 512;
 
-/// A validation's [objective](mage_core::metrics::Report::objective), and the step that it followed.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Validated {
-    pub step: usize,
-    pub score: f64,
-}
-
-/// Plays the same trials each time, against the opponents that the run trains against. `model` is at
-/// the temperature at which it will be played.
-pub(super) async fn score(
-    model: &Model,
-    game: &'static dyn Game,
-    opponents: &[(Opponent, f64)],
-    recipe: &Recipe,
-) -> Result<f64> {
+/// The [objective](mage_core::metrics::Report::objective) of the run's current weights. Every validation
+/// plays the same trials against the training opponents, and samples as the saved model will.
+pub(super) async fn validation_score(run: &Run) -> Result<f64> {
+    let (recipe, game, mut model) = (&run.mage_recipe, run.tasks.game, run.policy(0));
+    model.tokenizer = run.state.tokenizer.clone();
+    model.settings.temperature = recipe.model.temperature;
+    let fixed = [(Opponent::Named(game.fixed_opponent().into()), 1.0)];
+    let opponents = if recipe.mage.one_opponent { &fixed } else { &run.tasks.opponents[..] };
     let settings = Evaluation {
         opponent: opponents[0].0.clone(),
         rules: recipe.rules,
@@ -36,10 +27,10 @@ pub(super) async fn score(
         intervention: None,
         seed: recipe.seed,
     };
-    let (evaluator, mut tally) = (Evaluator::among(game, settings, opponents)?, Tally::default());
+    let (evaluator, mut tally) = (Evaluator::against(game, settings, opponents)?, Tally::default());
     let trials = recipe.mage.validation_trials();
-    for first in (0..trials).step_by(BATCH) {
-        let played = evaluator.play(model, first..trials.min(first + BATCH)).await?;
+    for first in (0..trials).step_by(BATCH_SIZE) {
+        let played = evaluator.play(&model, first..trials.min(first + BATCH_SIZE)).await?;
         played.iter().for_each(|meta| tally.add_played(meta));
     }
     Ok(tally.report(None).objective(recipe.rules.protocol))

@@ -5,55 +5,63 @@ use burn::tensor::Device;
 use mage_model::{Model, Precision, SavedModel, Token};
 
 use super::{
-    body::Body,
-    gradient::{Bundle, Learner},
-    optimizer::{Optimizer, Stride},
+    batch::GroupBatch,
+    gradient::Replica,
+    optimizer::{Optimizer, StepConfig},
+    parameterisation::Parameterisation,
 };
 use crate::{
     Result,
-    answer::{Decision, Trace},
-    rollout::session_size,
-    spread::spread,
+    decode::{decode, decode_batch_size},
+    parallel::parallel_map,
+    trace::{Decision, Trace},
 };
 
+/// A fixed amount of training and of decoding, for benchmarks.
 pub struct Workload {
     model: Model,
     optimizer: Optimizer,
 }
 
 impl Workload {
-    /// Sequences, and tokens in each.
+    /// The number of sequences in [`train`](Self::train), and the tokens in each.
     pub const TRAINING: [usize; 2] = [16, 128];
+    /// The number of sequences in [`roll_out`](Self::roll_out), and the tokens in each.
     pub const ROLLOUT: [usize; 2] = [128, 64];
 
-    pub fn new(folder: &SavedModel, device: &Device) -> Self {
+    /// Loads the model on `device`.
+    pub fn new(saved: &SavedModel, device: &Device) -> Self {
         Self {
-            model: folder.load(device),
-            optimizer: Optimizer::new(folder.weights.to_tensors(device)),
+            model: saved.load(device),
+            optimizer: Optimizer::new(&saved.config, None, saved.weights.to_tensors(device)),
         }
     }
 
-    /// Forward, backward and AdamW, with a loss on every token. Gives the loss before the step.
+    /// Takes one AdamW step with a loss on every token. Returns the loss before the step.
     pub async fn train(&mut self) -> Result<f64> {
         let ([sequences, length], size) = (Self::TRAINING, self.model.tokenizer.size());
         let sequence = |row: usize| {
             let tokens: Vec<Token> =
                 (0..=length).map(|at| ((row + at * (row + 7)) % size) as Token).collect();
-            let decision = |after: usize| Decision::free(after, tokens[after + 1], 1.0);
+            let decision = |after: usize| Decision::unrestricted(after, tokens[after + 1], 1.0);
             let decisions = (0..length).map(decision).collect();
             vec![(Trace { tokens, decisions }, 1.0)]
         };
-        let bundles: Vec<Bundle> = (0..sequences)
+        let batch: Vec<GroupBatch> = (0..sequences)
             .step_by(2)
             .map(|row| [sequence(row), sequence(row + 1)].concat())
             .collect();
         let parameters = &self.optimizer.parameters;
-        let body = Body::Whole(self.model.decoder.config().clone(), Precision::F32);
-        self.model.decoder = body.decoder(parameters);
-        let learner = Learner::imitating(&self.model.tokenizer, &body, parameters);
-        let gradient = learner.gradient(&bundles).await?;
+        let parameterisation =
+            Parameterisation::Full(self.model.decoder.config().clone(), Precision::F32);
+        self.model.decoder = parameterisation.decoder(parameters);
+        let replica = Replica::supervised(&self.model.tokenizer, &parameterisation, parameters);
+        let gradient = replica.gradient(&batch).await?;
         self.optimizer
-            .step(gradient.tensors, Stride { rate: 1e-3, decay: 0.0, muon: false })
+            .step(
+                gradient.tensors,
+                StepConfig { learning_rate: 1e-3, weight_decay: 0.0, muon: false },
+            )
             .await?;
         Ok(gradient.terms.loss.mean())
     }
@@ -61,9 +69,9 @@ impl Workload {
     /// Samples every sequence a token at a time, through the KV cache.
     pub async fn roll_out(&self) -> Result<()> {
         let ([sequences, length], model) = (Self::ROLLOUT, &self.model);
-        let decode = async |firsts: &&[Token]| crate::decode(model, firsts, length, 1.0).await;
-        let firsts: Vec<Token> = (0..sequences as Token).collect();
-        let batches: Vec<_> = firsts.chunks(session_size(model)).collect();
-        spread(&batches, model.decoder.is_on_cpu(), decode).await.map(drop)
+        let work = async |first_tokens: &&[Token]| decode(model, first_tokens, length, 1.0).await;
+        let first_tokens: Vec<Token> = (0..sequences as Token).collect();
+        let batches: Vec<_> = first_tokens.chunks(decode_batch_size(model)).collect();
+        parallel_map(&batches, model.decoder.is_on_cpu(), work).await.map(drop)
     }
 }

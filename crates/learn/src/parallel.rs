@@ -1,20 +1,21 @@
-//! Runs independent pieces of work, on all cores where there are threads.
+//! Parallel maps. Without the `threads` feature they run one item after another.
 
 use crate::Result;
 
-/// Only work that reads nothing from a GPU may be `parallel`. The results are in the order of
-/// `items`, so they do not depend on the number of cores.
-pub(crate) async fn spread<T: Sync, R: Send>(
+/// Maps `work` over `items`, on all cores if `is_parallel`. Work that reads from a GPU must not be
+/// parallel. The results are in the order of `items`, so they do not depend on the number of cores.
+pub(crate) async fn parallel_map<T: Sync, R: Send>(
     items: &[T],
-    parallel: bool,
+    is_parallel: bool,
     work: impl AsyncFn(&T) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
-    if parallel {
+    if is_parallel {
         #[cfg(feature = "threads")]
         {
             use futures::FutureExt;
             use rayon::prelude::*;
-            // No executor: rayon may run an item on the caller's thread, which is inside one already.
+            // Executors cannot be nested, and rayon may run an item on the caller's thread, which is
+            // inside one. The future is therefore polled by hand.
             let finish = |item| work(item).now_or_never().expect("work on the CPU never waits");
             return items.par_iter().map(finish).collect();
         }
@@ -26,9 +27,9 @@ pub(crate) async fn spread<T: Sync, R: Send>(
     Ok(results)
 }
 
-/// Runs `work` for each of so many devices at once, where there are threads.
+/// Maps `work` over the device indices `0..devices`, with a thread for each device.
 #[cfg(feature = "train")]
-pub(crate) async fn side_by_side<R: Send>(
+pub(crate) async fn map_devices<R: Send>(
     devices: usize,
     work: impl AsyncFn(usize) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
@@ -42,12 +43,12 @@ pub(crate) async fn side_by_side<R: Send>(
             ended.map(|end| end.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
         });
     }
-    spread(&Vec::from_iter(0..devices), false, async |&index| work(index).await).await
+    parallel_map(&Vec::from_iter(0..devices), false, async |&index| work(index).await).await
 }
 
-/// How many pieces of work [`spread`] runs at once.
+/// How many items [`parallel_map`] works on at once.
 #[cfg(feature = "train")]
-pub(crate) fn width() -> usize {
+pub(crate) fn thread_count() -> usize {
     #[cfg(feature = "threads")]
     return rayon::current_num_threads();
     #[cfg(not(feature = "threads"))]

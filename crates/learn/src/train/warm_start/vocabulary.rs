@@ -5,16 +5,17 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use mage_core::note::clauses;
 
-/// Two neighbours that occur together less often in the sample are not joined, since a rare token
-/// would be poorly learned.
-const LEAST_COUNT: usize = 8;
+/// A pair that occurs less often than this in the sample is not merged, since a rare token would
+/// be poorly learned.
+const MIN_PAIR_COUNT: usize = 8;
 
-/// Splits text before each run of letters and digits, or each other sign, keeping the space before it.
+/// Splits text into runs of letters and digits, and single other characters. Each keeps the space or
+/// line feed before it.
 fn words(text: &str) -> impl Iterator<Item = &str> {
     let mut rest = text;
     std::iter::from_fn(move || {
         let body = rest.strip_prefix([' ', '\n']).filter(|body| !body.is_empty()).unwrap_or(rest);
-        let run = body.find(|sign: char| !sign.is_alphanumeric()).unwrap_or(body.len());
+        let run = body.find(|character: char| !character.is_alphanumeric()).unwrap_or(body.len());
         let length = run.max(body.chars().next()?.len_utf8());
         let word;
         (word, rest) = rest.split_at(rest.len() - body.len() + length);
@@ -54,8 +55,8 @@ impl Corpus {
     }
 
     /// The listed phrases, and at most `budget` others: the commonest words, so that new text can be
-    /// spelled, and what byte-pair encoding makes of the runs when it starts from words. The halves
-    /// that it joins on the way are not kept.
+    /// spelled, and what byte-pair encoding makes of the runs when it starts from words. The
+    /// intermediate merges are not kept.
     pub fn phrases(self, budget: usize) -> Vec<String> {
         let (mut spellings, mut ids) = (Vec::<String>::new(), HashMap::new());
         let mut id = |word| {
@@ -74,7 +75,7 @@ impl Corpus {
         for _ in 0..4 * budget {
             let Some(pair) = commonest_pair(&runs) else { break };
             spellings.push(pair.map(|id| spellings[id].as_str()).concat());
-            runs.iter_mut().for_each(|(run, _)| join(run, pair, spellings.len() - 1));
+            runs.iter_mut().for_each(|(run, _)| merge(run, pair, spellings.len() - 1));
         }
         let words: BTreeSet<usize> = kept.iter().copied().collect();
         kept.extend(commonest(&runs, budget).into_iter().filter(|id| !words.contains(id)));
@@ -86,14 +87,14 @@ impl Corpus {
     }
 }
 
-fn commonest(runs: &[(Vec<usize>, usize)], most: usize) -> Vec<usize> {
+fn commonest(runs: &[(Vec<usize>, usize)], limit: usize) -> Vec<usize> {
     let mut counts = BTreeMap::<usize, usize>::new();
     for (run, count) in runs {
         run.iter().for_each(|&id| *counts.entry(id).or_default() += count);
     }
     let mut ids: Vec<usize> = counts.keys().copied().collect();
     ids.sort_by_key(|id| std::cmp::Reverse(counts[id]));
-    ids.truncate(most);
+    ids.truncate(limit);
     ids
 }
 
@@ -104,11 +105,11 @@ fn commonest_pair(runs: &[(Vec<usize>, usize)]) -> Option<[usize; 2]> {
     }
     // The pair itself breaks ties, so the order of the map does not matter.
     let (count, pair) = counts.into_iter().map(|(pair, count)| (count, pair)).max()?;
-    (count >= LEAST_COUNT).then_some(pair)
+    (count >= MIN_PAIR_COUNT).then_some(pair)
 }
 
-fn join(run: &mut Vec<usize>, pair: [usize; 2], joined: usize) {
+fn merge(run: &mut Vec<usize>, pair: [usize; 2], merged: usize) {
     while let Some(at) = run.windows(2).position(|neighbours| neighbours == pair) {
-        run.splice(at..at + 2, [joined]);
+        run.splice(at..at + 2, [merged]);
     }
 }

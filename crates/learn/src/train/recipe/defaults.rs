@@ -5,7 +5,7 @@ use toml::{Table, Value};
 
 use super::Recipe;
 
-/// The defaults of format 2, where they differ from those of format 1, which are the types' own.
+/// The defaults of format 2, where they differ from format 1's. Those are the types' `Default`s.
 const DEFAULTS: &str = include_str!("defaults.toml");
 
 impl Recipe {
@@ -14,13 +14,13 @@ impl Recipe {
     /// does one that is deserialized directly.
     pub fn from_table(mut table: Table, format: u32) -> Result<Self, toml::de::Error> {
         table.entry("format").or_insert(format.into());
-        let bare: Self = table.clone().try_into()?;
-        if bare.format == 1 || bare.warm_start.teacher == Some(Teacher::Tutor) {
-            return Ok(bare);
+        let as_format_1: Self = table.clone().try_into()?;
+        if as_format_1.format == 1 || as_format_1.warm_start.teacher == Some(Teacher::Tutor) {
+            return Ok(as_format_1);
         }
         let mut defaults: Table = DEFAULTS.parse().expect("the defaults are valid");
         // Muon works on whole matrices, and not on LoRA's factors.
-        defaults["mage"]["muon"] = bare.model.lora().is_none().into();
+        defaults["mage"]["muon"] = as_format_1.model.lora().is_none().into();
         for (name, defaults) in defaults {
             let section = table.entry(name).or_insert_with(|| Table::new().into());
             if let (Value::Table(section), Value::Table(defaults)) = (section, defaults) {
@@ -30,18 +30,5 @@ impl Recipe {
             }
         }
         table.try_into()
-    }
-
-    /// The first setting that is on, among those that work only on generic notes.
-    pub(super) fn setting_for_generic_notes(&self) -> Option<&'static str> {
-        let mage = &self.mage;
-        let settings = [
-            ("mage.truth_penalty", mage.truth_penalty() > 0.0),
-            ("mage.plan_penalty", mage.plan_penalty() > 0.0),
-            ("mage.late_commitment", mage.late_commitment() > 0.0),
-            ("mage.rule_credit", mage.rule_credit == Some(true)),
-            ("mage.rule_bonus", mage.rule_bonus() > 0.0),
-        ];
-        settings.into_iter().find_map(|(key, is_on)| is_on.then_some(key))
     }
 }

@@ -1,20 +1,22 @@
-//! Distillation: a teacher's meta-episodes, which take the tutor's place in the warm start.
+//! Distillation: another model's meta-episodes, which the warm start imitates in place of a script's.
 
 use mage_core::{
     Answer, EpisodeRecord, Game, InputError, Opponent, Rng, Split, Verdict, Want,
     metrics::Evaluation, note::Note, retrace,
 };
 
-use super::{Recipe, warm_start::Example};
-use crate::{Evaluator, Result};
+use super::transcript::Example;
+use crate::{Evaluator, Result, train::recipe::Recipe};
 
+/// The transcripts of a teacher model, from which a new pocket model is trained.
 pub struct DistillationData {
     evaluator: Evaluator,
-    /// For each of the evaluator's trials so far.
+    /// The episodes of each of the evaluator's trials so far.
     transcripts: Vec<Vec<EpisodeRecord>>,
 }
 
 impl DistillationData {
+    /// Starts with no transcripts. The trials have the recipe's rules, seats and seed.
     pub fn new(
         game: &'static dyn Game,
         recipe: &Recipe,
@@ -28,43 +30,47 @@ impl DistillationData {
             intervention: None,
             seed: recipe.seed,
         };
-        let evaluator = Evaluator::among(game, settings, opponents)?;
+        let evaluator = Evaluator::against(game, settings, opponents)?;
         Ok(Self { evaluator, transcripts: Vec::new() })
     }
 
-    /// The teacher is to play its trials, in their order.
+    /// The evaluator whose trials the teacher is to play, in their order.
     pub fn evaluator(&self) -> &Evaluator {
         &self.evaluator
     }
 
+    /// The number of trials that have been added.
     pub fn count(&self) -> usize {
         self.transcripts.len()
     }
 
-    /// Adds the next trial, unless it is not what that trial's deals and opponent lead to.
+    /// Adds the episodes of the next trial. Fails if they cannot have come from that trial's deals and
+    /// opponent.
     pub fn add(&mut self, episodes: Vec<EpisodeRecord>) -> Result<()> {
         self.replay(self.count(), &episodes, 1, &mut mage_core::Seed(0).rng())?;
         self.transcripts.push(episodes);
         Ok(())
     }
 
-    /// Whether the teacher keeps to the game's grammar of notes, for which its tokenizer is made.
+    /// Whether at least nine in ten of the teacher's notes follow the game's grammar, so that the game's
+    /// phrases can serve as the student's tokens.
     pub(super) fn keeps_to_the_grammar(&self) -> bool {
         let notes = self.transcripts.iter().flatten().flat_map(|record| &record.reflection);
-        let (garbled, all) = notes.fold((0, 0), |(garbled, all), note| {
-            (garbled + usize::from(note.verdict == Verdict::Malformed), all + 1)
+        let (malformed, all) = notes.fold((0, 0), |(malformed, all), note| {
+            (malformed + usize::from(note.verdict == Verdict::Malformed), all + 1)
         });
-        10 * garbled <= all
+        10 * malformed <= all
     }
 
     /// The teacher's notes that are not generic ones, as a model reads them. A tokenizer has to learn
     /// their words.
-    pub(super) fn foreign_notes(&self) -> impl Iterator<Item = String> {
+    pub(super) fn non_generic_notes(&self) -> impl Iterator<Item = String> {
         let notes = self.transcripts.iter().flatten().flat_map(|record| &record.reflection);
         notes.filter(|note| Note::parse(&note.text).is_none()).map(|note| format!(" {}", note.text))
     }
 
-    /// Each move is drawn `draws` times in all, from the teacher's probabilities.
+    /// The examples of one trial. Each move is sampled `draws` times in all from the teacher's
+    /// probabilities, counting the move that was played.
     pub(super) fn examples(
         &self,
         trial: usize,
@@ -95,8 +101,8 @@ impl DistillationData {
             }
             Answer::Reflection(text) => examples.push(Example::of_text(meta.prompt(), text)),
         });
-        let astray =
+        let mismatch =
             || InputError(format!("trial {trial} is not one that these settings lead to")).into();
-        (fits && meta.want() == Want::Nothing).then_some(examples).ok_or_else(astray)
+        (fits && meta.want() == Want::Nothing).then_some(examples).ok_or_else(mismatch)
     }
 }

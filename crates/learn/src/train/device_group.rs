@@ -1,4 +1,5 @@
-//! The devices of a run. Each holds the whole model and takes whole groups; only gradients are joined.
+//! The devices of a run. Training is data-parallel: each device holds the whole model and takes whole
+//! groups, and only the gradients are summed.
 
 use burn::tensor::{
     Device, Tensor,
@@ -6,39 +7,46 @@ use burn::tensor::{
 };
 use mage_model::Precision;
 
-use super::gradient::{Bundle, Gradient, Learner, decisions};
-use crate::{Result, spread::side_by_side};
+use super::{
+    batch::{GroupBatch, count_decisions},
+    gradient::{Gradient, Replica},
+};
+use crate::{Result, parallel::map_devices};
 
+/// The devices that a run trains on, and the precision of its matrix products.
 #[derive(Debug, Clone)]
 pub struct DeviceGroup {
-    /// The first also holds the optimizer.
+    /// The first device also holds the optimizer.
     devices: Vec<Device>,
     pub(super) precision: Precision,
     has_collectives: bool,
 }
 
 impl DeviceGroup {
+    /// A group that computes in float32.
     pub fn new(first: Device, others: impl IntoIterator<Item = Device>) -> Self {
         let devices = [first].into_iter().chain(others).collect();
         Self { devices, precision: Precision::F32, has_collectives: false }
     }
 
+    /// Computes matrix products in `precision`. The parameters and their gradients stay float32.
     pub fn in_precision(self, precision: Precision) -> Self {
         Self { precision, ..self }
     }
 
     /// Sums gradients with burn's all-reduce, which only CUDA has. Otherwise burn copies each
-    /// device's to the first.
+    /// device's gradient to the first device.
     pub fn with_collectives(self) -> Self {
         Self { has_collectives: self.devices.len() > 1, ..self }
     }
 
+    /// The devices, with the one that holds the optimizer first.
     pub fn devices(&self) -> &[Device] {
         &self.devices
     }
 
-    /// `tensors`, which are on the first device, on the one with this index.
-    pub(super) fn copy(&self, tensors: &[Tensor<2>], index: usize) -> Vec<Tensor<2>> {
+    /// Copies `tensors` from the first device to the one with this index.
+    pub(super) fn copy_to(&self, index: usize, tensors: &[Tensor<2>]) -> Vec<Tensor<2>> {
         let copy = |tensor: &Tensor<2>| match index {
             0 => tensor.clone(),
             _ => tensor.clone().to_device(&self.devices[index]),
@@ -46,24 +54,24 @@ impl DeviceGroup {
         tensors.iter().map(copy).collect()
     }
 
-    /// There is a learner for each device. The result is on the first.
+    /// The gradient of `batch`, on the first device. `replicas` has one replica for each device.
     pub(super) async fn gradient(
         &self,
-        learners: &[Learner<'_>],
-        bundles: &[Bundle],
+        replicas: &[Replica<'_>],
+        batch: &[GroupBatch],
     ) -> Result<Gradient> {
-        let all = decisions(bundles);
+        let decisions = count_decisions(batch);
         let work = async |index: usize| {
-            learners[index].share_of_gradient(share(bundles, index, learners.len()), all).await
+            replicas[index].shard_gradient(shard(batch, index, replicas.len()), decisions).await
         };
-        // Every device has to have its part before any enters a collective, or the others would hang.
-        let parts = side_by_side(learners.len(), work).await?;
+        // Every device must finish its shard before any enters a collective, or the others would hang.
+        let parts = map_devices(replicas.len(), work).await?;
         let summed = match self.has_collectives {
             true => Some(self.reduce_all(&parts).await?),
             false => None,
         };
         let mut parts = parts.into_iter();
-        let mut sum = parts.next().expect("a fleet has a device");
+        let mut sum = parts.next().expect("a group has a device");
         for mut part in parts {
             part.tensors.retain(|_| summed.is_none());
             part.tensors =
@@ -81,11 +89,11 @@ impl DeviceGroup {
             let started: Vec<_> = parts[index].tensors.iter().map(start).collect();
             Ok(started.into_iter().map(CollectiveTensor::resolve).collect())
         };
-        Ok(side_by_side(parts.len(), reduce).await?.swap_remove(0))
+        Ok(map_devices(parts.len(), reduce).await?.swap_remove(0))
     }
 }
 
-/// The stretch of `items` that falls to one of so many devices.
-pub(super) fn share<T>(items: &[T], index: usize, devices: usize) -> &[T] {
+/// The part of `items` that goes to the device with this index, out of `devices`.
+pub(super) fn shard<T>(items: &[T], index: usize, devices: usize) -> &[T] {
     &items[items.len() * index / devices..items.len() * (index + 1) / devices]
 }

@@ -1,25 +1,26 @@
-//! What training needs to know of an answer.
+//! What training records of an answer. Checkpoints store these types, in the replay buffer.
 
 use mage_model::Token;
 use serde::{Deserialize, Serialize};
 
-/// A prompt with its answer.
+/// The tokens of a prompt and its answer, with the places at which the model had a choice.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Trace {
     pub tokens: Vec<Token>,
     pub decisions: Vec<Decision>,
 }
 
-/// A token that was sampled, or that is to be learned.
+/// A token that was sampled, or that supervised training is to teach.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Decision {
     /// The index of the token after which it was sampled.
     pub after: usize,
     pub token: Token,
-    /// What it was chosen among, in a move. A reflection may use any token.
+    /// In a move, the legal tokens that it was chosen among. Free text may use any token.
     pub options: Option<Vec<Token>>,
+    /// Its probability under the policy that sampled it.
     pub probability: f64,
-    /// In the warm start, what a tutor says here in further draws. They share the target with `token`.
+    /// In the warm start, the teacher's tokens in further draws. They share the target with `token`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub redraws: Vec<Token>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -27,8 +28,8 @@ pub(crate) struct Decision {
 }
 
 impl Decision {
-    /// One that was free to be any token.
-    pub fn free(after: usize, token: Token, probability: f64) -> Self {
+    /// A decision among all the tokens of the vocabulary.
+    pub fn unrestricted(after: usize, token: Token, probability: f64) -> Self {
         Self { after, token, options: None, probability, redraws: Vec::new(), label: None }
     }
 }
@@ -42,12 +43,12 @@ pub(crate) enum Label {
     /// best is left to the policy gradient.
     Permitted {
         tokens: Vec<Token>,
-        /// Whether the token decides what the agent will find out, and not what it does with that: it
-        /// is part of a move of the first episode, or of a note, but not of the move that a rule names.
+        /// Whether the token decides what the agent will find out, rather than how it uses what it knows.
+        /// The first episode's moves explore, and so does all of a note but the move that a rule names.
         explores: bool,
-        /// The token that ends a plan and leaves every other move free, if it is among them.
+        /// The token that ends a plan and leaves every other move free, if it is permitted here.
         leaves_free: Option<Token>,
-        /// It takes the place of the trace's advantage.
+        /// An advantage of this token's own, which replaces the trace's.
         advantage: Option<f64>,
     },
 }

@@ -1,44 +1,52 @@
-//! What a run keeps of its earlier updates, apart from weights. It is part of a checkpoint.
+//! What a run keeps of its earlier updates, apart from weights: the replay buffer, the league, the
+//! curriculum and the entropy controller. It is part of a checkpoint.
 
 use std::collections::{BTreeSet, VecDeque};
 
 use mage_core::Seed;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    entropy::EntropyController, gradient::Bundle, matchmaker::Standings, validation::Validated,
-};
+use super::{batch::GroupBatch, entropy::EntropyController, matchmaker::Standings};
+
+/// The score of a validation, and the step that it followed.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(super) struct Validation {
+    pub step: usize,
+    pub score: f64,
+}
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Past {
+pub(super) struct History {
+    /// The state of the league and of the curriculum.
     pub standings: Standings,
     /// The groups of the last updates, oldest first.
-    buffer: VecDeque<Vec<Bundle>>,
+    #[serde(rename = "buffer")]
+    replay_buffer: VecDeque<Vec<GroupBatch>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub entropy: Option<EntropyController>,
     /// The best validation so far.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub best: Option<Validated>,
+    pub best: Option<Validation>,
     /// The SHA-256 of each opponent file that the run began with.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub opponent_files: BTreeSet<String>,
 }
 
-impl Past {
+impl History {
     /// Draws up to `count` different groups of earlier updates, and then keeps `newest`, dropping what
     /// is more than `updates` old.
     pub fn replay(
         &mut self,
-        newest: Vec<Bundle>,
+        newest: Vec<GroupBatch>,
         count: usize,
         updates: usize,
         seed: Seed,
-    ) -> Vec<Bundle> {
-        let mut groups: Vec<&Bundle> = self.buffer.iter().flatten().collect();
+    ) -> Vec<GroupBatch> {
+        let mut groups: Vec<&GroupBatch> = self.replay_buffer.iter().flatten().collect();
         seed.rng().shuffle(&mut groups);
         let drawn = groups.into_iter().take(count).cloned().collect();
-        self.buffer.push_back(newest);
-        self.buffer.drain(..self.buffer.len().saturating_sub(updates));
+        self.replay_buffer.push_back(newest);
+        self.replay_buffer.drain(..self.replay_buffer.len().saturating_sub(updates));
         drawn
     }
 }
@@ -50,9 +58,9 @@ mod tests {
     #[test]
     fn only_the_last_updates_are_replayed() {
         let replayed = |updates| {
-            let (mut past, mut drawn) = (Past::default(), Vec::new());
+            let (mut history, mut drawn) = (History::default(), Vec::new());
             for update in 0..5 {
-                drawn = past.replay(
+                drawn = history.replay(
                     vec![vec![(Default::default(), update.into())]],
                     9,
                     updates,

@@ -1,0 +1,259 @@
+//! How the model answers one question. The trainer, the evaluator and the page all go through here.
+
+use mage_core::{Answer, Dialogue, Question, Reply, Rng};
+use mage_model::{
+    GenerationConfig, Model, Node, Session, Token,
+    sampling::{Fork, draw, softmax},
+};
+
+use crate::{
+    Result,
+    prompt::{EncodedPrompt, PromptFormat, max_free_text_tokens},
+    trace::{Decision, Trace},
+};
+
+/// A chat model's typed move is cut off after this many tokens.
+const MAX_TYPED_MOVE_TOKENS: usize = 32;
+
+/// The trie of the legal moves' tokens, to which decoding is restricted.
+pub(crate) struct LegalMoves {
+    /// The tokens of each move.
+    pub tokens: Vec<Vec<Token>>,
+    forks: Vec<Fork>,
+}
+
+impl LegalMoves {
+    fn new(tokens: Vec<Vec<Token>>) -> Self {
+        Self { forks: Fork::among(&tokens), tokens }
+    }
+
+    fn longest(&self) -> usize {
+        self.tokens.iter().map(Vec::len).max().unwrap_or(0)
+    }
+
+    /// Samples a whole move from a row of logits for each fork, and appends it to `trace`. The
+    /// probability of a move is the product of those of its tokens.
+    fn sample(&self, model: &Model, logits: &[f32], rng: &mut Rng, trace: &mut Trace) -> Answer {
+        let (format, temperature) =
+            (PromptFormat::of(&model.tokenizer), model.settings.temperature);
+        let rows = self.forks.iter().zip(logits.chunks_exact(model.decoder.config().vocab_size));
+        let at_forks: Vec<_> = rows
+            .map(|(fork, row)| (fork, format.filter(fork.probabilities(row, temperature))))
+            .collect();
+        let path = |tokens| {
+            at_forks.iter().filter_map(move |(fork, probabilities)| {
+                fork.taken_by(tokens).map(|option| (fork, option, probabilities[option]))
+            })
+        };
+        let probabilities: Vec<f64> =
+            self.tokens.iter().map(|tokens| path(tokens).map(|(.., p)| p).product()).collect();
+        let (action, end) = (rng.weighted(&probabilities), trace.tokens.len() - 1);
+        let decision = |(fork, option, probability): (&&Fork, usize, f64)| Decision {
+            options: Some(fork.options.clone()),
+            ..Decision::unrestricted(end + fork.prefix.len(), fork.options[option], probability)
+        };
+        trace.decisions.extend(path(&self.tokens[action]).map(decision));
+        trace.tokens.extend(&self.tokens[action]);
+        Answer::Move { action, probabilities }
+    }
+}
+
+/// Free text: a note, a typed move, or the thought before a move.
+pub(crate) struct FreeText {
+    /// The index of the text's first token in the trace.
+    pub start: usize,
+    pub max_tokens: usize,
+    /// A token that contains one of these characters ends the text.
+    stops: &'static [char],
+    /// If the text is a thought, the tokens that lead from it to the move, and the legal moves.
+    pub then_move: Option<(Vec<Token>, LegalMoves)>,
+}
+
+impl FreeText {
+    /// Samples one token from a row of logits, and appends it to `trace`. Returns the token if the text
+    /// goes on after it.
+    fn sample(
+        &self,
+        model: &Model,
+        logits: &mut [f32],
+        rng: &mut Rng,
+        trace: &mut Trace,
+    ) -> Result<Option<Token>> {
+        let (format, temperature) =
+            (PromptFormat::of(&model.tokenizer), model.settings.temperature);
+        let row = &mut logits[..model.tokenizer.size()];
+        let (token, probability) = match format {
+            PromptFormat::Pocket => draw(row, temperature, rng),
+            PromptFormat::Chat(_) => {
+                let probabilities = format.filter(softmax(row, temperature));
+                let index = rng.weighted(&probabilities);
+                (index as Token, probabilities[index])
+            }
+        };
+        trace.decisions.push(Decision::unrestricted(trace.tokens.len() - 1, token, probability));
+        let is_stop = token == model.decoder.config().eos_token_id
+            || format.is_chat()
+                && (model.tokenizer.is_special(token)
+                    || model.tokenizer.decode(&[token])?.contains(self.stops));
+        if is_stop {
+            return Ok(None);
+        }
+        trace.tokens.push(token);
+        Ok((trace.decisions.len() < self.max_tokens).then_some(token))
+    }
+}
+
+/// What a request generates next.
+pub(crate) enum Output {
+    Move(LegalMoves),
+    Text(FreeText),
+}
+
+impl Output {
+    /// What a pocket model generates for `question`, and the prompt that it reads first.
+    fn of_pocket_model(model: &Model, question: &Question) -> Result<(Self, EncodedPrompt)> {
+        let Some(legal) = &question.legal else {
+            let context = model.decoder.config().max_position_embeddings;
+            let max_tokens = max_free_text_tokens(&model.tokenizer, context);
+            let prompt = EncodedPrompt::plain(model, &question.prompt, max_tokens)?;
+            let start = prompt.tokens.len();
+            let text = FreeText { start, max_tokens, stops: &[], then_move: None };
+            return Ok((Self::Text(text), prompt));
+        };
+        let tokens = legal.iter().map(|text| model.tokenizer.encode([text]));
+        let moves = LegalMoves::new(tokens.collect::<mage_model::Result<_>>()?);
+        let prompt = EncodedPrompt::plain(model, &question.prompt, moves.longest())?;
+        Ok((Self::Move(moves), prompt))
+    }
+
+    /// What a chat model generates for `question`, and the prompt that it reads first.
+    fn of_chat_model(
+        model: &Model,
+        config: &GenerationConfig,
+        question: &Question,
+    ) -> Result<(Self, EncodedPrompt)> {
+        let encode = |text: &str| model.tokenizer.encode([text]);
+        let text = |opening: Vec<Token>,
+                    max_tokens,
+                    stops,
+                    then_move: Option<(Vec<Token>, LegalMoves)>| {
+            let after = then_move.as_ref().map_or(0, |(lead, moves)| lead.len() + moves.longest());
+            let reserved = opening.len() + max_tokens + after;
+            let mut prompt = EncodedPrompt::chat(model, config, question, reserved)?;
+            prompt.tokens.extend(opening);
+            let start = prompt.tokens.len();
+            Ok((Self::Text(FreeText { start, max_tokens, stops, then_move }), prompt))
+        };
+        // Each move ends with the end-of-turn token, so that no move is a prefix of another.
+        let moves = |lead: &str, texts: Vec<String>| {
+            let end = [model.decoder.config().eos_token_id];
+            let tokens =
+                texts.iter().map(|it| Ok([&encode(&format!("{lead}{it}"))?[..], &end].concat()));
+            tokens.collect::<Result<_>>().map(LegalMoves::new)
+        };
+        match Dialogue::new(question, 0, false).reply {
+            Reply::Move(texts) if config.thought_tokens > 0 => {
+                let then_move = (encode(&format!("\n{}", Dialogue::MOVE))?, moves(" ", texts)?);
+                text(encode(Dialogue::THOUGHT)?, config.thought_tokens, &['\n'], Some(then_move))
+            }
+            Reply::Move(texts) => {
+                let moves = moves("", texts)?;
+                let prompt = EncodedPrompt::chat(model, config, question, moves.longest())?;
+                Ok((Self::Move(moves), prompt))
+            }
+            Reply::Typed => text(Vec::new(), MAX_TYPED_MOVE_TOKENS, &['\n', ']'], None),
+            _ => text(Vec::new(), config.reflection_tokens, &[], None),
+        }
+    }
+}
+
+/// A question whose answer is being generated. Many requests can share a session and a forward pass.
+pub struct GenerationRequest {
+    pub(crate) output: Output,
+    pub(crate) trace: Trace,
+    rng: Rng,
+    wanted: Vec<Node>,
+    is_truncated: bool,
+}
+
+impl GenerationRequest {
+    /// Encodes the question and adds its tokens to `session`. The model does not run until
+    /// [`advance`](Self::advance).
+    pub fn new(model: &Model, session: &mut Session, question: &Question) -> Result<Self> {
+        let (output, EncodedPrompt { tokens, is_truncated }) =
+            match PromptFormat::of(&model.tokenizer) {
+                PromptFormat::Pocket => Output::of_pocket_model(model, question)?,
+                PromptFormat::Chat(config) => Output::of_chat_model(model, config, question)?,
+            };
+        let trace = Trace { tokens, decisions: Vec::new() };
+        let mut request =
+            Self { output, trace, rng: question.seed.rng(), wanted: Vec::new(), is_truncated };
+        request.insert_into(session);
+        Ok(request)
+    }
+
+    /// Whether the prompt lost part of its memory, as [`truncation_rule`](crate::truncation_rule) says.
+    pub fn is_truncated(&self) -> bool {
+        self.is_truncated
+    }
+
+    /// Runs one forward pass, which yields a whole move or one more token of free text. Returns the
+    /// answer once it is complete.
+    pub async fn advance(
+        &mut self,
+        model: &Model,
+        session: &mut Session,
+    ) -> Result<Option<Answer>> {
+        let mut logits = session.logits(&self.wanted).await?;
+        self.sample(model, session, &mut logits)
+    }
+
+    /// The free text that has been written so far.
+    pub fn written(&self, model: &Model) -> Result<String> {
+        match &self.output {
+            Output::Move(_) => Ok(String::new()),
+            Output::Text(text) => Ok(model.tokenizer.decode(&self.trace.tokens[text.start..])?),
+        }
+    }
+
+    /// Adds the request's tokens so far to `session`, in which the request then goes on.
+    pub(crate) fn insert_into(&mut self, session: &mut Session) {
+        let (tree, tokens) = (session.tree(), &self.trace.tokens);
+        let end = tree.insert(tokens)[tokens.len() - 1];
+        let reach = |fork: &Fork| fork.prefix.iter().fold(end, |at, &t| tree.child(Some(at), t));
+        self.wanted = match &self.output {
+            Output::Move(moves) => moves.forks.iter().map(reach).collect(),
+            Output::Text(_) => vec![end],
+        };
+    }
+
+    /// The nodes whose logits the request needs next.
+    pub(crate) fn wanted(&self) -> &[Node] {
+        &self.wanted
+    }
+
+    /// Samples from a row of logits for each wanted node. Returns the answer once it is complete.
+    pub(crate) fn sample(
+        &mut self,
+        model: &Model,
+        session: &mut Session,
+        logits: &mut [f32],
+    ) -> Result<Option<Answer>> {
+        let Self { output, trace, rng, .. } = self;
+        let text = match output {
+            Output::Move(moves) => return Ok(Some(moves.sample(model, logits, rng, trace))),
+            Output::Text(text) => text,
+        };
+        if let Some(token) = text.sample(model, logits, rng, trace)? {
+            self.wanted[0] = session.tree().child(Some(self.wanted[0]), token);
+            return Ok(None);
+        }
+        let Some((lead, moves)) = text.then_move.take() else {
+            return Ok(Some(Answer::Reflection(self.written(model)?)));
+        };
+        self.trace.tokens.extend(lead);
+        self.output = Output::Move(moves);
+        self.insert_into(session);
+        Ok(None)
+    }
+}

@@ -1,0 +1,55 @@
+//! The data of a gradient, and its division into micro-batches.
+
+use crate::trace::Trace;
+
+/// Traces that share much of their prompts: those of one group, or of a few warm-start transcripts.
+/// Each comes with its advantage, which for a supervised trace is the weight of its loss.
+pub(super) type GroupBatch = Vec<(Trace, f64)>;
+
+/// Traces that go through the model in one forward and backward pass, as one token tree.
+pub(super) type MicroBatch<'a> = Vec<&'a (Trace, f64)>;
+
+/// The number of tokens that have a loss.
+pub(super) fn count_decisions(batch: &[GroupBatch]) -> usize {
+    batch.iter().flatten().map(|(trace, _)| trace.decisions.len()).sum()
+}
+
+/// Divides `batch` into micro-batches of `groups` whole groups each.
+pub(super) fn split_by_groups(batch: &[GroupBatch], groups: usize) -> Vec<MicroBatch<'_>> {
+    batch.chunks(groups).map(|chunk| chunk.iter().flatten().collect()).collect()
+}
+
+/// Divides `batch` into micro-batches of at most `max_tokens` distinct tokens. A longer trace has a
+/// micro-batch to itself.
+pub(super) fn split_by_tokens(batch: &[GroupBatch], max_tokens: usize) -> Vec<MicroBatch<'_>> {
+    let mut traces: Vec<_> = batch.iter().flatten().collect();
+    // In sorted order, a trace shares its longest prefix with the trace before it.
+    traces.sort_by_key(|(trace, _)| &trace.tokens);
+    let (mut micro_batches, mut size, mut previous) = (Vec::<MicroBatch>::new(), 0, &[][..]);
+    for step in traces {
+        let tokens = &step.0.tokens;
+        size += tokens.len() - tokens.iter().zip(previous).take_while(|(a, b)| a == b).count();
+        match micro_batches.last_mut().filter(|_| size <= max_tokens) {
+            Some(micro_batch) => micro_batch.push(step),
+            None => {
+                micro_batches.push(vec![step]);
+                size = tokens.len();
+            }
+        }
+        previous = tokens;
+    }
+    micro_batches
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shared_prefix_counts_once_towards_a_micro_batch() {
+        let step = |tokens: &[u32]| (Trace { tokens: tokens.to_vec(), decisions: vec![] }, 0.0);
+        let batch = [vec![step(&[1, 2, 3]), step(&[7; 6])], vec![step(&[1, 2, 4])]];
+        let sizes = |limit| Vec::from_iter(split_by_tokens(&batch, limit).iter().map(Vec::len));
+        assert_eq!([3, 4, 10].map(sizes), [vec![1, 1, 1], vec![2, 1], vec![3]]);
+    }
+}
