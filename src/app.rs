@@ -3,20 +3,21 @@
 use leptos::{ev, prelude::*, task::spawn_local};
 
 use crate::{
-    address::{Options, Place, Tab},
-    boards::{LOOKS, Look},
+    boards::{GameView, LOOKS},
     engine::{Activity, Engine, Role},
     offline,
+    route::{Route, Tab},
     story::Story,
+    url_options::UrlOptions,
     views::{
-        Badge, Contest, Design, Evaluate, Lab, Messages, OwnBanner, OwnModel, Play, Results, Train,
-        Watch,
+        Badge, CustomModelBanner, CustomModelForm, Design, Evaluate, Lab, Messages, Play, Results,
+        SoloPlay, Train, Watch,
     },
 };
 
 #[component]
 pub fn App() -> impl IntoView {
-    let (options, ignored) = Options::read();
+    let (options, ignored) = UrlOptions::read();
     provide_context(options);
     let engine = Engine::start(options.device, ignored);
     provide_context(engine);
@@ -26,20 +27,20 @@ pub fn App() -> impl IntoView {
     });
     Effect::new(move |has_begun: Option<bool>| {
         let begins = has_begun != Some(true) && is_playing.get();
-        begins.then(|| spawn_local(async { _ = offline::keep_site().await }));
+        begins.then(|| spawn_local(async { _ = offline::cache_site().await }));
         begins || has_begun == Some(true)
     });
-    let place = RwSignal::new(Place::read());
-    window_event_listener(ev::hashchange, move |_| place.set(Place::read()));
+    let route = RwSignal::new(Route::read());
+    window_event_listener(ev::hashchange, move |_| route.set(Route::read()));
 
-    let in_story = move || place.get().tab == Tab::Story;
-    let link = move |label: &'static str, to: Signal<Place>| {
-        let current = move || (to.get() == place.get()).then_some("page");
+    let in_story = move || route.get().tab == Tab::Story;
+    let link = move |label: &'static str, to: Signal<Route>| {
+        let current = move || (to.get() == route.get()).then_some("page");
         view! { <a href=move || to.get().href() aria-current=current>{label}</a> }
     };
-    let games = LOOKS
-        .iter()
-        .map(|look| link(look.game.title(), Signal::derive(move || Place { look, ..place.get() })));
+    let games = LOOKS.iter().map(|game_view| {
+        link(game_view.game.title(), Signal::derive(move || Route { game_view, ..route.get() }))
+    });
     let tabs = [
         (Tab::Story, "Story"),
         (Tab::Play, "Play"),
@@ -50,10 +51,10 @@ pub fn App() -> impl IntoView {
         (Tab::Evaluate, "Evaluate"),
         (Tab::Results, "Results"),
     ]
-    .map(|(tab, label)| link(label, Signal::derive(move || Place { tab, ..place.get() })));
-    let panels = LOOKS
-        .iter()
-        .flat_map(|look| Tab::ALL.iter().map(move |&tab| panel(Place { look, tab }, place)));
+    .map(|(tab, label)| link(label, Signal::derive(move || Route { tab, ..route.get() })));
+    let panels = LOOKS.iter().flat_map(|game_view| {
+        Tab::ALL.iter().map(move |&tab| panel(Route { game_view, tab }, route))
+    });
 
     view! {
         <header>
@@ -70,9 +71,9 @@ pub fn App() -> impl IntoView {
         </div>
         <Messages />
         <main>
-            <div hidden=in_story><OwnBanner /></div>
+            <div hidden=in_story><CustomModelBanner /></div>
             {panels.collect_view()}
-            <div hidden=in_story><OwnModel /></div>
+            <div hidden=in_story><CustomModelForm /></div>
         </main>
         <footer>
             "The model runs on your device and nothing leaves it. It makes every one of the agent’s "
@@ -83,30 +84,33 @@ pub fn App() -> impl IntoView {
 }
 
 /// A panel is built at its first visit and then only hidden, so a game survives a look elsewhere.
-fn panel(here: Place, place: RwSignal<Place>) -> impl IntoView {
-    let visible = Memo::new(move |_| place.get() == here);
+fn panel(here: Route, route: RwSignal<Route>) -> impl IntoView {
+    let visible = Memo::new(move |_| route.get() == here);
     let visited = Memo::new(move |before| visible.get() || before == Some(&true));
-    let look: &'static Look = here.look;
+    let game_view: &'static GameView = here.game_view;
     let engine = expect_context::<Engine>();
     // Another model in the agent's seat starts the panel afresh.
     let has_agent = !matches!(here.tab, Tab::Story | Tab::Train | Tab::Results);
-    let seated = Memo::new(move |_| {
-        engine.own.get().filter(|_| has_agent && engine.agent(look.game).role == Role::Own)
+    let custom_agent = Memo::new(move |_| {
+        engine
+            .custom_model
+            .get()
+            .filter(|_| has_agent && engine.agent(game_view.game).role == Role::Custom)
     });
     let content = move || match here.tab {
-        Tab::Play if look.game.is_solo() => view! { <Contest look /> }.into_any(),
-        Tab::Play => view! { <Play look /> }.into_any(),
-        Tab::Watch => view! { <Watch look visible /> }.into_any(),
+        Tab::Play if game_view.game.is_solo() => view! { <SoloPlay game_view /> }.into_any(),
+        Tab::Play => view! { <Play game_view /> }.into_any(),
+        Tab::Watch => view! { <Watch game_view visible /> }.into_any(),
         Tab::Story => view! { <Story /> }.into_any(),
-        Tab::Lab => view! { <Lab look visible /> }.into_any(),
-        Tab::Design => view! { <Design look visible /> }.into_any(),
-        Tab::Train => view! { <Train look /> }.into_any(),
-        Tab::Evaluate => view! { <Evaluate look /> }.into_any(),
-        Tab::Results => view! { <Results look /> }.into_any(),
+        Tab::Lab => view! { <Lab game_view visible /> }.into_any(),
+        Tab::Design => view! { <Design game_view visible /> }.into_any(),
+        Tab::Train => view! { <Train game_view /> }.into_any(),
+        Tab::Evaluate => view! { <Evaluate game_view /> }.into_any(),
+        Tab::Results => view! { <Results game_view /> }.into_any(),
     };
     view! {
         <section class="panel" hidden=move || !visible.get()>
-            {move || { seated.with(|_| ()); visited.get().then(|| untrack(content)) }}
+            {move || { custom_agent.with(|_| ()); visited.get().then(|| untrack(content)) }}
         </section>
     }
 }

@@ -28,16 +28,16 @@ pub fn when_free(name: &str, then: impl FnOnce() + 'static) {
 }
 
 /// Dropping it frees the lock.
-pub struct Held(Option<Function>);
+pub struct LockGuard(Option<Function>);
 
-impl Drop for Held {
+impl Drop for LockGuard {
     fn drop(&mut self) {
         self.0.iter().for_each(|free| drop(free.call0(&JsValue::NULL)));
     }
 }
 
 /// None if another holds it for longer than a moment, in which this tab may still be letting it go.
-pub async fn take(name: &str) -> Option<Held> {
+pub async fn take(name: &str) -> Option<LockGuard> {
     let options = Object::new();
     let _ = Reflect::set(&options, &"ifAvailable".into(), &true.into());
     for _ in 0..3 {
@@ -45,10 +45,12 @@ pub async fn take(name: &str) -> Option<Held> {
         let hold = move |lock: JsValue| {
             let mut free = None;
             let until_freed = Promise::new(&mut |resolve, _| free = Some(resolve));
-            let _ = grant.send(Some(Held(free)).filter(|_| lock.is_truthy()));
+            let _ = grant.send(Some(LockGuard(free)).filter(|_| lock.is_truthy()));
             until_freed
         };
-        ask(name, &options, Closure::once_into_js(hold), || drop(refuse.send(Some(Held(None)))));
+        ask(name, &options, Closure::once_into_js(hold), || {
+            drop(refuse.send(Some(LockGuard(None))))
+        });
         let (first, _) = futures::future::select_ok([granted, refused]).await.ok()?;
         if first.is_some() {
             return first;

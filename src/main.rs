@@ -1,20 +1,22 @@
 //! The page: views and their state. The rules are in `mage-games`, and the model runs in a worker.
 
-mod address;
 mod app;
 mod boards;
-mod bout;
-mod coach;
 mod control;
 mod engine;
+mod format;
 mod job;
 mod locks;
 mod offline;
-mod run;
+mod playback;
+mod route;
+mod saved_match;
 mod share;
 mod store;
 mod story;
+mod training;
 mod trials;
+mod url_options;
 mod views;
 
 fn main() {

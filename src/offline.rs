@@ -14,13 +14,13 @@ fn files() -> Vec<String> {
     for worker in ["cpu", "train"] {
         files.extend([".js", "_bg.wasm"].map(|end| format!("worker-{worker}{end}")));
     }
-    for look in &LOOKS {
+    for game_view in &LOOKS {
         for role in ["base", "mage", "tutored"] {
             files.extend(
-                MODEL_FILES.map(|file| format!("models/{}/{role}/{file}", look.game.name())),
+                MODEL_FILES.map(|file| format!("models/{}/{role}/{file}", game_view.game.name())),
             );
         }
-        files.extend(look.studies.iter().map(|study| format!("results/{study}/results.json")));
+        files.extend(game_view.studies.iter().map(|study| format!("results/{study}/results.json")));
     }
     // The page's own code and styles, whose names change with each build.
     for links in document().query_selector_all("link[href]").iter() {
@@ -31,7 +31,7 @@ fn files() -> Vec<String> {
 }
 
 /// Does nothing where there are no service workers, or the visitor has asked to save data.
-pub async fn keep_site() -> Option<()> {
+pub async fn cache_site() -> Option<()> {
     let (navigator, get) = (window().navigator(), |of: &JsValue, key: &str| {
         Reflect::get(of, &key.into()).unwrap_or_default()
     });

@@ -20,19 +20,19 @@ fn storage() -> Option<Storage> {
     window().local_storage().ok()?
 }
 
-pub fn recall<T: DeserializeOwned>(key: &str) -> Option<T> {
+pub fn load_json<T: DeserializeOwned>(key: &str) -> Option<T> {
     serde_json::from_str(&storage()?.get_item(&scoped(key)).ok()??).ok()
 }
 
-pub fn keep(key: &str, value: &impl Serialize) {
+pub fn store_json(key: &str, value: &impl Serialize) {
     let text = serde_json::to_string(value).expect("it is plain data");
     storage().and_then(|storage| storage.set_item(&scoped(key), &text).ok());
 }
 
 /// A cache of blobs, by URL.
-pub struct Shelf(Option<Cache>, String);
+pub struct BlobCache(Option<Cache>, String);
 
-impl Shelf {
+impl BlobCache {
     pub async fn open(name: &str) -> Self {
         let (caches, name) = (window().caches().ok().filter(|it| it.is_truthy()), scoped(name));
         let Some(caches) = caches else { return Self(None, name) };

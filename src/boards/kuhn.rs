@@ -5,13 +5,13 @@ use mage_core::{MoveRecord, Seat, Seats};
 use mage_games::kuhn::{Card, Hand, Kuhn, Move, Table};
 use mage_report::signed;
 
-use super::{Look, Person};
+use super::game_view::{GameView, Person};
 use crate::{
-    run::{Next, Run},
-    views::{percent, tone},
+    format::{percent, reward_class},
+    playback::{Next, Playback},
 };
 
-pub const LOOK: Look = Look {
+pub const VIEW: GameView = GameView {
     game: &Kuhn,
     rules: "Poker with three cards: J, Q and K. You each put in a chip and get one card, then may \
             bet one more. The higher card wins, unless someone folds. Keep to a habit, such as \
@@ -31,9 +31,10 @@ pub const LOOK: Look = Look {
     paper: &[("Wins with MAGE, which it calls the ceiling", "65.6%")],
 };
 
-fn board(run: Run, person: Option<Person>) -> AnyView {
-    let dealt = move |round| run.read(|table: &Table, _| table.hands().nth(round));
-    let shown = Memo::new(move |_| dealt(run.shown.get().round).expect("the cursor is on a hand"));
+fn board(playback: Playback, person: Option<Person>) -> AnyView {
+    let dealt = move |round| playback.read(|table: &Table, _| table.hands().nth(round));
+    let shown =
+        Memo::new(move |_| dealt(playback.shown.get().round).expect("the cursor is on a hand"));
     let other = if person.is_some() { "You" } else { "Opponent" };
 
     let agent = move || {
@@ -45,19 +46,19 @@ fn board(run: Run, person: Option<Person>) -> AnyView {
     let pot = move || {
         let (hand, seat) = shown.get();
         match hand.payoff(seat) {
-            None => format!("Hand {} of {}", run.shown.get().round + 1, run.rules.hands),
+            None => format!("Hand {} of {}", playback.shown.get().round + 1, playback.rules.hands),
             Some(chips) if chips > 0 => format!("The agent wins {chips}"),
             Some(chips) if person.is_some() => format!("You win {}", -chips),
             Some(chips) => format!("The opponent wins {}", -chips),
         }
     };
-    let rows = (0..run.rules.hands).map(|round| ledger_row(run, round, person.is_none()));
+    let rows = (0..playback.rules.hands).map(|round| ledger_row(playback, round, person.is_none()));
     view! {
         <div class="felt cards">
             <div class="seat agent">{agent}</div>
             <p class="pot" role=person.map(|_| "status")>{pot}</p>
             <div class="seat other">{opponent}</div>
-            {person.map(|person| buttons(run, shown, person))}
+            {person.map(|person| buttons(playback, shown, person))}
         </div>
         <div class="details">
             <table class="ledger">
@@ -105,8 +106,8 @@ fn choices(mut before: impl Iterator<Item = (Seat, Move)>) -> [Move; 2] {
 }
 
 /// They stay in place and keep the focus while it is not the person's turn.
-fn buttons(run: Run, shown: Memo<(Hand, Seat)>, person: Person) -> AnyView {
-    let waiting = move || run.next() != Next::OpponentMove;
+fn buttons(playback: Playback, shown: Memo<(Hand, Seat)>, person: Person) -> AnyView {
+    let waiting = move || playback.next() != Next::OpponentMove;
     let button = move |action: usize| {
         let verb = move || {
             let (hand, agent) = shown.get();
@@ -121,11 +122,11 @@ fn buttons(run: Run, shown: Memo<(Hand, Seat)>, person: Person) -> AnyView {
     view! { <div class="moves">{[0, 1].map(button)}</div> }.into_any()
 }
 
-fn ledger_row(run: Run, round: usize, spectator: bool) -> AnyView {
+fn ledger_row(playback: Playback, round: usize, spectator: bool) -> AnyView {
     let row = Memo::new(move |_| {
-        run.read(|table: &Table, record| {
+        playback.read(|table: &Table, record| {
             let (hand, seat) =
-                table.hands().nth(round).filter(|_| round <= run.shown.get().round)?;
+                table.hands().nth(round).filter(|_| round <= playback.shown.get().round)?;
             let moves: Vec<_> =
                 record.moves.iter().filter(|made| made.round == round).cloned().collect();
             Some((hand, seat, moves))
@@ -144,7 +145,7 @@ fn ledger_row(run: Run, round: usize, spectator: bool) -> AnyView {
             <td>{small_card(open.then(|| hand.card(seat)))}</td>
             <td>{small_card(Some(hand.card(seat.other())))}</td>
             <td><div class="decisions">{open.then(|| bars.collect_view())}</div></td>
-            <td class=chips.map(tone)>{chips.map(|chips| signed(chips, 0))}</td>
+            <td class=chips.map(reward_class)>{chips.map(|chips| signed(chips, 0))}</td>
         }
         .into_any()
     };

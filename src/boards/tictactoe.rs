@@ -4,13 +4,13 @@ use leptos::prelude::*;
 use mage_core::{MoveRecord, Seat, Seats};
 use mage_games::tictactoe::{Cell, Match, TicTacToe};
 
-use super::{Look, Person};
+use super::game_view::{GameView, Person};
 use crate::{
-    run::{Next, Run},
-    views::percent,
+    format::percent,
+    playback::{Next, Playback},
 };
 
-pub const LOOK: Look = Look {
+pub const VIEW: GameView = GameView {
     game: &TicTacToe,
     rules: "Three in a row wins. The agent reads the game as a list of numbered moves, and never \
             sees a board. Open the same way each time, and see whether it finds an answer.",
@@ -30,14 +30,14 @@ fn mark(seat: Seat) -> &'static str {
     if seat == Seat::First { "X" } else { "O" }
 }
 
-fn board(run: Run, person: Option<Person>) -> AnyView {
-    let board = Memo::new(move |_| run.read(|game: &Match, _| game.board()));
-    let agent = Memo::new(move |_| run.meta.read().seat());
+fn board(playback: Playback, person: Option<Person>) -> AnyView {
+    let board = Memo::new(move |_| playback.read(|game: &Match, _| game.board()));
+    let agent = Memo::new(move |_| playback.meta.read().seat());
     let cell = move |cell: Cell| {
         let owner = Memo::new(move |_| board.get().owner(cell));
         let action = move || board.get().free().position(|free| free == cell);
         let closed =
-            move || person.is_none() || action().is_none() || run.next() != Next::OpponentMove;
+            move || person.is_none() || action().is_none() || playback.next() != Next::OpponentMove;
         view! {
             <button
                 class="cell"
@@ -55,7 +55,7 @@ fn board(run: Run, person: Option<Person>) -> AnyView {
     };
     let caption = move || {
         let (mine, theirs) = (mark(agent.get()), mark(agent.get().other()));
-        match (run.reward(run.shown.get().episode), person) {
+        match (playback.reward(playback.shown.get().episode), person) {
             (None, Some(_)) => format!("You are {theirs}"),
             (None, None) => format!("The agent is {mine}"),
             (Some(0.0), _) => "A draw".into(),
@@ -65,7 +65,7 @@ fn board(run: Run, person: Option<Person>) -> AnyView {
         }
     };
     let maps = move || {
-        run.read(|game: &Match, record| {
+        playback.read(|game: &Match, record| {
             let turns = (agent.get() as usize..).step_by(2);
             turns
                 .zip(&record.moves)

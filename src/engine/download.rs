@@ -41,7 +41,7 @@ pub async fn fetch_small(url: &str) -> Result<Vec<u8>, String> {
 
 async fn fetch(url: &str, cache: RequestCache, progress: impl Fn(f64)) -> Result<Vec<u8>, String> {
     let blob = fetch_blob(url, cache, f64::INFINITY, |bytes, _| progress(bytes)).await;
-    bytes_of(&blob.map_err(|miss| format!("{url}: {miss}"))?).await
+    bytes_of(&blob.map_err(|error| format!("{url}: {error}"))?).await
 }
 
 pub async fn bytes_of(blob: &Blob) -> Result<Vec<u8>, String> {
@@ -49,14 +49,14 @@ pub async fn bytes_of(blob: &Blob) -> Result<Vec<u8>, String> {
     Ok(Uint8Array::new(&buffer.map_err(|_| "the file cannot be read")?).to_vec())
 }
 
-pub enum Miss {
+pub enum FetchError {
     Unreachable,
     Status(u16),
     CutOff,
     TooLarge(f64),
 }
 
-impl fmt::Display for Miss {
+impl fmt::Display for FetchError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Unreachable => {
@@ -70,9 +70,9 @@ impl fmt::Display for Miss {
 }
 
 /// Stops the download when it is dropped.
-struct Reading(ReadableStreamDefaultReader);
+struct BodyReader(ReadableStreamDefaultReader);
 
-impl Drop for Reading {
+impl Drop for BodyReader {
     fn drop(&mut self) {
         let cancelled = JsFuture::from(self.0.cancel());
         leptos::task::spawn_local(async { drop(cancelled.await) });
@@ -83,31 +83,34 @@ impl Drop for Reading {
 pub async fn fetch_blob(
     url: &str,
     cache: RequestCache,
-    most_bytes: f64,
+    max_bytes: f64,
     progress: impl Fn(f64, Option<f64>),
-) -> Result<Blob, Miss> {
-    let response = Request::get(url).cache(cache).send().await.map_err(|_| Miss::Unreachable)?;
+) -> Result<Blob, FetchError> {
+    let response =
+        Request::get(url).cache(cache).send().await.map_err(|_| FetchError::Unreachable)?;
     if !response.ok() {
-        return Err(Miss::Status(response.status()));
+        return Err(FetchError::Status(response.status()));
     }
     let length = response.headers().get("content-length").and_then(|text| text.parse().ok());
-    let reading = response.body().map(|body| Reading(body.get_reader().unchecked_into()));
+    let body = response.body().map(|body| BodyReader(body.get_reader().unchecked_into()));
     let (chunks, mut bytes) = (Array::new(), 0f64);
-    while let Some(Reading(reader)) = &reading {
-        if bytes.max(length.unwrap_or(0.0)) > most_bytes {
-            return Err(Miss::TooLarge(most_bytes));
+    while let Some(BodyReader(reader)) = &body {
+        if bytes.max(length.unwrap_or(0.0)) > max_bytes {
+            return Err(FetchError::TooLarge(max_bytes));
         }
         let read = JsFuture::from(reader.read()).await;
         let chunk = read.and_then(|read: JsValue| Reflect::get(&read, &"value".into()));
-        let Ok(chunk) = chunk.map_err(|_| Miss::CutOff)?.dyn_into::<Uint8Array>() else { break };
+        let Ok(chunk) = chunk.map_err(|_| FetchError::CutOff)?.dyn_into::<Uint8Array>() else {
+            break;
+        };
         bytes += f64::from(chunk.length());
         // A blob at a time, since joining all the bytes at once would hold up the page.
         chunks.push(
             &Blob::new_with_u8_array_sequence(&Array::of1(&chunk))
-                .map_err(|_| Miss::CutOff)?
+                .map_err(|_| FetchError::CutOff)?
                 .into(),
         );
         progress(bytes, length);
     }
-    Blob::new_with_blob_sequence(&chunks).map_err(|_| Miss::CutOff)
+    Blob::new_with_blob_sequence(&chunks).map_err(|_| FetchError::CutOff)
 }

@@ -3,7 +3,7 @@
 
 use mage_core::{Game, Opponent, Replay, Rules, Seat, Seed, Split};
 
-use super::{check, number};
+use super::limits::{check, number};
 
 pub const LONGEST: usize = 16 * 1024;
 /// The formats differ in who plays. In the first it is the game's agent that a tutor taught, and in

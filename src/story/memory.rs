@@ -8,21 +8,27 @@ use mage_core::{
 use mage_games::kuhn::Habits;
 use mage_report::signed;
 
-use super::{AGENT, passage, prose, say};
+use super::{
+    parts::{passage, styled_text},
+    prose,
+};
 use crate::{
-    bout::Bout,
+    format::percent,
     job::Job,
+    saved_match::SavedMatch,
     trials::Trials,
-    views::{Chart, habits_shown, percent},
+    views::{Chart, habits_shown},
 };
 
 const TRIALS: usize = 100;
 /// In chips per hand. A smaller difference is not called one, however sure.
 const SLIGHT: f64 = 0.02;
 
-pub fn chapter(bout: Bout) -> AnyView {
-    let (players, rules) =
-        ([habits_shown(&bout.run.meta.read()), Habits::pool()[0].1], bout.run.rules);
+pub fn chapter(saved_match: SavedMatch) -> AnyView {
+    let (players, rules) = (
+        [habits_shown(&saved_match.playback.meta.read()), Habits::pool()[0].1],
+        saved_match.playback.rules,
+    );
     let (trials, job, chosen) = (Trials::new(&prose::CONDITIONS), Job::new(), RwSignal::new(0));
     Effect::new(move || {
         let opponent =
@@ -36,7 +42,7 @@ pub fn chapter(bout: Bout) -> AnyView {
             seed: 0,
         };
         job.start(trials.measure(
-            AGENT,
+            saved_match.playback.model,
             [None, Some(Intervention::Blank)].map(condition).to_vec(),
             TRIALS,
         ));
@@ -50,7 +56,7 @@ pub fn chapter(bout: Bout) -> AnyView {
         let [Some(kept), Some(erased)] =
             [0, 1].map(|at| reports[at].expected(2).filter(|_| trials.is_finished()))
         else {
-            return say(prose::MEASURING, &[]);
+            return styled_text(prose::MEASURING, &[]);
         };
         let margin = SLIGHT.max(2.0 * kept.stderr.hypot(erased.stderr));
         let words = match kept.mean - erased.mean {
@@ -58,10 +64,10 @@ pub fn chapter(bout: Bout) -> AnyView {
             gain if gain < -margin => prose::NOTES_HURT,
             _ => prose::NOTES_IDLE,
         };
-        say(words, &[("kept", signed(kept.mean, 2)), ("erased", signed(erased.mean, 2))])
+        styled_text(words, &[("kept", signed(kept.mean, 2)), ("erased", signed(erased.mean, 2))])
     };
     let row = |name: &'static str, chances: [f64; 3]| view! { <tr><th scope="row">{name}</th>{chances.map(|it| view! { <td>{percent(it)}</td> })}</tr> };
-    let mut erased = bout.replay();
+    let mut erased = saved_match.replay();
     erased.opponent_moves.truncate(1);
     erased.edits = [(0, None), (1, None)].into();
     view! {
@@ -82,7 +88,7 @@ pub fn chapter(bout: Bout) -> AnyView {
                 {trials.meter()}
                 {job.failure()}
                 <p class="moral" role="status">{finding}</p>
-                <p class="hint">{prose::LUCK_REMOVED} " " <a href=bout.run.agent().link(&erased)>{prose::ERASED_LINK}</a></p>
+                <p class="hint">{prose::LUCK_REMOVED} " " <a href=saved_match.playback.agent().link(&erased)>{prose::ERASED_LINK}</a></p>
             </div>
         </div>
     }

@@ -1,18 +1,21 @@
 //! A solved specialist and the live agent, each against the five opponents of the pool.
 
 use leptos::prelude::*;
-use mage_core::{Opponent, Rules, Seats, Split, metrics::Evaluation};
-use mage_games::kuhn::Habits;
+use mage_core::{Game, Opponent, Rules, Seats, Split, metrics::Evaluation};
+use mage_games::kuhn::{Habits, Kuhn};
 use mage_report::signed;
 
-use super::{AGENT, passage, prose, reward::bar, say};
-use crate::{job::Job, trials::Trials, views::Menu};
+use super::{
+    parts::{bar, passage, styled_text},
+    prose,
+};
+use crate::{engine::ModelId, job::Job, trials::Trials, views::Menu};
 
 const TRIALS: usize = 40;
 /// In chips per hand.
 const REACH: f64 = 0.35;
 
-pub fn chapter(rules: Rules) -> AnyView {
+pub fn chapter(model: ModelId, rules: Rules) -> AnyView {
     let (pool, chosen) = (Habits::pool(), RwSignal::new(0));
     let condition = |(name, _): (&str, _)| Evaluation {
         opponent: Opponent::Named(name.into()),
@@ -23,7 +26,7 @@ pub fn chapter(rules: Rules) -> AnyView {
         seed: 0,
     };
     let (trials, job) = (Trials::new(&pool.map(|(name, _)| name)), Job::new());
-    job.start(trials.measure(AGENT, pool.map(condition).to_vec(), TRIALS));
+    job.start(trials.measure(model, pool.map(condition).to_vec(), TRIALS));
 
     let specialist =
         Memo::new(move |_| pool.map(|(_, met)| pool[chosen.get()].1.specialist_against(&met)));
@@ -37,12 +40,8 @@ pub fn chapter(rules: Rules) -> AnyView {
     let (solved, played) = (mean(specialist), mean(agent));
     let row = move |at: usize| {
         let cell = |scores: Memo<[f64; 5]>| view! { <td>{bar(Signal::derive(move || scores.get()[at]), REACH)}</td> };
-        let about = crate::boards::LOOKS[0]
-            .game
-            .opponents()
-            .iter()
-            .find(|info| info.name == pool[at].0)
-            .map(|info| info.about);
+        let about =
+            Kuhn.opponents().iter().find(|info| info.name == pool[at].0).map(|info| info.about);
         view! { <tr class:chosen=move || chosen.get() == at><th scope="row">{pool[at].0}<small>{about}</small></th>{[specialist, agent].map(cell)}</tr> }
     };
     let finding = move || {
@@ -51,7 +50,10 @@ pub fn chapter(rules: Rules) -> AnyView {
             true if played.get() > solved.get() => prose::CROWD_WINS,
             true => prose::CROWD_LOSES,
         };
-        say(words, &[("specialist", signed(solved.get(), 2)), ("agent", signed(played.get(), 2))])
+        styled_text(
+            words,
+            &[("specialist", signed(solved.get(), 2)), ("agent", signed(played.get(), 2))],
+        )
     };
     view! {
         {passage(prose::POPULATION, &[])}

@@ -4,14 +4,17 @@ use leptos::prelude::*;
 use mage_core::{EpisodeRecord, credit::Credit};
 use mage_report::signed;
 
-use super::{passage, prose, say};
-use crate::{run::Run, views::tone};
+use super::{
+    parts::{bar, passage, styled_text},
+    prose,
+};
+use crate::playback::Playback;
 
 /// In chips per hand. Real games seldom pay more.
 const REACH: f64 = 1.5;
 
-pub fn chapter(run: Run) -> AnyView {
-    let scores = [0, 1, 2].map(|episode| RwSignal::new(run.reward(episode).unwrap_or(0.0)));
+pub fn chapter(playback: Playback) -> AnyView {
+    let scores = [0, 1, 2].map(|episode| RwSignal::new(playback.reward(episode).unwrap_or(0.0)));
     let pay = Memo::new(move |_| {
         let episodes = scores.map(|score| EpisodeRecord {
             round_rewards: vec![score.get()],
@@ -50,22 +53,10 @@ pub fn chapter(run: Run) -> AnyView {
                 </table>
             </div>
             <div>
-                <p class="moral">{say(prose::REWARD_MORAL, &[])}</p>
+                <p class="moral">{styled_text(prose::REWARD_MORAL, &[])}</p>
                 <p class="hint">{prose::REWARD_CAVEAT} " " <a href="#kuhn/results">{prose::STUDY_LINK}</a></p>
             </div>
         </div>
-    }
-    .into_any()
-}
-
-/// A figure, and a bar that goes left or right from the middle, to the edge at `reach`.
-pub fn bar(value: Signal<f64>, reach: f64) -> AnyView {
-    let share = move || (50.0 * value.get() / reach).clamp(-50.0, 50.0);
-    view! {
-        <span class=move || format!("signed {}", tone(value.get()))>
-            <b>{move || signed(value.get(), 2)}</b>
-            <span><i style:left=move || format!("{:.1}%", 50.0 + share().min(0.0)) style:width=move || format!("{:.1}%", share().abs()) /></span>
-        </span>
     }
     .into_any()
 }

@@ -7,21 +7,21 @@ use mage_core::{
 };
 use mage_report::{Plot, Series};
 
-use super::{chart::Chart, notebook::Notebook, track::Track};
+use super::{chart::Chart, episode_track::EpisodeTrack, notebook::Notebook};
 use crate::{
-    address::Options,
-    boards::Look,
+    boards::GameView,
     engine::{Engine, ModelId, Role},
     job::{Job, pause},
-    run::{Next, Run},
+    playback::{Next, Playback},
+    url_options::UrlOptions,
 };
 
 /// The controls of an arena. They outlive it.
 #[derive(Clone, Copy)]
-pub struct Remote {
+pub struct ArenaControls {
     pub playing: RwSignal<bool>,
     /// The pause after a move, in milliseconds.
-    pub beat: RwSignal<u32>,
+    pub pause_ms: RwSignal<u32>,
     /// Fires when one step is asked for.
     pub step: Trigger,
     pub visible: Memo<bool>,
@@ -38,31 +38,32 @@ struct Scores {
 /// One run for each model, against the same opponents with the same luck.
 #[derive(Clone, Copy)]
 pub struct Arena {
-    look: &'static Look,
+    game_view: &'static GameView,
     evaluation: StoredValue<Evaluation>,
     population: StoredValue<Box<dyn Population>>,
-    runs: StoredValue<Vec<(Run, RwSignal<Scores>)>>,
+    playbacks: StoredValue<Vec<(Playback, RwSignal<Scores>)>>,
     /// Counts the meta-episodes, from 0.
     trial: RwSignal<usize>,
     luck: Seed,
 }
 
 impl Arena {
-    pub fn new(look: &'static Look, evaluation: Evaluation, roles: &[Role]) -> Self {
-        let luck = expect_context::<Options>().luck();
+    pub fn new(game_view: &'static GameView, evaluation: Evaluation, roles: &[Role]) -> Self {
+        let luck = expect_context::<UrlOptions>().luck();
         let Evaluation { ref opponent, rules, seats, split, .. } = evaluation;
-        let population = look.game.population(&[(opponent.clone(), 1.0)]).expect("it was checked");
+        let population =
+            game_view.game.population(&[(opponent.clone(), 1.0)]).expect("it was checked");
         let task = population.draw(luck.nth(0).named("task"), split);
         let none = || vec![Moments::default(); rules.episodes];
-        let run = |&role| {
-            let model = ModelId { game: look.game.name(), role };
-            let run = Run::new(model, task.clone(), rules, seats.nth(0), luck.nth(0));
-            (run, RwSignal::new(Scores { reward: none(), entropy: none() }))
+        let playback = |&role| {
+            let model = ModelId { game: game_view.game.name(), role };
+            let playback = Playback::new(model, task.clone(), rules, seats.nth(0), luck.nth(0));
+            (playback, RwSignal::new(Scores { reward: none(), entropy: none() }))
         };
         Self {
-            look,
+            game_view,
             evaluation: StoredValue::new(evaluation),
-            runs: StoredValue::new(roles.iter().map(run).collect()),
+            playbacks: StoredValue::new(roles.iter().map(playback).collect()),
             population: StoredValue::new(population),
             trial: RwSignal::new(0),
             luck,
@@ -70,112 +71,115 @@ impl Arena {
     }
 
     /// One move in each run. A run that has finished a round waits for the other.
-    async fn step(self, beat: u32) -> Result<(), String> {
-        let mut runs = self.runs.get_value();
-        let next = |run: Run| untrack(|| run.next());
-        let moving =
-            |(run, _): &(Run, _)| matches!(next(*run), Next::AgentMove | Next::OpponentMove);
-        if runs.iter().any(moving) {
-            runs.retain(moving);
-        } else if runs.iter().all(|(run, _)| next(*run) == Next::Nothing) {
+    async fn step(self, pause_ms: u32) -> Result<(), String> {
+        let mut playbacks = self.playbacks.get_value();
+        let next = |playback: Playback| untrack(|| playback.next());
+        let moving = |(playback, _): &(Playback, _)| {
+            matches!(next(*playback), Next::AgentMove | Next::OpponentMove)
+        };
+        if playbacks.iter().any(moving) {
+            playbacks.retain(moving);
+        } else if playbacks.iter().all(|(playback, _)| next(*playback) == Next::Nothing) {
             self.trial.update(|trial| *trial += 1);
             let trial = self.trial.get_untracked();
             let Evaluation { seats, split, .. } = *self.evaluation.read_value();
             let (luck, seat) = (self.luck.nth(trial), seats.nth(trial));
             let task = self.population.read_value().draw(luck.named("task"), split);
-            runs.iter().for_each(|(run, _)| {
-                run.restart(MetaEpisode::new(task.clone(), run.rules, seat, luck), luck)
+            playbacks.iter().for_each(|(playback, _)| {
+                playback.restart(MetaEpisode::new(task.clone(), playback.rules, seat, luck), luck)
             });
             return Ok(());
         }
-        let step = async |(run, scores): (Run, RwSignal<Scores>)| {
-            let episode = run.shown.get_untracked().episode;
-            let reward = || untrack(|| run.reward(episode));
+        let step = async |(playback, scores): (Playback, RwSignal<Scores>)| {
+            let episode = playback.shown.get_untracked().episode;
+            let reward = || untrack(|| playback.reward(episode));
             let was_over = reward().is_some();
-            run.step(beat / 6).await?;
+            playback.step(pause_ms / 6).await?;
             if let Some(reward) = reward().filter(|_| !was_over) {
                 let mut scores = scores.write();
-                match (run.is_retry(), untrack(|| run.is_won(episode))) {
+                match (playback.is_retry(), untrack(|| playback.is_won(episode))) {
                     (true, true) => scores.reward[episode..].iter_mut().for_each(|at| at.add(1.0)),
                     (true, false) => scores.reward[episode].add(0.0),
                     (false, _) => scores.reward[episode].add(reward),
                 }
-                scores.entropy[episode].add(run.meta.read_untracked().records()[episode].entropy());
+                scores.entropy[episode]
+                    .add(playback.meta.read_untracked().records()[episode].entropy());
             }
             Ok(())
         };
-        futures::future::try_join_all(runs.into_iter().map(step)).await.map(drop)
+        futures::future::try_join_all(playbacks.into_iter().map(step)).await.map(drop)
     }
 
     /// Takes a step, then more for as long as the remote says so.
-    async fn play(self, remote: Remote) -> Result<(), String> {
+    async fn play(self, controls: ArenaControls) -> Result<(), String> {
         loop {
-            let beat = remote.beat.get_untracked();
-            self.step(beat).await.inspect_err(|_| remote.playing.set(false))?;
-            if remote.playing.get_untracked() {
-                let beats = match untrack(|| self.runs.read_value()[0].0.next()) {
+            let pause_ms = controls.pause_ms.get_untracked();
+            self.step(pause_ms).await.inspect_err(|_| controls.playing.set(false))?;
+            if controls.playing.get_untracked() {
+                let pauses = match untrack(|| self.playbacks.read_value()[0].0.next()) {
                     Next::Episode | Next::Nothing => 4,
                     Next::Round => 2,
                     _ => 1,
                 };
                 // In beats, so that a pause does not have to wait for the end.
-                for _ in (0..beats).take_while(|_| remote.playing.get_untracked()) {
-                    pause(beat).await;
+                for _ in (0..pauses).take_while(|_| controls.playing.get_untracked()) {
+                    pause(pause_ms).await;
                 }
             }
-            if !(remote.playing.get_untracked() && remote.visible.get_untracked()) {
+            if !(controls.playing.get_untracked() && controls.visible.get_untracked()) {
                 return Ok(());
             }
         }
     }
 
-    pub fn view(self, remote: Remote) -> AnyView {
-        let (engine, job, runs) = (expect_context::<Engine>(), Job::new(), self.runs.get_value());
+    pub fn view(self, controls: ArenaControls) -> AnyView {
+        let (engine, job, playbacks) =
+            (expect_context::<Engine>(), Job::new(), self.playbacks.get_value());
         let start = move || {
             if !untrack(|| job.is_running()) {
-                job.start(self.play(remote));
+                job.start(self.play(controls));
             }
         };
         Effect::new(move || {
-            if remote.playing.get() && remote.visible.get() {
+            if controls.playing.get() && controls.visible.get() {
                 start();
             }
         });
-        Effect::watch(move || remote.step.track(), move |_, _, _| start(), false);
+        Effect::watch(move || controls.step.track(), move |_, _, _| start(), false);
 
-        let (bounds, first) = (RwSignal::new(None::<Bounds>), runs[0].0);
+        let (bounds, first) = (RwSignal::new(None::<Bounds>), playbacks[0].0);
         Job::new().start(async move {
             bounds.set(engine.bounds(first.model, self.evaluation.get_value()).await?);
             Ok(())
         });
         let plot = move |measure: fn(&Scores) -> &[Moments], bounds: RwSignal<_>| {
             Signal::derive(move || {
-                let series = |(run, scores): (Run, RwSignal<Scores>)| {
+                let series = |(playback, scores): (Playback, RwSignal<Scores>)| {
                     let points = scores.with(|scores| {
                         let played = measure(scores).iter().take_while(|at| !at.is_empty());
                         played.map(|at| (at.mean(), at.stderr())).collect()
                     });
-                    Series { name: run.model.role.title().into(), points }
+                    Series { name: playback.model.role.title().into(), points }
                 };
-                let series = self.runs.get_value().into_iter().map(series).collect();
+                let series = self.playbacks.get_value().into_iter().map(series).collect();
                 Plot::by_episode(series, first.rules.episodes, bounds.get())
             })
         };
-        let side = |(run, _): &(Run, _)| {
-            let run = *run;
+        let side = |(playback, _): &(Playback, _)| {
+            let playback = *playback;
             view! {
                 <div class="side">
-                    <h2>{run.model.role.title()}</h2>
-                    <Track run />
-                    <div class="columns">{(self.look.board)(run, None)} <Notebook run /></div>
+                    <h2>{playback.model.role.title()}</h2>
+                    <EpisodeTrack playback />
+                    <div class="columns">{(self.game_view.board)(playback, None)} <Notebook playback /></div>
                 </div>
             }
         };
-        let is_solo = self.look.game.is_solo();
+        let is_solo = self.game_view.game.is_solo();
         let (title, unit) = if is_solo {
             ("Solved so far", "share of tasks")
         } else {
-            ("Reward", self.look.game.unit())
+            ("Reward", self.game_view.game.unit())
         };
         let (rewards, entropies) = (
             plot(|scores| &scores.reward, bounds),
@@ -189,8 +193,8 @@ impl Arena {
                 {(!is_solo).then(|| view! { ", against " <b>{opponent}</b> ". The agent is not told." })}
             </p>
             // Flat out the boards are a blur, and the charts are what there is to see.
-            <div class="arena" class:racing=move || remote.beat.get() == 0>
-                <div class="sides">{runs.iter().map(side).collect_view()}</div>
+            <div class="arena" class:racing=move || controls.pause_ms.get() == 0>
+                <div class="sides">{playbacks.iter().map(side).collect_view()}</div>
                 <div>
                     <div class="charts">
                         <Chart title unit plot=rewards />

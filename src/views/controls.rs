@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use mage_core::{Opponent, Replay, Seats, Split, metrics::Evaluation};
 
-use crate::{address::Options, boards::Look, share};
+use crate::{boards::GameView, share, url_options::UrlOptions};
 
 #[component]
 pub fn Menu<T>(
@@ -29,8 +29,8 @@ where
 /// Who the agent meets and in which seat, or in a world, which tasks it gets.
 #[derive(Clone, Copy)]
 pub struct Matchup {
-    look: &'static Look,
-    options: Options,
+    game_view: &'static GameView,
+    options: UrlOptions,
     /// None for the opponent in `file`.
     name: RwSignal<Option<&'static str>>,
     file: RwSignal<String>,
@@ -39,13 +39,13 @@ pub struct Matchup {
 }
 
 impl Matchup {
-    pub fn new(look: &'static Look) -> Self {
+    pub fn new(game_view: &'static GameView) -> Self {
         Self {
-            look,
+            game_view,
             options: expect_context(),
-            name: RwSignal::new(Some(look.game.opponents()[0].name)),
-            file: RwSignal::new(look.sample_opponent.to_owned()),
-            seats: RwSignal::new(look.seats),
+            name: RwSignal::new(Some(game_view.game.opponents()[0].name)),
+            file: RwSignal::new(game_view.sample_opponent.to_owned()),
+            seats: RwSignal::new(game_view.seats),
             split: RwSignal::new(Split::Test),
         }
     }
@@ -53,7 +53,7 @@ impl Matchup {
     pub fn evaluation(self) -> Result<Evaluation, String> {
         Ok(Evaluation {
             opponent: self.opponent()?,
-            rules: self.options.rules(self.look.game),
+            rules: self.options.rules(self.game_view.game),
             seats: self.seats.get(),
             split: self.split.get(),
             intervention: None,
@@ -62,12 +62,12 @@ impl Matchup {
     }
 
     fn file_name(self) -> &'static str {
-        share::file_name(self.look.game)
+        share::file_name(self.game_view.game)
     }
 
     /// Sets the menus to what `replay` was started from.
     pub fn follow(self, replay: &Replay) {
-        let named = self.look.game.opponents().iter().map(|info| info.name);
+        let named = self.game_view.game.opponents().iter().map(|info| info.name);
         match &replay.opponent {
             Some(Opponent::Named(name)) => {
                 named.filter(|known| known == name).for_each(|name| self.name.set(Some(name)))
@@ -88,16 +88,16 @@ impl Matchup {
         }
         let members =
             [(Opponent::File { name: self.file_name().into(), text: self.file.get() }, 1.0)];
-        self.look.game.population(&members).map_err(|error| error.to_string())?;
+        self.game_view.game.population(&members).map_err(|error| error.to_string())?;
         let [(opponent, _)] = members;
         Ok(opponent)
     }
 
     pub fn menus(self) -> AnyView {
-        let named = self.look.game.opponents().iter().map(|info| (Some(info.name), info.name));
-        let own = (!self.look.sample_opponent.is_empty()).then_some((None, "your own…"));
+        let named = self.game_view.game.opponents().iter().map(|info| (Some(info.name), info.name));
+        let own = (!self.game_view.sample_opponent.is_empty()).then_some((None, "your own…"));
         let choices = named.chain(own).collect();
-        if self.look.game.is_solo() {
+        if self.game_view.game.is_solo() {
             let splits = vec![(Split::Test, "as in training"), (Split::Ood, "out of distribution")];
             return view! {
                 <Menu label="Tasks" value=self.name options=choices />
@@ -121,7 +121,7 @@ impl Matchup {
     pub fn details(self) -> impl IntoView {
         let about = move || {
             let info = self
-                .look
+                .game_view
                 .game
                 .opponents()
                 .iter()
@@ -132,8 +132,8 @@ impl Matchup {
     }
 
     pub fn file(self) -> impl IntoView {
-        let rows = if self.look.game.is_solo() { 9 } else { 5 };
-        let fault = move || {
+        let rows = if self.game_view.game.is_solo() { 9 } else { 5 };
+        let error = move || {
             self.opponent().err().map(|cause| view! { <p class="error" role="alert">{cause}</p> })
         };
         move || {
@@ -143,7 +143,7 @@ impl Matchup {
                         <span>{self.file_name()}</span>
                         <textarea rows=rows spellcheck="false" bind:value=self.file />
                     </label>
-                    {fault}
+                    {error}
                 }
             })
         }

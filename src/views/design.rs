@@ -7,20 +7,19 @@ use mage_core::{
 };
 use mage_report::signed;
 
-use super::{Chart, percent};
+use super::chart::Chart;
 use crate::{
-    address::{Options, Place, Tab},
-    boards::{LOOKS, Look},
+    boards::{GameView, LOOKS, Slider},
     engine::{Engine, bytes_of},
+    format::percent,
     job::{Job, pause},
+    route::{Route, Tab},
     share, store,
     trials::Trials,
+    url_options::UrlOptions,
 };
 
 const TRIALS: usize = 200;
-
-/// A chance in an opponent file: its table if it is in one, its key, and what it means.
-pub type Slider = (Option<&'static str>, &'static str, &'static str);
 
 fn parse(text: &str) -> toml::Table {
     text.trim_start_matches('\u{feff}').to_ascii_lowercase().parse().unwrap_or_default()
@@ -60,20 +59,25 @@ fn with_chance(text: &str, sliders: &[Slider], changed: Slider, to: f64) -> Stri
 }
 
 #[component]
-pub fn Design(look: &'static Look, visible: Memo<bool>) -> impl IntoView {
-    if look.sliders.is_empty() {
-        let kuhn = Place { look: &LOOKS[0], tab: Tab::Design }.href();
+pub fn Design(game_view: &'static GameView, visible: Memo<bool>) -> impl IntoView {
+    if game_view.sliders.is_empty() {
+        let kuhn = Route { game_view: &LOOKS[0], tab: Tab::Design }.href();
         return view! { <p class="intro">"The agent is alone in this world, so there is no opponent to design. Make one for " <a href=kuhn>"Kuhn poker"</a> "."</p> }.into_any();
     }
     let (options, model) =
-        (expect_context::<Options>(), expect_context::<Engine>().agent(look.game));
-    let (key, name, rules) =
-        (format!("{}/design", model.game), share::file_name(look.game), options.rules(look.game));
-    let file = RwSignal::new(store::recall(&key).unwrap_or(look.sample_opponent.to_owned()));
-    Effect::new(move || store::keep(&key, &*file.read()));
+        (expect_context::<UrlOptions>(), expect_context::<Engine>().agent(game_view.game));
+    let (key, name, rules) = (
+        format!("{}/design", model.game),
+        share::file_name(game_view.game),
+        options.rules(game_view.game),
+    );
+    let file =
+        RwSignal::new(store::load_json(&key).unwrap_or(game_view.sample_opponent.to_owned()));
+    Effect::new(move || store::store_json(&key, &*file.read()));
     let opponent = Memo::new(move |_| {
         let members = [(Opponent::File { name: name.into(), text: file.get() }, 1.0)];
-        look.game
+        game_view
+            .game
             .population(&members)
             .map(|_| members[0].0.clone())
             .map_err(|error| error.to_string())
@@ -88,7 +92,7 @@ pub fn Design(look: &'static Look, visible: Memo<bool>) -> impl IntoView {
         if measured.get_value().as_ref() == Some(&opponent) && untrack(|| trials.is_finished()) {
             return;
         }
-        let (seats, seed) = (look.seats, options.seed.unwrap_or(0));
+        let (seats, seed) = (game_view.seats, options.seed.unwrap_or(0));
         let condition = |intervention| Evaluation {
             opponent: opponent.clone(),
             rules,
@@ -109,7 +113,7 @@ pub fn Design(look: &'static Look, visible: Memo<bool>) -> impl IntoView {
         let value = Memo::new(move |_| chance(&parse(&file.read()), slider).unwrap_or(0.0));
         let set = move |event| {
             let to = event_target_value(&event).parse().unwrap_or(0.0);
-            file.update(|text| *text = with_chance(text, look.sliders, slider, to));
+            file.update(|text| *text = with_chance(text, game_view.sliders, slider, to));
         };
         view! {
             <label class="slider">
@@ -133,7 +137,7 @@ pub fn Design(look: &'static Look, visible: Memo<bool>) -> impl IntoView {
             }
             let text = mage_core::decode_text(&bytes_of(&picked).await?);
             let members = [(Opponent::File { name: picked.name(), text: text.clone() }, 1.0)];
-            look.game.population(&members).map_err(|error| fail(error.to_string()))?;
+            game_view.game.population(&members).map_err(|error| fail(error.to_string()))?;
             file.set(text);
             Ok(())
         });
@@ -152,10 +156,10 @@ pub fn Design(look: &'static Look, visible: Memo<bool>) -> impl IntoView {
     };
     let in_lab = move || {
         Some(model.link(&Replay::new(
-            look.game,
+            game_view.game,
             Some(opponent.get().ok()?),
             rules,
-            look.seats.nth(0),
+            game_view.seats.nth(0),
             Seed(1),
         )))
     };
@@ -166,7 +170,7 @@ pub fn Design(look: &'static Look, visible: Memo<bool>) -> impl IntoView {
         </p>
         <div class="halves">
             <div class="card-panel designer">
-                {look.sliders.iter().map(slider).collect_view()}
+                {game_view.sliders.iter().map(slider).collect_view()}
                 <label class="field file"><span>{name}</span><textarea rows="5" spellcheck="false" bind:value=file /></label>
                 {move || opponent.get().err().map(|cause| view! { <p class="error" role="alert">{cause}</p> })}
                 {opening.failure()}
@@ -178,10 +182,10 @@ pub fn Design(look: &'static Look, visible: Memo<bool>) -> impl IntoView {
             </div>
             <div>
                 <dl class="tiles">{verdict}</dl>
-                <Chart title="Score by episode" unit=look.game.unit() plot=trials.plot(rules.episodes, Report::expected) />
+                <Chart title="Score by episode" unit=game_view.game.unit() plot=trials.plot(rules.episodes, Report::expected) />
                 {trials.meter()}
                 {job.failure()}
-                <p class="hint" hidden=look.game.tabular().is_none()>
+                <p class="hint" hidden=game_view.game.tabular().is_none()>
                     "Means ± one standard error, with the luck of the cards taken out: each decision is scored by what it gives up against the best one."
                 </p>
             </div>

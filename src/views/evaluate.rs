@@ -13,12 +13,12 @@ use super::{
     controls::{Matchup, Menu},
 };
 use crate::{
-    address::Options,
-    boards::Look,
+    boards::GameView,
     control::Control,
     engine::{Engine, ModelId, Role},
     job::Job,
     trials::Trials,
+    url_options::UrlOptions,
 };
 
 const CONDITIONS: [(Option<Intervention>, &str); 4] = [
@@ -29,20 +29,21 @@ const CONDITIONS: [(Option<Intervention>, &str); 4] = [
 ];
 
 #[component]
-pub fn Evaluate(look: &'static Look) -> impl IntoView {
-    let (options, engine) = (expect_context::<Options>(), expect_context::<Engine>());
-    let agent = engine.agent(look.game).role;
-    let (matchup, role, trials) = (Matchup::new(look), RwSignal::new(agent), RwSignal::new(500));
+pub fn Evaluate(game_view: &'static GameView) -> impl IntoView {
+    let (options, engine) = (expect_context::<UrlOptions>(), expect_context::<Engine>());
+    let agent = engine.agent(game_view.game).role;
+    let (matchup, role, trials) =
+        (Matchup::new(game_view), RwSignal::new(agent), RwSignal::new(500));
     let (measured, shown) = (
         Trials::new(&CONDITIONS.map(|(_, name)| name)).ending_with_control(),
         RwSignal::new(String::new()),
     );
     let (job, is_solo, episodes) =
-        (Job::new(), look.game.is_solo(), options.rules(look.game).episodes);
+        (Job::new(), game_view.game.is_solo(), options.rules(game_view.game).episodes);
 
     let measure = move || async move {
         let (model, trials) = (
-            ModelId { game: look.game.name(), role: role.get_untracked() },
+            ModelId { game: game_view.game.name(), role: role.get_untracked() },
             trials.get_untracked(),
         );
         let evaluation = untrack(|| matchup.evaluation())?;
@@ -57,7 +58,7 @@ pub fn Evaluate(look: &'static Look) -> impl IntoView {
     let plot = measured.plot(episodes, Report::scored);
     let (title, unit, elsewhere) = match is_solo {
         true => ("Solved so far", "share of tasks", "on another task."),
-        false => ("Score by episode", look.game.unit(), "against someone else."),
+        false => ("Score by episode", game_view.game.unit(), "against someone else."),
     };
 
     view! {
@@ -88,7 +89,7 @@ pub fn Evaluate(look: &'static Look) -> impl IntoView {
                         <summary>"What “untrained” means"</summary>
                         "It is the shipped base model, at the temperature and with the plan that did best on validation "
                         "seeds, with this game’s default settings. Its flags are "
-                        <code>{Control::of(look.game.name()).flags()}</code> ". For other settings, "
+                        <code>{Control::of(game_view.game.name()).flags()}</code> ". For other settings, "
                         <code>"--control"</code> " chooses again."
                     </details>
                 </Show>
@@ -150,7 +151,7 @@ fn command(model: ModelId, is_solo: bool, evaluation: &Evaluation, trials: usize
         (*split != Split::Test).then(|| format!("--split {split}")),
         Some(format!("--trials {trials}")),
         (model.role == Role::Base).then(|| "--method reflexion".into()),
-        (model.role == Role::Own).then(|| "--model DIR".into()),
+        (model.role == Role::Custom).then(|| "--model DIR".into()),
         (rules.episodes != usual.episodes).then(|| format!("--episodes {}", rules.episodes)),
         (rules.hands != usual.hands).then(|| format!("--hands {}", rules.hands)),
         (*seed != 0).then(|| format!("--seed {seed}")),

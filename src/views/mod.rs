@@ -2,44 +2,31 @@
 
 mod arena;
 mod chart;
-mod contest;
 mod controls;
+mod custom_model;
 mod design;
-mod duel;
+mod episode_track;
 mod evaluate;
 mod lab;
 mod notebook;
-mod own;
 mod play;
 mod results;
+mod solo_play;
 mod status;
-mod track;
 mod train;
+mod versus;
 mod watch;
 
 pub use chart::Chart;
-pub use contest::Contest;
 pub use controls::Menu;
-pub use design::{Design, Slider};
-pub use duel::Duel;
+pub use custom_model::{CustomModelBanner, CustomModelForm};
+pub use design::Design;
 pub use evaluate::Evaluate;
 pub use lab::{Lab, habits_shown};
-pub use own::{OwnBanner, OwnModel};
 pub use play::Play;
 pub use results::Results;
+pub use solo_play::SoloPlay;
 pub use status::{Badge, Messages};
 pub use train::Train;
+pub use versus::Versus;
 pub use watch::Watch;
-
-pub fn percent(share: f64) -> String {
-    format!("{:.0}%", 100.0 * share)
-}
-
-/// The class of one of the agent's results.
-pub fn tone(reward: f64) -> &'static str {
-    match reward {
-        0.0 => "even",
-        ..0.0 => "lost",
-        _ => "won",
-    }
-}

@@ -8,7 +8,7 @@ use mage_core::{
 
 use crate::{
     engine::Engine,
-    run::{Next, Run},
+    playback::{Next, Playback},
 };
 
 /// What the sentences of a tutor's pupil's note are for.
@@ -16,8 +16,8 @@ const SENTENCES: [&str; 3] = ["Saw", "Thinks", "Plans"];
 const SENTENCES_IN_A_WORLD: [&str; 3] = ["Result", "Saw", "Plans"];
 
 #[component]
-pub fn Notebook(run: Run) -> impl IntoView {
-    let notes = (0..run.rules.episodes - 1).map(|episode| note(run, episode));
+pub fn Notebook(playback: Playback) -> impl IntoView {
+    let notes = (0..playback.rules.episodes - 1).map(|episode| note(playback, episode));
     view! {
         <div class="notebook">
             <h3>"Its notebook"</h3>
@@ -39,14 +39,16 @@ fn generic_lines(text: &str) -> AnyView {
     view! { {part(seen, "seen")} {(!plan.is_empty()).then(|| part(plan, "plan"))} }.into_any()
 }
 
-fn note(run: Run, episode: usize) -> AnyView {
-    let written = Memo::new(move |_| run.meta.read().records().get(episode)?.reflection.clone());
-    let is_due = move || run.shown.get().episode == episode && run.next() == Next::Reflection;
-    let draft = Memo::new(move |_| run.draft.get().filter(|_| is_due()));
+fn note(playback: Playback, episode: usize) -> AnyView {
+    let written =
+        Memo::new(move |_| playback.meta.read().records().get(episode)?.reflection.clone());
+    let is_due =
+        move || playback.shown.get().episode == episode && playback.next() == Next::Reflection;
+    let draft = Memo::new(move |_| playback.draft.get().filter(|_| is_due()));
     let verdict = move || written.get().map(|note| note.verdict);
-    let is_chat = expect_context::<Engine>().is_chat(run.model);
+    let is_chat = expect_context::<Engine>().is_chat(playback.model);
     let edit = Memo::new(move |_| {
-        let read = run.meta.read().memory().get(episode)?.reflection.clone();
+        let read = playback.meta.read().memory().get(episode)?.reflection.clone();
         (read != written.get().map(|note| note.text)).then(|| match read {
             Some(text) => format!("Replaced. It remembers this instead: {text}"),
             None => "Erased. It remembers nothing of this episode.".to_owned(),
@@ -55,14 +57,15 @@ fn note(run: Run, episode: usize) -> AnyView {
     let writing = move || draft.read().is_some();
     let body = move || {
         let Some(text) = written.get().map(|note| note.text).or(draft.get()) else {
-            let is_spared = run.is_retry() && (0..=episode).any(|episode| run.is_won(episode));
+            let is_spared =
+                playback.is_retry() && (0..=episode).any(|episode| playback.is_won(episode));
             let text = if is_spared { "Not needed." } else { "Not written yet." };
             return view! { <p class="blank">{text}</p> }.into_any();
         };
         if text.trim_start().starts_with(OPENING.trim_start()) {
             return generic_lines(text.trim_start());
         }
-        let labels = if run.is_retry() { SENTENCES_IN_A_WORLD } else { SENTENCES };
+        let labels = if playback.is_retry() { SENTENCES_IN_A_WORLD } else { SENTENCES };
         let labels =
             labels.into_iter().filter(|_| !is_chat && verdict() != Some(Verdict::Malformed));
         let sentences = text.trim().split_inclusive(". ").zip(labels.chain(std::iter::repeat("")));

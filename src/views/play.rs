@@ -3,31 +3,34 @@
 use leptos::prelude::*;
 use mage_core::Seat;
 
-use super::{Duel, controls::Menu};
-use crate::{address::Options, boards::Look, bout::Bout, engine::Engine, job::Job};
+use super::{controls::Menu, versus::Versus};
+use crate::{
+    boards::GameView, engine::Engine, job::Job, saved_match::SavedMatch, url_options::UrlOptions,
+};
 
 #[component]
-pub fn Play(look: &'static Look) -> impl IntoView {
-    let (options, engine) = (expect_context::<Options>(), expect_context::<Engine>());
-    let (model, job) = (engine.agent(look.game), Job::new());
+pub fn Play(game_view: &'static GameView) -> impl IntoView {
+    let (options, engine) = (expect_context::<UrlOptions>(), expect_context::<Engine>());
+    let (model, job) = (engine.agent(game_view.game), Job::new());
     Job::new().start(engine.prepare(model));
 
-    let bout = Bout::with_visitor(model, model.key("play"), options);
-    let seat = RwSignal::new(bout.run.meta.read_untracked().seat());
+    let saved_match = SavedMatch::with_visitor(model, model.key("play"), options);
+    let seat = RwSignal::new(saved_match.playback.meta.read_untracked().seat());
     let restart = Callback::new(move |()| {
-        bout.restart(|replay| (replay.seat, replay.luck) = (seat.get_untracked(), options.luck()));
-        job.start(bout.play_slowly());
+        saved_match
+            .restart(|replay| (replay.seat, replay.luck) = (seat.get_untracked(), options.luck()));
+        job.start(saved_match.play_slowly());
     });
     Effect::watch(move || seat.get(), move |_, _, _| restart.run(()), false);
     let starters = vec![(Seat::Second, "you"), (Seat::First, "the agent")];
 
     view! {
-        <p class="intro">{look.rules}</p>
-        <Duel look bout job onward=("Play again", restart) />
+        <p class="intro">{game_view.rules}</p>
+        <Versus game_view saved_match job onward=("Play again", restart) />
         <div class="controls">
             <Menu label="Who starts" value=seat options=starters />
             <button on:click=move |_| restart.run(())>"Start over"</button>
-            <a class="button" href=move || bout.link()>"Open in the lab"</a>
+            <a class="button" href=move || saved_match.link()>"Open in the lab"</a>
         </div>
     }
     .into_any()

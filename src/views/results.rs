@@ -5,16 +5,16 @@ use mage_report::{Findings, Row, Table};
 
 use super::chart::Chart;
 use crate::{
-    address::{Place, Tab},
-    boards::Look,
+    boards::GameView,
     engine::fetch_small,
     job::Job,
+    route::{Route, Tab},
 };
 
 #[component]
-pub fn Results(look: &'static Look) -> impl IntoView {
-    if look.studies.is_empty() {
-        let evaluate = Place { look, tab: Tab::Evaluate }.href();
+pub fn Results(game_view: &'static GameView) -> impl IntoView {
+    if game_view.studies.is_empty() {
+        let evaluate = Route { game_view, tab: Tab::Evaluate }.href();
         return view! {
             <p class="intro">
                 "The methods have been compared in the paper’s five games, and this is not one of them. "
@@ -27,7 +27,7 @@ pub fn Results(look: &'static Look) -> impl IntoView {
     let load = move || {
         job.start(async move {
             studies.set(
-                futures::future::try_join_all(look.studies.iter().map(|name| findings(name)))
+                futures::future::try_join_all(game_view.studies.iter().map(|name| findings(name)))
                     .await?,
             );
             Ok(())
@@ -40,14 +40,14 @@ pub fn Results(look: &'static Look) -> impl IntoView {
         };
         studies.read().iter().map(of_study).collect_view()
     };
-    let paper = look.paper.iter().map(
+    let paper = game_view.paper.iter().map(
         |(measure, figure)| view! { <tr><th scope="row">{*measure}</th><td>{*figure}</td></tr> },
     );
     view! {
         <p class="intro">
             "Recorded results, not live ones. Each row is a method trained from the same base model for "
             "the same small number of episodes, far fewer than the agent that you play. "
-            {match look.game.is_solo() {
+            {match game_view.game.is_solo() {
                 true => "That base model is an earlier one, which a script written for this world taught. \
                          Pass@k is the share of tasks solved within three episodes. There is one training \
                          seed, so there are no intervals. An episode’s score is over the tasks that \
@@ -61,7 +61,7 @@ pub fn Results(look: &'static Look) -> impl IntoView {
             <button on:click=move |_| load()>"Try again"</button>
         </Show>
         {sections}
-        <aside class="paper" hidden=look.paper.is_empty()>
+        <aside class="paper" hidden=game_view.paper.is_empty()>
             <h2>"What the paper reports"</h2>
             <p class="hint">
                 "These are Qwen3-4B’s, a model some 25,000 times larger, trained on eight GPUs and scored "

@@ -3,36 +3,38 @@
 use leptos::prelude::*;
 use mage_core::{credit::Reward, metrics::Moments};
 use mage_report::{Plot, Series, signed};
-use mage_worker::{Switches, UPDATES};
+use mage_worker::{TrainingOptions, UPDATES};
 
-use super::{Chart, controls::Menu};
+use super::{chart::Chart, controls::Menu};
 use crate::{
-    address::{self, Place, Tab},
-    boards::Look,
-    coach::{Coach, Diary, TEST_EVERY},
+    boards::GameView,
     engine::{Engine, ModelId, Role},
     job::Job,
+    route::{self, Route, Tab},
     store,
+    training::{TEST_EVERY, TrainingController, TrainingLog},
 };
 
 #[component]
-pub fn Train(look: &'static Look) -> impl IntoView {
-    let (game, is_solo) = (look.game.name(), look.game.is_solo());
+pub fn Train(game_view: &'static GameView) -> impl IntoView {
+    let (game, is_solo) = (game_view.game.name(), game_view.game.is_solo());
     let engine = expect_context::<Engine>();
     Job::new().start(engine.prepare(ModelId { game, role: Role::Base }));
-    let mage = Switches { reward: Reward::Differential, one_opponent: false, mixed_groups: false };
+    let mage =
+        TrainingOptions { reward: Reward::Differential, one_opponent: false, mixed_groups: false };
     let other = if is_solo {
-        Switches { reward: Reward::Cumulative, ..mage }
+        TrainingOptions { reward: Reward::Cumulative, ..mage }
     } else {
-        Switches { one_opponent: true, ..mage }
+        TrainingOptions { one_opponent: true, ..mage }
     };
-    let coaches = [Coach::new(game, "A", mage), Coach::new(game, "B", other)];
+    let controllers =
+        [TrainingController::new(game, "A", mage), TrainingController::new(game, "B", other)];
 
-    let plot = move |first: usize, points: fn(&Diary) -> Vec<(f64, f64)>| {
+    let plot = move |first: usize, points: fn(&TrainingLog) -> Vec<(f64, f64)>| {
         Signal::derive(move || {
-            let series = coaches.map(|coach| Series {
-                name: format!("Run {}", coach.name),
-                points: points(&coach.diary.read()),
+            let series = controllers.map(|controller| Series {
+                name: format!("Run {}", controller.name),
+                points: points(&controller.log.read()),
             });
             let places = series.iter().map(|series| series.points.len()).fold(8, usize::max);
             let labels =
@@ -40,24 +42,27 @@ pub fn Train(look: &'static Look) -> impl IntoView {
             Plot { labels, series: series.into(), bounds: None }
         })
     };
-    fn stretches(diary: &Diary, of: fn(&mage_worker::Update) -> f64) -> Vec<(f64, f64)> {
-        let means = diary
+    fn window_means(
+        log: &TrainingLog,
+        of: fn(&mage_worker::UpdateMetrics) -> f64,
+    ) -> Vec<(f64, f64)> {
+        let means = log
             .updates
             .chunks_exact(TEST_EVERY)
             .map(|updates| updates.iter().map(of).collect::<Moments>());
         means.map(|moments| (moments.mean(), moments.stderr())).collect()
     }
-    let tests = plot(0, |diary| diary.tests.iter().map(|test| (test.mean, test.stderr)).collect());
-    let entropy = plot(1, |diary| stretches(diary, |update| update.entropy));
-    let rewards = plot(1, |diary| stretches(diary, |update| update.reward));
-    let unit = if is_solo { "share of tasks solved" } else { look.game.unit() };
+    let tests = plot(0, |log| log.tests.iter().map(|test| (test.mean, test.stderr)).collect());
+    let entropy = plot(1, |log| window_means(log, |update| update.entropy));
+    let rewards = plot(1, |log| window_means(log, |update| update.reward));
+    let unit = if is_solo { "share of tasks solved" } else { game_view.game.unit() };
     view! {
         <p class="intro">
             "Teach the base model yourself, with the same code that trained the agent. An update plays 64 "
             "meta-episodes, in groups of eight with the same luck, and makes what did better in each group "
             "likelier. Give it a few minutes; then change a switch in the other run, and compare."
         </p>
-        <div class="halves">{coaches.map(|coach| run(look, coach))}</div>
+        <div class="halves">{controllers.map(|controller| run_panel(game_view, controller))}</div>
         <div class="charts curves">
             <Chart title="Test, by update" unit=unit plot=tests />
             <Chart title="Reward in training" unit="last episode, on its own games" plot=rewards />
@@ -65,63 +70,63 @@ pub fn Train(look: &'static Look) -> impl IntoView {
         </div>
         <p class="hint">
             "Every five updates a run plays the same 128 validation games"
-            {(!is_solo).then(|| format!(", against {}; the score is the last episode’s", look.game.opponents()[0].name))}
+            {(!is_solo).then(|| format!(", against {}; the score is the last episode’s", game_view.game.opponents()[0].name))}
             ". Bars are one standard error. Both runs have the same seed, and one seed settles little: "
-            <a href=Place { look, tab: Tab::Results }.href()>"Results"</a> " has the recorded studies."
+            <a href=Route { game_view, tab: Tab::Results }.href()>"Results"</a> " has the recorded studies."
         </p>
     }
     .into_any()
 }
 
-fn run(look: &'static Look, coach: Coach) -> AnyView {
+fn run_panel(game_view: &'static GameView, controller: TrainingController) -> AnyView {
     let (engine, job, first) =
-        (expect_context::<Engine>(), coach.job, coach.diary.read_untracked().switches);
+        (expect_context::<Engine>(), controller.job, controller.log.read_untracked().options);
     let (reward, one_opponent, mixed_groups) = (
         RwSignal::new(first.reward),
         RwSignal::new(first.one_opponent),
         RwSignal::new(first.mixed_groups),
     );
-    let switches = move || Switches {
+    let options = move || TrainingOptions {
         reward: reward.get(),
         one_opponent: one_opponent.get(),
         mixed_groups: mixed_groups.get(),
     };
-    let kept = Memo::new(move |_| coach.diary.read().switches);
+    let stored = Memo::new(move |_| controller.log.read().options);
     Effect::watch(
-        switches,
-        move |new, _, _| (*new != kept.get_untracked()).then(|| coach.reset(*new)),
+        options,
+        move |new, _, _| (*new != stored.get_untracked()).then(|| controller.reset(*new)),
         false,
     );
     // A run that another tab left has its own.
     Effect::new(move || {
-        reward.set(kept.get().reward);
-        one_opponent.set(kept.get().one_opponent);
-        mixed_groups.set(kept.get().mixed_groups);
+        reward.set(stored.get().reward);
+        one_opponent.set(stored.get().one_opponent);
+        mixed_groups.set(stored.get().mixed_groups);
     });
 
-    let done = Memo::new(move |_| coach.done());
+    let done = Memo::new(move |_| controller.done());
     let is_locked = move || done.get() > 0 || job.is_running();
     let toggle =
-        move |_| if untrack(|| job.is_running()) { job.stop() } else { coach.train(UPDATES) };
+        move |_| if untrack(|| job.is_running()) { job.stop() } else { controller.train(UPDATES) };
     let play_against = move |_| {
         job.start(async move {
-            let name = format!("run {}, after {} updates", coach.name, done.get_untracked());
-            engine.adopt(name, coach.export().await?.0).await?;
-            address::go(Place { look, tab: Tab::Play });
+            let name = format!("run {}, after {} updates", controller.name, done.get_untracked());
+            engine.use_custom_model(name, controller.export().await?.0).await?;
+            route::navigate(Route { game_view, tab: Tab::Play });
             Ok(())
         });
     };
-    let file = format!("mage-{}-{}.tar", look.game.name(), coach.name.to_lowercase());
-    let command = format!("mage eval --game {} --model {file}", look.game.name());
+    let file = format!("mage-{}-{}.tar", game_view.game.name(), controller.name.to_lowercase());
+    let command = format!("mage eval --game {} --model {file}", game_view.game.name());
     let download = move |_| {
         let file = file.clone();
-        job.start(
-            async move { coach.export().await.map(|(_, archive)| store::save(&file, &archive)) },
-        );
+        job.start(async move {
+            controller.export().await.map(|(_, archive)| store::save(&file, &archive))
+        });
     };
     let progress = move || {
-        let diary = coach.diary.read();
-        let scores = diary.tests.first().zip(diary.tests.last()).filter(|_| diary.tests.len() > 1);
+        let log = controller.log.read();
+        let scores = log.tests.first().zip(log.tests.last()).filter(|_| log.tests.len() > 1);
         let scores = scores.map(|(first, last)| {
             format!(": from {} to {}", signed(first.mean, 2), signed(last.mean, 2))
         });
@@ -134,30 +139,30 @@ fn run(look: &'static Look, coach: Coach) -> AnyView {
         (Reward::Final, "the last only"),
     ];
     let baselines = vec![
-        (false, if look.game.is_solo() { "per task" } else { "per opponent" }),
+        (false, if game_view.game.is_solo() { "per task" } else { "per opponent" }),
         (true, "mixed"),
     ];
     view! {
-        <section class="card-panel training" aria-label=format!("Run {}", coach.name)>
-            <h2 class=if coach.name == "A" { "series-0" } else { "series-1" }>"Run " {coach.name}</h2>
+        <section class="card-panel training" aria-label=format!("Run {}", controller.name)>
+            <h2 class=if controller.name == "A" { "series-0" } else { "series-1" }>"Run " {controller.name}</h2>
             <fieldset class="controls" disabled=is_locked>
                 <Menu label="Reward" value=reward options=rewards />
-                {(!look.game.is_solo()).then(|| view! { <Menu label="Population" value=one_opponent options=vec![(false, "many"), (true, "one opponent")] /> })}
+                {(!game_view.game.is_solo()).then(|| view! { <Menu label="Population" value=one_opponent options=vec![(false, "many"), (true, "one opponent")] /> })}
                 <Menu label="Normalisation" value=mixed_groups options=baselines />
             </fieldset>
             <label class="meter"><span>{progress}</span><progress value=done max=UPDATES /></label>
             {job.failure()}
             <div class="controls">
                 <button class="primary" disabled=move || done.get() == UPDATES on:click=toggle>{move || if job.is_running() { "Pause" } else { "Train" }}</button>
-                <button disabled=move || done.get() == UPDATES on:click=move |_| coach.train(1)>"Step"</button>
-                <button disabled=move || !is_locked() on:click=move |_| coach.reset(untrack(switches))>"Reset"</button>
+                <button disabled=move || done.get() == UPDATES on:click=move |_| controller.train(1)>"Step"</button>
+                <button disabled=move || !is_locked() on:click=move |_| controller.reset(untrack(options))>"Reset"</button>
             </div>
             <div class="controls" hidden=move || done.get() == 0>
                 <button on:click=play_against>"Play against it"</button>
                 <button on:click=download>"Download"</button>
                 <code>{command}</code>
             </div>
-            <p class="warning" hidden=coach.is_kept>"This browser will not keep the run, so a reload would lose it."</p>
+            <p class="warning" hidden=controller.is_stored>"This browser will not keep the run, so a reload would lose it."</p>
         </section>
     }
     .into_any()

@@ -3,30 +3,31 @@
 use leptos::prelude::*;
 
 use super::{
-    arena::{Arena, Remote},
+    arena::{Arena, ArenaControls},
     controls::{Matchup, Menu},
 };
 use crate::{
-    boards::Look,
+    boards::GameView,
     engine::{Engine, Role},
 };
 
 const SPEEDS: [(u32, &str); 3] = [(700, "slow"), (160, "fast"), (0, "flat out")];
 
 #[component]
-pub fn Watch(look: &'static Look, visible: Memo<bool>) -> impl IntoView {
-    let (matchup, compare) = (Matchup::new(look), RwSignal::new(false));
-    let (playing, beat, step) = (RwSignal::new(false), RwSignal::new(SPEEDS[0].0), Trigger::new());
-    let agent = expect_context::<Engine>().agent(look.game).role;
-    let remote = Remote { playing, beat, step, visible };
+pub fn Watch(game_view: &'static GameView, visible: Memo<bool>) -> impl IntoView {
+    let (matchup, compare) = (Matchup::new(game_view), RwSignal::new(false));
+    let (playing, pause_ms, step) =
+        (RwSignal::new(false), RwSignal::new(SPEEDS[0].0), Trigger::new());
+    let agent = expect_context::<Engine>().agent(game_view.game).role;
+    let controls = ArenaControls { playing, pause_ms, step, visible };
     let arena = move || {
         let evaluation = matchup.evaluation().ok()?;
         let roles = &[agent, Role::Base][..1 + usize::from(compare.get())];
-        Some(untrack(|| Arena::new(look, evaluation, roles).view(remote)))
+        Some(untrack(|| Arena::new(game_view, evaluation, roles).view(controls)))
     };
     view! {
         <p class="intro">
-            {match look.game.is_solo() {
+            {match game_view.game.is_solo() {
                 true => "The agent takes on one new task after another, ",
                 false => "The agent meets a scripted opponent, again and again, ",
             }}
@@ -34,7 +35,7 @@ pub fn Watch(look: &'static Look, visible: Memo<bool>) -> impl IntoView {
         </p>
         <div class="controls">
             {matchup.menus()}
-            <Menu label="Speed" value=beat options=SPEEDS.to_vec() />
+            <Menu label="Speed" value=pause_ms options=SPEEDS.to_vec() />
             <label class="check"><input type="checkbox" bind:checked=compare />"Beside the base model"</label>
             <div class="actions">
                 <button class="primary" on:click=move |_| playing.update(|on| *on = !*on)>

@@ -43,12 +43,12 @@ macro_rules! shipped {
     };
 }
 
-async fn check(folder: SavedModel) {
-    assert!(folder.weights.is_int8());
-    let model = folder.load(&device().await);
+async fn check(saved: SavedModel) {
+    assert!(saved.weights.is_int8());
+    let model = saved.load(&device().await);
     assert_eq!(model.decoder.is_on_cpu(), !ON_GPU);
     assert_eq!(model.decoder.holds_int8(), ON_GPU, "a GPU keeps the weights in int8");
-    let error = folder.probe.unwrap().check(&model).await.unwrap();
+    let error = saved.probe.unwrap().check(&model).await.unwrap();
     console_log!("largest difference from the native logits: {error:e}");
     assert!(error < 5e-4, "{error}");
 }
@@ -65,9 +65,9 @@ async fn tictactoe_gives_the_native_logits() {
 
 #[wasm_bindgen_test]
 async fn slightly_wrong_positions_fail_the_self_check() {
-    let mut folder = shipped!("kuhn");
-    folder.config.rope_theta *= 1.01;
-    let loaded = folder.load_checked(&device().await).await;
+    let mut saved = shipped!("kuhn");
+    saved.config.rope_theta *= 1.01;
+    let loaded = saved.load_checked(&device().await).await;
     assert!(matches!(loaded.err(), Some(Error::SelfCheck(_))));
 }
 
@@ -90,9 +90,9 @@ async fn the_light_tokenizer_is_hugging_face_s() {
         let light = files.load_light().await.unwrap().tokenizer;
         let full = SavedModel::from_files(&files).unwrap().tokenizer;
         assert_eq!(light.size(), full.size());
-        let spell = |token: usize| full.spell(token as u32).unwrap();
+        let spell = |token: usize| full.token_text(token as u32).unwrap();
         (0..full.size())
-            .for_each(|token| assert_eq!(light.spell(token as u32).unwrap(), spell(token)));
+            .for_each(|token| assert_eq!(light.token_text(token as u32).unwrap(), spell(token)));
         let mut texts: Vec<_> =
             odd.iter().map(|sign| format!(" They bet into my {sign}.")).collect();
         for _ in 0..300 {

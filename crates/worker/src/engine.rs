@@ -3,10 +3,13 @@
 use std::collections::HashMap;
 
 use mage_core::{Game, InputError, MetaEpisode, metrics::Evaluation};
-use mage_learn::{Error, Evaluator, GenerationRequest, Phrasebook, Result};
+use mage_learn::{
+    Error, Evaluator, GenerationRequest, NoteVocabulary, PromptFormat, Result, set_system_prompt,
+    truncation_rule,
+};
 use mage_model::{Model, Session};
 
-use crate::{Fault, OWN, Reply, Request, loader::Loader, own};
+use crate::{CUSTOM_PREFIX, Reply, Request, WorkerError, custom_model, loader::Loader};
 
 /// A model's cache is cleared when it holds this many tokens.
 const CACHED_TOKENS: usize = 1536;
@@ -15,14 +18,14 @@ pub(crate) struct Engine<L> {
     loader: L,
     models: HashMap<String, (Model, Session)>,
     /// The visitor's, before it is given a game.
-    own: Option<Model>,
+    custom_model: Option<Model>,
     /// By the names of their models.
-    phrasebooks: HashMap<String, Phrasebook>,
+    vocabularies: HashMap<String, NoteVocabulary>,
     #[cfg(feature = "train")]
-    school: Option<crate::school::School>,
+    tab_trainer: Option<crate::tab_trainer::TabTrainer>,
 }
 
-impl From<Error> for Fault {
+impl From<Error> for WorkerError {
     fn from(error: Error) -> Self {
         use mage_model::Error::{Device, File, SelfCheck};
         match error {
@@ -41,8 +44,11 @@ fn find(game: &str) -> Result<&'static dyn Game> {
     Ok(mage_games::game(game).map_err(InputError::from)?)
 }
 
-fn forgetting(model: &Model) -> Reply {
-    Reply::Notice(format!("The agent cannot read all that it has kept, so {}.", model.forgetting()))
+fn truncation_notice(model: &Model) -> Reply {
+    Reply::Notice(format!(
+        "The agent cannot read all that it has kept, so {}.",
+        truncation_rule(model)
+    ))
 }
 
 fn records(played: &[MetaEpisode]) -> Reply {
@@ -54,10 +60,10 @@ impl<L: Loader> Engine<L> {
         Self {
             loader,
             models: HashMap::new(),
-            own: None,
-            phrasebooks: HashMap::new(),
+            custom_model: None,
+            vocabularies: HashMap::new(),
             #[cfg(feature = "train")]
-            school: None,
+            tab_trainer: None,
         }
     }
 
@@ -70,15 +76,16 @@ impl<L: Loader> Engine<L> {
                 self.models.insert(name, (model, session));
                 Ok(Reply::Loaded)
             }
-            Request::Weigh { config, weights_bytes, room } => {
-                own::weigh(&config, weights_bytes, room).map(|()| Reply::Loaded)
+            Request::CheckSize { config, weights_bytes, memory_limit } => {
+                custom_model::check_size(&config, weights_bytes, memory_limit)
+                    .map(|()| Reply::Loaded)
             }
             Request::Open(files) => {
-                self.own = None;
-                self.phrasebooks.clear();
-                self.models.retain(|name, _| !name.starts_with(OWN));
-                let model = self.own.insert(self.loader.own(&files).await?);
-                let is_chat = model.tokenizer.manner().is_some();
+                self.custom_model = None;
+                self.vocabularies.clear();
+                self.models.retain(|name, _| !name.starts_with(CUSTOM_PREFIX));
+                let model = self.custom_model.insert(self.loader.custom_model(&files).await?);
+                let is_chat = PromptFormat::of(&model.tokenizer).is_chat();
                 Ok(Reply::Opened { game: model.settings.game.clone(), is_chat })
             }
             Request::Ask { model, question } => {
@@ -86,19 +93,19 @@ impl<L: Loader> Engine<L> {
                 if session.tree().size() > CACHED_TOKENS {
                     *session = Session::new(&model.decoder);
                 }
-                let mut asking = GenerationRequest::new(model, session, &question)?;
-                asking.forgets().then(|| send(forgetting(model)));
+                let mut generation = GenerationRequest::new(model, session, &question)?;
+                generation.is_truncated().then(|| send(truncation_notice(model)));
                 loop {
-                    match asking.advance(model, session).await? {
+                    match generation.advance(model, session).await? {
                         Some(answer) => return Ok(Reply::Answer(answer)),
-                        None => send(Reply::Writing(asking.written(model)?)),
+                        None => send(Reply::Writing(generation.written(model)?)),
                     }
                 }
             }
             Request::Evaluate { model, game, evaluation, trials } => {
                 let (evaluator, model) = (evaluator(&game, evaluation)?, &self.model(&model)?.0);
                 let played = evaluator.play(model, trials).await?;
-                (evaluator.forgetful_prompts() > 0).then(|| send(forgetting(model)));
+                (evaluator.truncated_prompts() > 0).then(|| send(truncation_notice(model)));
                 Ok(records(&played))
             }
             Request::Control { model, game, evaluation, trials, temperature, plan } => {
@@ -125,11 +132,12 @@ impl<L: Loader> Engine<L> {
                     .map(Reply::Examined)
             }
             Request::Read { model, game, note } => {
-                if !self.phrasebooks.contains_key(&model) {
-                    let book = Phrasebook::new(find(&game)?, &self.model(&model)?.0.tokenizer)?;
-                    self.phrasebooks.insert(model.clone(), book);
+                if !self.vocabularies.contains_key(&model) {
+                    let vocabulary =
+                        NoteVocabulary::new(find(&game)?, &self.model(&model)?.0.tokenizer)?;
+                    self.vocabularies.insert(model.clone(), vocabulary);
                 }
-                self.phrasebooks[&model].read(&note).map(Reply::Read)
+                self.vocabularies[&model].read(&note).map(Reply::Read)
             }
             Request::Group { model, replay } => {
                 let (model, game) = (&self.model(&model)?.0, find(&replay.game)?);
@@ -148,17 +156,18 @@ impl<L: Loader> Engine<L> {
 
     #[cfg(feature = "train")]
     async fn train(&mut self, request: Request) -> Result<Reply> {
-        if let Request::Train { game, switches, base, checkpoint } = request {
-            let checkpoint = own::bytes_of(checkpoint, "the checkpoint")?;
+        if let Request::Train { game, options, base, checkpoint } = request {
+            let checkpoint = custom_model::bytes_of(checkpoint, "the checkpoint")?;
             let base = mage_model::SavedModel::from_files(&base.into())?;
-            let school = crate::school::School::open(&game, switches, base, checkpoint.as_deref())?;
-            return Ok(Reply::Training { done: self.school.insert(school).done() });
+            let tab_trainer =
+                crate::tab_trainer::TabTrainer::open(&game, options, base, checkpoint.as_deref())?;
+            return Ok(Reply::Training { done: self.tab_trainer.insert(tab_trainer).done() });
         }
-        let school = self.school.as_mut().ok_or(InputError("no run has begun".into()))?;
+        let tab_trainer = self.tab_trainer.as_mut().ok_or(InputError("no run has begun".into()))?;
         match request {
-            Request::Update => school.update().await,
-            Request::Test => school.test().await.map(Reply::Tested),
-            _ => school.export().await,
+            Request::Update => tab_trainer.update().await,
+            Request::Test => tab_trainer.test().await.map(Reply::Tested),
+            _ => tab_trainer.export().await,
         }
     }
 
@@ -168,9 +177,9 @@ impl<L: Loader> Engine<L> {
     }
 
     fn model(&mut self, name: &str) -> Result<&mut (Model, Session)> {
-        let game = name.strip_prefix(OWN).filter(|_| !self.models.contains_key(name));
-        if let Some((game, mut model)) = game.zip(self.own.clone()) {
-            model.brief(find(game)?);
+        let game = name.strip_prefix(CUSTOM_PREFIX).filter(|_| !self.models.contains_key(name));
+        if let Some((game, mut model)) = game.zip(self.custom_model.clone()) {
+            set_system_prompt(&mut model, find(game)?);
             let session = Session::new(&model.decoder);
             self.models.insert(name.to_owned(), (model, session));
         }

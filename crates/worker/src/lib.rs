@@ -8,16 +8,16 @@ mod engine;
 #[cfg(feature = "engine")]
 mod loader;
 #[cfg(feature = "engine")]
-mod own;
+mod custom_model;
 mod protocol;
 #[cfg(feature = "train")]
-mod school;
+mod tab_trainer;
 #[cfg(feature = "engine")]
 mod serve;
 
 pub use protocol::{
-    BUILD, Fault, Message, ModelFiles, OWN, Reply, Request, Switches, UPDATES, Update, from_js,
-    to_js,
+    BUILD, CUSTOM_PREFIX, Message, ModelFiles, Reply, Request, TrainingOptions, UPDATES,
+    UpdateMetrics, WorkerError, from_js, to_js,
 };
 #[cfg(feature = "engine")]
 pub use serve::{serve, serve_light};

@@ -6,13 +6,13 @@ use mage_core::InputError;
 use mage_learn::Result;
 use mage_model::{Files, Model, SavedModel};
 
-use crate::{ModelFiles, own};
+use crate::{ModelFiles, custom_model};
 
 pub(crate) trait Loader {
     async fn shipped(&self, files: Files) -> Result<Model>;
 
     /// From a map from names to blobs.
-    async fn own(&self, files: &Map) -> Result<Model>;
+    async fn custom_model(&self, files: &Map) -> Result<Model>;
 }
 
 impl Loader for Device {
@@ -20,20 +20,20 @@ impl Loader for Device {
         Ok(SavedModel::from_files(&files)?.load_checked(self).await?)
     }
 
-    async fn own(&self, files: &Map) -> Result<Model> {
-        Ok(own::read(files)?.load_checked(self).await?)
+    async fn custom_model(&self, files: &Map) -> Result<Model> {
+        Ok(custom_model::read(files)?.load_checked(self).await?)
     }
 }
 
 /// On the CPU, in a fraction of the code.
-pub(crate) struct Light;
+pub(crate) struct LightLoader;
 
-impl Loader for Light {
+impl Loader for LightLoader {
     async fn shipped(&self, files: Files) -> Result<Model> {
         Ok(files.load_light().await?)
     }
 
-    async fn own(&self, _: &Map) -> Result<Model> {
+    async fn custom_model(&self, _: &Map) -> Result<Model> {
         Err(InputError("this worker runs the shipped models alone".into()).into())
     }
 }

@@ -16,7 +16,7 @@ use wasm_bindgen::JsValue;
 pub const BUILD: &str = env!("MAGE_BUILD");
 
 /// The visitor's model is called this, and then the name of the game that it is to play.
-pub const OWN: &str = "own/";
+pub const CUSTOM_PREFIX: &str = "own/";
 
 /// A request, or a reply to the request with the same id. Id 0 is the worker speaking unasked.
 #[derive(Debug, Serialize, Deserialize)]
@@ -38,7 +38,7 @@ pub const UPDATES: usize = 200;
 
 /// What the visitor chooses of such a run.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Switches {
+pub struct TrainingOptions {
     pub reward: Reward,
     pub one_opponent: bool,
     pub mixed_groups: bool,
@@ -46,7 +46,7 @@ pub struct Switches {
 
 /// The games that one update learned from.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Update {
+pub struct UpdateMetrics {
     /// The last episode's mean; in a world, Pass@k.
     pub reward: f64,
     pub entropy: f64,
@@ -60,11 +60,11 @@ pub enum Request {
         model: String,
         files: ModelFiles,
     },
-    /// Says whether a model with this `config.json` could be run in `room` bytes.
-    Weigh {
+    /// Says whether a model with this `config.json` could be run in `memory_limit` bytes.
+    CheckSize {
         config: ByteBuf,
         weights_bytes: Option<f64>,
-        room: f64,
+        memory_limit: f64,
     },
     /// Puts the visitor's model on the device, in place of any before it: a map from names to blobs.
     Open(#[serde(with = "serde_wasm_bindgen::preserve")] js_sys::Map),
@@ -112,7 +112,7 @@ pub enum Request {
     /// `Export` are for the training worker alone.
     Train {
         game: String,
-        switches: Switches,
+        options: TrainingOptions,
         base: ModelFiles,
         #[serde(with = "serde_wasm_bindgen::preserve")]
         checkpoint: JsValue,
@@ -160,7 +160,7 @@ pub enum Reply {
     },
     /// With the run as it now stands, as a blob.
     Updated {
-        update: Update,
+        update: UpdateMetrics,
         #[serde(with = "serde_wasm_bindgen::preserve")]
         checkpoint: JsValue,
     },
@@ -173,17 +173,25 @@ pub enum Reply {
         archive: JsValue,
     },
     /// Unasked, it means that the worker is dead.
-    Failed(Fault),
+    Failed(WorkerError),
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub enum Fault {
+pub enum WorkerError {
     /// The device or the worker. Another may do better.
     Device(String),
     /// A model's files. Another download may do better.
     Files(String),
     /// The request itself.
     Request(String),
+}
+
+impl WorkerError {
+    /// The message, whatever the kind of error.
+    pub fn into_cause(self) -> String {
+        let (Self::Device(cause) | Self::Files(cause) | Self::Request(cause)) = self;
+        cause
+    }
 }
 
 pub fn to_js<T: Serialize>(message: &Message<T>) -> JsValue {
@@ -193,7 +201,7 @@ pub fn to_js<T: Serialize>(message: &Message<T>) -> JsValue {
     message.serialize(&serializer).expect("a message is plain data")
 }
 
-pub fn from_js<T: DeserializeOwned>(value: JsValue) -> Result<Message<T>, Fault> {
+pub fn from_js<T: DeserializeOwned>(value: JsValue) -> Result<Message<T>, WorkerError> {
     serde_wasm_bindgen::from_value(value)
-        .map_err(|error| Fault::Device(format!("a message could not be read ({error})")))
+        .map_err(|error| WorkerError::Device(format!("a message could not be read ({error})")))
 }

@@ -6,10 +6,10 @@ use wasm_bindgen::prelude::*;
 use web_sys::{DedicatedWorkerGlobalScope, MessageEvent};
 
 use crate::{
-    BUILD, Fault, Message, Reply,
+    BUILD, Message, Reply, WorkerError,
     engine::Engine,
     from_js,
-    loader::{Light, Loader},
+    loader::{LightLoader, Loader},
     to_js,
 };
 
@@ -28,14 +28,14 @@ pub fn serve(open: impl Future<Output = Result<Device, String>> + 'static) {
 
 /// The same on the CPU, for the shipped models alone.
 pub fn serve_light() {
-    serve_with(async { Ok(Light) });
+    serve_with(async { Ok(LightLoader) });
 }
 
 fn serve_with(open: impl Future<Output = Result<impl Loader, String>> + 'static) {
     std::panic::set_hook(Box::new(|panic| {
         console_error_panic_hook::hook(panic);
         let cause = panic.payload_as_str().unwrap_or("the worker crashed");
-        send(0, Reply::Failed(Fault::Device(cause.to_owned())));
+        send(0, Reply::Failed(WorkerError::Device(cause.to_owned())));
     }));
     let (queue, mut requests) = mpsc::unbounded();
     let listener = Closure::<dyn Fn(MessageEvent)>::new(move |event: MessageEvent| {
@@ -47,7 +47,7 @@ fn serve_with(open: impl Future<Output = Result<impl Loader, String>> + 'static)
     wasm_bindgen_futures::spawn_local(async move {
         let mut engine = match open.await {
             Ok(loader) => Engine::new(loader),
-            Err(cause) => return send(0, Reply::Failed(Fault::Device(cause))),
+            Err(cause) => return send(0, Reply::Failed(WorkerError::Device(cause))),
         };
         send(0, Reply::Ready { build: BUILD.to_owned() });
         while let Some(data) = requests.next().await {
@@ -56,7 +56,7 @@ fn serve_with(open: impl Future<Output = Result<impl Loader, String>> + 'static)
                     let last = engine.handle(body, |reply| send(id, reply)).await;
                     send(id, last.unwrap_or_else(|error| Reply::Failed(error.into())));
                 }
-                Err(fault) => send(0, Reply::Failed(fault)),
+                Err(error) => send(0, Reply::Failed(error)),
             }
         }
     });

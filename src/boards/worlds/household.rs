@@ -3,16 +3,19 @@
 use leptos::prelude::*;
 use mage_games::household::{ACTIONS, GAME, Household};
 
-use super::{Look, Person, Scene, icon, look, marks};
-use crate::run::Run;
+use super::scene::{Scene, icon, marks, world_view};
+use crate::{
+    boards::game_view::{GameView, Person},
+    playback::Playback,
+};
 
-pub const LOOK: Look = Look {
+pub const VIEW: GameView = GameView {
     studies: &["household"],
     paper: &[
         ("ALFWorld, with MAGE", "91.4%"),
         ("ALFWorld, with LaMer, its best baseline", "89.8%"),
     ],
-    ..look(
+    ..world_view(
         GAME,
         "Find an object and do a chore with it. Fifteen actions are too few to search the whole room, \
          but every episode starts with everything back in the same place. This is the project’s own \
@@ -45,8 +48,8 @@ fn drawn(kind: &str) -> &'static str {
     }
 }
 
-fn board(run: Run, person: Option<Person>) -> AnyView {
-    let scene = Scene::new(run, person);
+fn board(playback: Playback, person: Option<Person>) -> AnyView {
+    let scene = Scene::new(playback, person);
     let names = Memo::new(move |_| {
         scene.world(|world: &Household| {
             world.places().iter().map(|place| (place.kind(), place.number())).collect::<Vec<_>>()

@@ -4,17 +4,20 @@ use leptos::prelude::*;
 use mage_core::Answer;
 use mage_games::shop::{DETAILS, GAME, Page, Product, Shop, TURNS};
 
-use super::{Look, Person, Scene, icon, look};
-use crate::run::Run;
+use super::scene::{Scene, icon, world_view};
+use crate::{
+    boards::game_view::{GameView, Person},
+    playback::Playback,
+};
 
-pub const LOOK: Look = Look {
+pub const VIEW: GameView = GameView {
     studies: &["shop"],
     paper: &[
         ("WebShop, with MAGE", "100%"),
         ("WebShop, with GiGPO, its best baseline", "79.7%"),
         ("Out of distribution, with MAGE; with GiGPO", "96.1%; 68.8%"),
     ],
-    ..look(
+    ..world_view(
         GAME,
         "Buy exactly what is asked for, among 12,288 products, in twelve turns. Whether a thing is \
          washable, foldable or handmade shows only in its details. This is the project’s own world, after WebShop.",
@@ -100,19 +103,19 @@ fn item(scene: Scene, shop: &Shop, rank: usize, chosen: Option<&'static str>) ->
     .into_any()
 }
 
-fn board(run: Run, person: Option<Person>) -> AnyView {
-    let (scene, typed) = (Scene::new(run, person), RwSignal::new(String::new()));
+fn board(playback: Playback, person: Option<Person>) -> AnyView {
+    let (scene, typed) = (Scene::new(playback, person), RwSignal::new(String::new()));
     let cannot_search = move || !scene.open.read().iter().any(|command| command == "search[");
     let search = move |event: leptos::ev::SubmitEvent| {
         event.prevent_default();
         if !untrack(cannot_search) && !typed.read_untracked().trim().is_empty() {
             scene.give("search[");
-            let _ = run.meta.write().answer(Answer::Reflection(typed.get_untracked()));
+            let _ = playback.meta.write().answer(Answer::Reflection(typed.get_untracked()));
         }
     };
     let query = move || match scene.world(Shop::page) {
         _ if person.is_some() => typed.get(),
-        Page::Typing => run.draft.get().unwrap_or_default().trim().to_owned(),
+        Page::Typing => playback.draft.get().unwrap_or_default().trim().to_owned(),
         _ => scene.world(|shop: &Shop| shop.query().to_owned()),
     };
     let page = move || {

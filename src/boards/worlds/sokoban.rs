@@ -3,13 +3,16 @@
 use leptos::prelude::*;
 use mage_games::sokoban::{Cell, Direction, GAME, MOVES, Sokoban};
 
-use super::{Look, Person, Scene, icon, look};
-use crate::run::Run;
+use super::scene::{Scene, icon, world_view};
+use crate::{
+    boards::game_view::{GameView, Person},
+    playback::Playback,
+};
 
-pub const LOOK: Look = Look {
+pub const VIEW: GameView = GameView {
     sample_opponent: include_str!("../../../samples/levels/three.xsb"),
     studies: &["sokoban"],
-    ..look(
+    ..world_view(
         GAME,
         "Push every box onto a goal. A box cannot be pulled, so one wrong push can be a dead end, \
          and that ends the episode. Use the buttons, or the arrow keys once you have pressed one.",
@@ -22,8 +25,8 @@ fn place(cell: Cell, inset: f64) -> [f64; 2] {
     [cell.column(), cell.row()].map(|index| index as f64 + inset)
 }
 
-fn board(run: Run, person: Option<Person>) -> AnyView {
-    let scene = Scene::new(run, person);
+fn board(playback: Playback, person: Option<Person>) -> AnyView {
+    let scene = Scene::new(playback, person);
     let room = Memo::new(move |_| scene.world(|world: &Sokoban| *world.room()));
     let way = Memo::new(move |_| scene.world(|world: &Sokoban| world.positions().to_vec()));
     let now = Memo::new(move |_| way.with(|way| way[way.len() - 1]));

@@ -3,10 +3,13 @@
 use leptos::prelude::*;
 use mage_games::tools::{GAME, STEPS, TOOLS, Tools};
 
-use super::{Look, Person, Scene, icon, look, marks};
-use crate::run::Run;
+use super::scene::{Scene, icon, marks, world_view};
+use crate::{
+    boards::game_view::{GameView, Person},
+    playback::Playback,
+};
 
-pub const LOOK: Look = look(
+pub const VIEW: GameView = world_view(
     GAME,
     "A chain of tools turns the input into the goal. Each works on one material only, and nobody \
      says which. An episode has five steps, and the next one starts from the input again.",
@@ -23,8 +26,8 @@ const ICONS: [&str; 6] = [
     "M4 4h5v9a3 3 0 0 0 6 0V4h5v9a8 8 0 0 1-16 0zM4 8h5M15 8h5",
 ];
 
-fn board(run: Run, person: Option<Person>) -> AnyView {
-    let scene = Scene::new(run, person);
+fn board(playback: Playback, person: Option<Person>) -> AnyView {
+    let scene = Scene::new(playback, person);
     let trials = Memo::new(move |_| {
         scene.worlds::<Tools>().iter().map(|world| world.trials().to_vec()).collect::<Vec<_>>()
     });

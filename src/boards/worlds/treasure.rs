@@ -3,10 +3,13 @@
 use leptos::prelude::*;
 use mage_games::treasure::{Chest, GAME, LOOKS, ROOMS, STEPS, Step, Treasure};
 
-use super::{Look, Person, Scene, look, marks};
-use crate::run::Run;
+use super::scene::{Scene, marks, world_view};
+use crate::{
+    boards::game_view::{GameView, Person},
+    playback::Playback,
+};
 
-pub const LOOK: Look = look(
+pub const VIEW: GameView = world_view(
     GAME,
     "One chest holds the treasure. Three of the nine rooms hold a clue: its shape, its colour, or \
      what it is made of. An episode has three steps, and a room or a chest costs one.",
@@ -26,13 +29,13 @@ fn drawn(chest: Chest) -> AnyView {
     .into_any()
 }
 
-fn board(run: Run, person: Option<Person>) -> AnyView {
-    let scene = Scene::new(run, person);
+fn board(playback: Playback, person: Option<Person>) -> AnyView {
+    let scene = Scene::new(playback, person);
     let tried = move |step: Step| {
         let found = |(episode, world): (usize, &Treasure)| {
             world.steps().contains(&step).then(|| match step {
                 Step::Visit(room) => world.clue_read_in(room).is_some(),
-                Step::Open(_) => world.steps().last() == Some(&step) && run.is_won(episode),
+                Step::Open(_) => world.steps().last() == Some(&step) && playback.is_won(episode),
             })
         };
         marks(scene.worlds::<Treasure>().iter().enumerate().map(found))

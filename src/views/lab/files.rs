@@ -5,13 +5,13 @@ use mage_core::Transcript;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::File;
 
-use super::Specimen;
+use super::state::LabState;
 use crate::{
-    address,
-    boards::Look,
-    bout::Bout,
+    boards::GameView,
     engine::{ModelId, bytes_of},
     job::pause,
+    route,
+    saved_match::SavedMatch,
     share, store,
 };
 
@@ -22,16 +22,16 @@ async fn read(file: &File) -> Result<Transcript, String> {
 
 #[component]
 pub(super) fn Files(
-    look: &'static Look,
+    game_view: &'static GameView,
     model: ModelId,
     current: RwSignal<Option<Transcript>>,
-    load: Callback<Specimen>,
-    fault: RwSignal<Option<String>>,
+    load: Callback<LabState>,
+    error: RwSignal<Option<String>>,
 ) -> impl IntoView {
-    let (said, bare) = (RwSignal::new(""), RwSignal::new(None::<Transcript>));
+    let (status, read_only) = (RwSignal::new(""), RwSignal::new(None::<Transcript>));
     let copy = move |_| {
-        if address::hash().len() > share::LONGEST {
-            return said.set("It is too long for a link: export it.");
+        if route::hash().len() > share::LONGEST {
+            return status.set("It is too long for a link: export it.");
         }
         spawn_local(async move {
             let clipboard = Some(window().navigator().clipboard()).filter(|it| it.is_truthy());
@@ -39,13 +39,13 @@ pub(super) fn Files(
                 JsFuture::from(it.write_text(&window().location().href().unwrap_or_default()))
             });
             let is_copied = if let Some(written) = written { written.await.is_ok() } else { false };
-            said.try_set(if is_copied {
+            status.try_set(if is_copied {
                 "Link copied."
             } else {
                 "Copy the link from the address bar."
             });
             pause(4000).await;
-            said.try_set("");
+            status.try_set("");
         });
     };
     let export = move |_| {
@@ -55,21 +55,21 @@ pub(super) fn Files(
         }
     };
     let open = move |transcript: Transcript| {
-        bare.set(None);
+        read_only.set(None);
         match &transcript.replay {
             None => {
-                fault.set(None);
-                bare.set(Some(transcript));
+                error.set(None);
+                read_only.set(Some(transcript));
             }
-            Some(replay) if replay.game != look.game.name() => {
+            Some(replay) if replay.game != game_view.game.name() => {
                 return Err(format!(
                     "it is of the game {:?}, so import it in that game’s lab",
                     replay.game
                 ));
             }
             Some(_) => {
-                Bout::open(model, &transcript)?;
-                load.run(Specimen { is_recorded: true, ..transcript.into() });
+                SavedMatch::open(model, &transcript)?;
+                load.run(LabState { is_recorded: true, ..transcript.into() });
             }
         }
         Ok(())
@@ -81,7 +81,7 @@ pub(super) fn Files(
             if let Err(cause) =
                 read(&file).await.and_then(|transcript| owner.with(|| open(transcript)))
             {
-                fault.set(Some(format!(
+                error.set(Some(format!(
                     "{} cannot be opened: {cause}. The game that was open is still here.",
                     file.name()
                 )));
@@ -90,12 +90,12 @@ pub(super) fn Files(
     };
     view! {
         <div class="actions wrap">
-            <span class="hint" role="status">{said}</span>
+            <span class="hint" role="status">{status}</span>
             <button on:click=copy>"Copy link"</button>
             <button on:click=export>"Export"</button>
             <label class="picker">"Import…" <input type="file" accept=".json,.jsonl" on:change=import /></label>
         </div>
-        {move || bare.get().map(|transcript| as_text(&transcript, bare))}
+        {move || read_only.get().map(|transcript| as_text(&transcript, read_only))}
     }
 }
 

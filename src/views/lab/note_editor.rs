@@ -6,7 +6,7 @@ use mage_core::{Phrase, Reading};
 use crate::{
     engine::{Engine, ModelId},
     job::{Job, pause},
-    share::LONGEST_NOTE,
+    share::MAX_NOTE_CHARS,
 };
 
 #[component]
@@ -70,7 +70,7 @@ pub(super) fn NoteEditor(model: ModelId, text: RwSignal<String>) -> impl IntoVie
         </div>
         <label class="field file">
             <span>"The note, as text"</span>
-            <textarea rows="5" maxlength=LONGEST_NOTE spellcheck="false" bind:value=text />
+            <textarea rows="5" maxlength=MAX_NOTE_CHARS spellcheck="false" bind:value=text />
         </label>
         <p class="warning" role="status">{warning}</p>
         {job.failure()}

@@ -8,22 +8,23 @@ use wasm_bindgen::JsCast;
 use web_sys::{Blob, File, RequestCache, Url};
 
 use super::{
-    Activity, Engine,
-    download::{Miss, bytes_of, fetch_blob},
+    client::Engine,
+    download::{FetchError, bytes_of, fetch_blob},
+    status::Activity,
 };
-use crate::store::Shelf;
+use crate::store::BlobCache;
 
 /// It holds the last download.
-const SHELF: &str = "own-model";
+const CACHE: &str = "own-model";
 const CONFIG: &str = "config.json";
 const MANIFEST: &str = "mage.json";
 const WEIGHTS: &str = "model.safetensors";
 const INDEX: &str = "model.safetensors.index.json";
 /// The most bytes of any file but weights.
-const SMALL: f64 = 32e6;
+const MAX_SMALL_FILE_BYTES: f64 = 32e6;
 
 /// The bytes that a model may take: half the device's memory, and well within wasm32's 4 GB.
-fn room() -> f64 {
+fn memory_limit() -> f64 {
     let stated = Reflect::get(&window().navigator(), &"deviceMemory".into()).ok();
     stated.and_then(|gigabytes| gigabytes.as_f64()).map_or(2e9, |it| (it * 0.5e9).min(2.5e9))
 }
@@ -67,14 +68,15 @@ impl Engine {
         for file in picked {
             let path = path(&file).unwrap_or_default();
             let is_weights = file.name().ends_with(".safetensors");
-            if path.matches('/').count() <= 1 && (is_weights || file.size() <= SMALL) {
+            if path.matches('/').count() <= 1 && (is_weights || file.size() <= MAX_SMALL_FILE_BYTES)
+            {
                 name = path.split_once('/').map_or(name, |(folder, _)| folder.to_owned());
                 weights += if is_weights { file.size() } else { 0.0 };
                 files.set(&file.name().into(), &file);
             }
         }
-        self.weigh(&files, Some(weights)).await?;
-        self.adopt(name, files).await
+        self.check_size(&files, Some(weights)).await?;
+        self.use_custom_model(name, files).await
     }
 
     pub async fn open_url(self, text: &str) -> Result<(), String> {
@@ -82,7 +84,7 @@ impl Engine {
         match self.download(&folder).await {
             // What the cache gave may be what is wrong, so it is dropped, and the server is asked.
             Err((_, true)) => {
-                Shelf::open(SHELF).await.clear().await;
+                BlobCache::open(CACHE).await.clear().await;
                 self.download(&folder).await
             }
             outcome => outcome,
@@ -92,25 +94,29 @@ impl Engine {
 
     /// An error says whether the worker refused weights that came from the cache.
     async fn download(self, folder: &str) -> Result<(), (String, bool)> {
-        let (files, shelf, mut keys) = (Map::new(), Shelf::open(SHELF).await, Vec::new());
-        let fail = |name: &str, miss: Miss| (format!("{folder}/{name}: {miss}"), false);
+        let (files, cache, mut keys) = (Map::new(), BlobCache::open(CACHE).await, Vec::new());
+        let fail = |name: &str, error: FetchError| (format!("{folder}/{name}: {error}"), false);
         let loading =
             |share| self.status.activity.set(Activity::Loading("Downloading your model", share));
         loading(None);
-        let mut small = async |name: &str| {
-            let url = format!("{folder}/{name}");
-            let blob = match fetch_blob(&url, RequestCache::NoCache, SMALL, |_, _| {}).await {
-                Err(Miss::Status(403 | 404)) if name != CONFIG => return Ok(false),
-                Err(Miss::Unreachable) => match shelf.get(&url).await {
-                    None if name != CONFIG => return Ok(false),
-                    kept => kept.ok_or(fail(name, Miss::Unreachable))?,
-                },
-                fetched => fetched.map_err(|miss| fail(name, miss))?,
+        let mut small =
+            async |name: &str| {
+                let url = format!("{folder}/{name}");
+                let blob =
+                    match fetch_blob(&url, RequestCache::NoCache, MAX_SMALL_FILE_BYTES, |_, _| {})
+                        .await
+                    {
+                        Err(FetchError::Status(403 | 404)) if name != CONFIG => return Ok(false),
+                        Err(FetchError::Unreachable) => match cache.get(&url).await {
+                            None if name != CONFIG => return Ok(false),
+                            cached => cached.ok_or(fail(name, FetchError::Unreachable))?,
+                        },
+                        fetched => fetched.map_err(|error| fail(name, error))?,
+                    };
+                files.set(&name.into(), &blob);
+                keys.push((url, blob));
+                Ok(true)
             };
-            files.set(&name.into(), &blob);
-            keys.push((url, blob));
-            Ok(true)
-        };
         small(CONFIG).await?;
         if !small(MANIFEST).await? {
             for name in ["tokenizer_config.json", "chat_template.jinja", INDEX] {
@@ -119,7 +125,7 @@ impl Engine {
         }
         let (manifest, index) = (json(&files, MANIFEST).await, json(&files, INDEX).await);
         let size = manifest["weights_bytes"].as_f64().or(index["metadata"]["total_size"].as_f64());
-        self.weigh(&files, size).await.map_err(|cause| (cause, false))?;
+        self.check_size(&files, size).await.map_err(|cause| (cause, false))?;
         small("tokenizer.json").await?;
 
         let shards =
@@ -127,48 +133,54 @@ impl Engine {
         let mut names: std::collections::BTreeSet<&str> =
             shards.filter(|it| !it.contains(['/', '\\'])).collect();
         names.extend(names.is_empty().then_some(WEIGHTS));
-        let (mut done, mut was_kept) = (0.0, false);
+        let (mut done, mut was_cached) = (0.0, false);
         for name in names {
             let url = format!("{folder}/{name}");
             // New weights at the same address have another hash, and so are not found.
             let key = format!("{url}?sha256={}", manifest["weights_sha256"].as_str().unwrap_or(""));
-            let kept = shelf.get(&key).await;
-            was_kept |= kept.is_some();
+            let cached = cache.get(&key).await;
+            was_cached |= cached.is_some();
             let progress = |bytes, length: Option<f64>| {
                 loading(size.or(length).map(|all| (done + bytes) / all))
             };
-            let blob = match kept {
+            let blob = match cached {
                 Some(blob) => blob,
-                None => fetch_blob(&url, RequestCache::NoStore, room() / 2.0 - done, progress)
-                    .await
-                    .map_err(|miss| fail(name, miss))?,
+                None => {
+                    fetch_blob(&url, RequestCache::NoStore, memory_limit() / 2.0 - done, progress)
+                        .await
+                        .map_err(|error| fail(name, error))?
+                }
             };
             done += blob.size();
             files.set(&name.into(), &blob);
             keys.push((key, blob));
         }
-        self.weigh(&files, Some(done)).await.map_err(|cause| (cause, was_kept))?;
+        self.check_size(&files, Some(done)).await.map_err(|cause| (cause, was_cached))?;
         let name = folder.trim_end_matches("/resolve/main").rsplit('/').next().unwrap_or(folder);
-        self.adopt(name.to_owned(), files).await.map_err(|cause| (cause, was_kept))?;
+        self.use_custom_model(name.to_owned(), files).await.map_err(|cause| (cause, was_cached))?;
         // Only what has been opened is kept.
-        if !was_kept {
-            shelf.clear().await;
-            let shelf = Shelf::open(SHELF).await;
+        if !was_cached {
+            cache.clear().await;
+            let cache = BlobCache::open(CACHE).await;
             for (key, blob) in keys {
-                shelf.put(&key, &blob).await;
+                cache.put(&key, &blob).await;
             }
         }
         Ok(())
     }
 
-    async fn weigh(self, files: &Map, weights_bytes: Option<f64>) -> Result<(), String> {
+    async fn check_size(self, files: &Map, weights_bytes: Option<f64>) -> Result<(), String> {
         let advice = match blob(files, "adapter_config.json") {
             Some(_) => "it is an adapter; `mage export` merges it into a model",
             None => "it has no config.json; choose the model’s own folder",
         };
         let config = bytes_of(&blob(files, CONFIG).ok_or(advice)?).await?.into();
-        self.order(None, Some(Request::Weigh { config, weights_bytes, room: room() }), async |_| {})
-            .await
-            .map(drop)
+        self.submit(
+            None,
+            Some(Request::CheckSize { config, weights_bytes, memory_limit: memory_limit() }),
+            async |_| {},
+        )
+        .await
+        .map(drop)
     }
 }

@@ -12,24 +12,28 @@ use web_sys::{Blob, FileReaderSync};
 /// The tokenizer, the KV cache and a pass's own matrices.
 const OVERHEAD: f64 = 250e6;
 
-/// Refuses a model that is of another architecture, or would take more than `room` bytes. Weights of
+/// Refuses a model that is of another architecture, or would take more than `memory_limit` bytes. Weights of
 /// unknown size are taken to be bf16.
-pub(crate) fn weigh(config: &[u8], weights_bytes: Option<f64>, room: f64) -> Result<()> {
+pub(crate) fn check_size(
+    config: &[u8],
+    weights_bytes: Option<f64>,
+    memory_limit: f64,
+) -> Result<()> {
     let parameters = Config::from_json(config)?.parameters() as f64;
     // The file, and the weights that are read from it. Floats then become float32 besides.
     let in_int8 = |stored: f64| 2.0 * stored + OVERHEAD;
     let stored = weights_bytes.unwrap_or(2.0 * parameters);
     let needed = in_int8(stored) + if stored < 2.0 * parameters { 0.0 } else { 4.0 * parameters };
-    if needed <= room {
+    if needed <= memory_limit {
         return Ok(());
     }
-    let advice = match in_int8(parameters) <= room {
+    let advice = match in_int8(parameters) <= memory_limit {
         true => "It would fit in int8, which `mage export` writes",
         false => "Choose a smaller one, or play it with `mage play`",
     };
-    let [needed, room] = [needed, room].map(|bytes| bytes / 1e9);
+    let [needed, memory_limit] = [needed, memory_limit].map(|bytes| bytes / 1e9);
     Err(InputError(format!(
-        "it will not fit: it needs at least {needed:.1} GB, and this tab can count on {room:.1} GB. {advice}"
+        "it will not fit: it needs at least {needed:.1} GB, and this tab can count on {memory_limit:.1} GB. {advice}"
     ))
     .into())
 }

@@ -3,37 +3,38 @@
 use leptos::prelude::*;
 use mage_core::{Answer, MemoryMode, Replay, Rules, Seat, Seed, Transcript, metrics::Evaluation};
 
-use super::{controls::Matchup, notebook::Notebook, track::Track};
+use super::{controls::Matchup, episode_track::EpisodeTrack, notebook::Notebook};
 use crate::{
-    address::Options,
-    boards::Look,
-    bout::Bout,
+    boards::GameView,
     engine::{Engine, ModelId},
     job::{Job, pause},
-    run::{Next, Run},
+    playback::{Next, Playback},
+    saved_match::SavedMatch,
     store,
+    url_options::UrlOptions,
 };
 
 const TOKEN_PAUSE: u32 = 110;
 
 #[component]
-pub fn Contest(look: &'static Look) -> impl IntoView {
-    let (options, engine) = (expect_context::<Options>(), expect_context::<Engine>());
-    let model = engine.agent(look.game);
+pub fn SoloPlay(game_view: &'static GameView) -> impl IntoView {
+    let (options, engine) = (expect_context::<UrlOptions>(), expect_context::<Engine>());
+    let model = engine.agent(game_view.game);
     Job::new().start(engine.prepare(model));
 
-    let (matchup, luck) = (Matchup::new(look), RwSignal::new(options.luck().nth(0)));
-    let left = store::recall::<Transcript>(&model.key("yours")).and_then(|left| left.replay);
-    if let Some(left) = left.filter(|_| options.seed.is_none()) {
-        matchup.follow(&left);
-        luck.set(left.luck);
+    let (matchup, luck) = (Matchup::new(game_view), RwSignal::new(options.luck().nth(0)));
+    let stored =
+        store::load_json::<Transcript>(&model.key("yours")).and_then(|stored| stored.replay);
+    if let Some(stored) = stored.filter(|_| options.seed.is_none()) {
+        matchup.follow(&stored);
+        luck.set(stored.luck);
     }
     let round = move || {
         let (evaluation, luck) = (matchup.evaluation().ok()?, luck.get());
-        Some(untrack(|| round(look, model, evaluation, luck)))
+        Some(untrack(|| round(game_view, model, evaluation, luck)))
     };
     view! {
-        <p class="intro">{look.rules}</p>
+        <p class="intro">{game_view.rules}</p>
         <div class="controls">
             {matchup.menus()}
             <div class="actions"><button on:click=move |_| luck.update(|luck| *luck = luck.nth(1))>"New task"</button></div>
@@ -45,20 +46,22 @@ pub fn Contest(look: &'static Look) -> impl IntoView {
 }
 
 fn round(
-    look: &'static Look,
+    game_view: &'static GameView,
     model: ModelId,
     Evaluation { opponent: tasks, split, rules, .. }: Evaluation,
     luck: Seed,
 ) -> AnyView {
-    let bout = |whose: &str, rules| {
-        let mut new = Replay::new(look.game, Some(tasks.clone()), rules, Seat::First, luck);
+    let saved_match = |whose: &str, rules| {
+        let mut new = Replay::new(game_view.game, Some(tasks.clone()), rules, Seat::First, luck);
         new.split = split;
-        Bout::kept(model, model.key(whose), new.clone(), |left| *left == new)
+        SavedMatch::restore_or_new(model, model.key(whose), new.clone(), |stored| *stored == new)
     };
     // A person needs no notes to remember.
-    let (yours, theirs) =
-        (bout("yours", Rules { memory: MemoryMode::None, ..rules }).run, bout("agents", rules));
-    let (agents, job) = (theirs.run, Job::new());
+    let (yours, theirs) = (
+        saved_match("yours", Rules { memory: MemoryMode::None, ..rules }).playback,
+        saved_match("agents", rules),
+    );
+    let (agents, job) = (theirs.playback, Job::new());
     let has_begun = RwSignal::new(agents.meta.read().steps() > 0);
     if has_begun.get() {
         job.start(agent_plays(agents));
@@ -103,35 +106,35 @@ fn round(
         <div class="sides contest">
             <div class="side yours">
                 <h2>"You"</h2>
-                <Track run=yours />
+                <EpisodeTrack playback=yours />
                 <div class="prompt"><p role="status">{narration}</p>{try_again}</div>
-                <div class="columns">{(look.board)(yours, Some(person))}</div>
+                <div class="columns">{(game_view.board)(yours, Some(person))}</div>
             </div>
             <div class="side agents">
                 <h2>"The agent"</h2>
-                <Track run=agents />
+                <EpisodeTrack playback=agents />
                 <div class="prompt"><p role="status">{its_narration}</p>{their_turn}{in_lab}</div>
-                <div class="columns">{(look.board)(agents, None)} <Notebook run=agents /></div>
+                <div class="columns">{(game_view.board)(agents, None)} <Notebook playback=agents /></div>
             </div>
         </div>
     }
     .into_any()
 }
 
-async fn agent_plays(run: Run) -> Result<(), String> {
+async fn agent_plays(playback: Playback) -> Result<(), String> {
     loop {
-        pause(match untrack(|| run.next()) {
+        pause(match untrack(|| playback.next()) {
             Next::Nothing => return Ok(()),
             Next::Episode => 2000,
             _ => 450,
         })
         .await;
-        run.step(TOKEN_PAUSE).await?;
+        playback.step(TOKEN_PAUSE).await?;
     }
 }
 
-fn result(who: &str, run: Run) -> String {
-    let meta = run.meta.read();
+fn result(who: &str, playback: Playback) -> String {
+    let meta = playback.meta.read();
     let (episodes, moves) = (meta.records().len(), meta.records().iter().flat_map(|r| &r.moves));
     // A typed query and the click that opens it are one step.
     let steps = moves.filter(|made| !made.legal[made.action].ends_with('[')).count();

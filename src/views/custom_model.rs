@@ -9,7 +9,7 @@ use crate::{
 };
 
 #[component]
-pub fn OwnModel() -> impl IntoView {
+pub fn CustomModelForm() -> impl IntoView {
     let (engine, job, url) = (expect_context::<Engine>(), Job::new(), RwSignal::new(String::new()));
     let finish = move |outcome: Result<(), String>| {
         engine.status.activity.set(Activity::Ready);
@@ -56,17 +56,18 @@ pub fn OwnModel() -> impl IntoView {
 
 /// Says so while the agent is not the shipped one.
 #[component]
-pub fn OwnBanner() -> impl IntoView {
+pub fn CustomModelBanner() -> impl IntoView {
     let engine = expect_context::<Engine>();
     move || {
-        let own = engine.own.get()?;
-        let game = own.game.and_then(|name| mage_games::game(&name).ok());
+        let custom_model = engine.custom_model.get()?;
+        let game = custom_model.game.and_then(|name| mage_games::game(&name).ok());
         let games = game.map_or("every game", |game| game.title());
-        let pace = own.is_chat.then_some(" A model of this size may take seconds for each move.");
+        let pace =
+            custom_model.is_chat.then_some(" A model of this size may take seconds for each move.");
         Some(view! {
             <div class="message own-banner" role="status">
-                <p>"The agent in " {games} " is now " <b>{own.name}</b> "." {pace}</p>
-                <button on:click=move |_| engine.own.set(None)>"Put ours back"</button>
+                <p>"The agent in " {games} " is now " <b>{custom_model.name}</b> "." {pace}</p>
+                <button on:click=move |_| engine.custom_model.set(None)>"Put ours back"</button>
             </div>
         })
     }

@@ -29,7 +29,7 @@ pub enum Next {
 }
 
 #[derive(Clone, Copy)]
-pub struct Run {
+pub struct Playback {
     pub meta: RwSignal<MetaEpisode>,
     pub shown: RwSignal<Cursor>,
     /// The reflection, or the query, that is being written.
@@ -40,7 +40,7 @@ pub struct Run {
     engine: Engine,
 }
 
-impl Run {
+impl Playback {
     pub fn new(model: ModelId, task: Arc<dyn Task>, rules: Rules, seat: Seat, luck: Seed) -> Self {
         Self::of(model, MetaEpisode::new(task, rules, seat, luck), luck)
     }

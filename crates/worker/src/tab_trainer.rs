@@ -15,25 +15,25 @@ use mage_learn::{
 use mage_model::{Files, SavedModel};
 use web_sys::Blob;
 
-use crate::{Reply, Switches, UPDATES, Update};
+use crate::{Reply, TrainingOptions, UPDATES, UpdateMetrics};
 
 const GROUPS: usize = 8;
 const TEST_TRIALS: usize = 128;
 
 /// A run whose model a tutor taught goes on with the tutor's preset.
-fn recipe(game: &dyn Game, switches: Switches, is_tutored: bool) -> Recipe {
+fn recipe(game: &dyn Game, options: TrainingOptions, is_tutored: bool) -> Recipe {
     let tutored = mage_games::tutor_preset(game.name()).filter(|_| is_tutored);
     let preset = tutored.or_else(|| mage_games::preset(game.name()));
     let text = preset.expect("each game has a preset of its own name").text;
     let recipe = text.parse().and_then(|table| Recipe::from_table(table, Recipe::FORMAT));
     let mut recipe = recipe.expect("a preset is valid");
     (recipe.rules.protocol, recipe.warm_start.steps) = (game.default_protocol(), 0);
-    recipe.credit.reward = switches.reward;
+    recipe.credit.reward = options.reward;
     let mage = &mut recipe.mage;
     (mage.updates, mage.groups, mage.warm_up) = (UPDATES, GROUPS, Some(5));
     // The page tests the run itself, and shows its latest weights.
     mage.validations = None;
-    (mage.one_opponent, mage.mixed_groups) = (switches.one_opponent, switches.mixed_groups);
+    (mage.one_opponent, mage.mixed_groups) = (options.one_opponent, options.mixed_groups);
     if recipe.opponents.is_empty() {
         recipe.opponents.insert(game.opponents()[0].name.into(), 1.0);
     }
@@ -42,40 +42,40 @@ fn recipe(game: &dyn Game, switches: Switches, is_tutored: bool) -> Recipe {
 
 /// The bytes all go through one array. With one for each checkpoint, many would wait to be collected.
 fn blob(bytes: &[u8]) -> Blob {
-    thread_local!(static ROOM: RefCell<Uint8Array> = Uint8Array::new_with_length(0).into());
+    thread_local!(static BUFFER: RefCell<Uint8Array> = Uint8Array::new_with_length(0).into());
     let length = bytes.len() as u32;
-    let array = ROOM.with_borrow_mut(|room| {
-        if room.length() < length {
-            *room = Uint8Array::new_with_length(length);
+    let array = BUFFER.with_borrow_mut(|buffer| {
+        if buffer.length() < length {
+            *buffer = Uint8Array::new_with_length(length);
         }
-        room.subarray(0, length)
+        buffer.subarray(0, length)
     });
     array.copy_from(bytes);
     Blob::new_with_u8_array_sequence(&Array::of1(&array)).expect("bytes make a blob")
 }
 
-pub(crate) struct School {
+pub(crate) struct TabTrainer {
     game: &'static dyn Game,
     trainer: Trainer,
-    examiner: Evaluator,
+    evaluator: Evaluator,
 }
 
-impl School {
+impl TabTrainer {
     pub fn open(
         game: &str,
-        switches: Switches,
+        options: TrainingOptions,
         base: SavedModel,
         checkpoint: Option<&[u8]>,
     ) -> Result<Self> {
         let game = mage_games::game(game).map_err(InputError::from)?;
         let summary = checkpoint.map(CheckpointSummary::read).transpose()?;
-        let recipe = recipe(game, switches, summary.is_some_and(|it| !it.writes_generic_notes));
+        let recipe = recipe(game, options, summary.is_some_and(|it| !it.writes_generic_notes));
         let opponents: Vec<_> = recipe
             .opponents
             .iter()
             .map(|(name, weight)| (Opponent::Named(name.clone()), *weight))
             .collect();
-        let examiner = Evaluator::new(
+        let evaluator = Evaluator::new(
             game,
             Evaluation {
                 opponent: Opponent::Named(game.opponents()[0].name.into()),
@@ -86,11 +86,20 @@ impl School {
                 seed: 0,
             },
         )?;
-        let mut origin = Initialisation::default();
-        (origin.base, origin.checkpoint) = (Some(base), checkpoint);
-        let trainer =
-            Trainer::open(game, recipe, &opponents, origin, DeviceGroup::new(Device::flex(), []))?;
-        Ok(Self { game, trainer, examiner })
+        let mut initialisation = Initialisation::default();
+        (initialisation.base, initialisation.checkpoint) = (Some(base), checkpoint);
+        let other_games: Result<Vec<_>, _> =
+            recipe.other_games.iter().map(|name| mage_games::game(name)).collect();
+        let other_games = other_games.map_err(InputError::from)?;
+        let trainer = Trainer::from_recipe(
+            recipe,
+            game,
+            &other_games,
+            &opponents,
+            initialisation,
+            DeviceGroup::new(Device::flex(), []),
+        )?;
+        Ok(Self { game, trainer, evaluator })
     }
 
     pub fn done(&self) -> usize {
@@ -104,25 +113,26 @@ impl School {
         let last = &batch.episodes[batch.episodes.len() - 1];
         let reward = if self.game.is_solo() { batch.pass_at_k } else { last.mean };
         let checkpoint = blob(&self.trainer.checkpoint().await?).into();
-        Ok(Reply::Updated { update: Update { reward, entropy: last.entropy }, checkpoint })
+        Ok(Reply::Updated { update: UpdateMetrics { reward, entropy: last.entropy }, checkpoint })
     }
 
     /// Pass@k in a world, and else the last episode's score: in Kuhn poker, without the luck of the cards.
     pub async fn test(&self) -> Result<Estimate> {
-        let model = self.trainer.folder(Stage::Mage, &Device::flex()).await?.load(&Device::flex());
+        let model =
+            self.trainer.saved_model(Stage::Mage, &Device::flex()).await?.load(&Device::flex());
         let mut tally = Tally::default();
-        self.examiner
+        self.evaluator
             .play(&model, 0..TEST_TRIALS)
             .await?
             .iter()
             .for_each(|meta| tally.add_played(meta));
-        let report = tally.report(self.game.tabular().and_then(|_| self.examiner.bounds()));
+        let report = tally.report(self.game.tabular().and_then(|_| self.evaluator.bounds()));
         let last = report.expected(report.episodes.len() - 1).filter(|_| !self.game.is_solo());
         Ok(last.unwrap_or(report.pass()))
     }
 
     pub async fn export(&self) -> Result<Reply> {
-        let model = self.trainer.folder(Stage::Mage, &Device::flex()).await?;
+        let model = self.trainer.saved_model(Stage::Mage, &Device::flex()).await?;
         let Files { manifest, config, tokenizer, weights } =
             model.quantized(&Device::flex()).await?.to_files();
         let (files, mut archive) = (Map::new(), tar::Builder::new(Vec::new()));

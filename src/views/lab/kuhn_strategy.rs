@@ -6,11 +6,11 @@ use leptos::prelude::*;
 use mage_core::{MemoryEntry, Prompt, Question, Seed};
 use mage_games::kuhn::{Habits, Kuhn, Table};
 
-use super::{Bench, surgery::with_note};
+use super::state::{InspectedMatch, with_note};
 use crate::{
     engine::Engine,
+    format::percent,
     job::{Job, pause},
-    views::percent,
 };
 
 /// In the order of the game's situations, each with J, Q and K.
@@ -27,11 +27,15 @@ pub fn habits_shown(meta: &mage_core::MetaEpisode) -> Habits {
 
 /// `edit` is a note that has not been played with yet, and its place.
 #[component]
-pub(super) fn Strategy(bench: Bench, edit: Signal<Option<(usize, String)>>) -> impl IntoView {
-    let Some(game) = bench.look.game.tabular() else { return ().into_any() };
-    let (engine, run, job) = (expect_context::<Engine>(), bench.bout.run, Job::new());
+pub(super) fn KuhnStrategy(
+    inspected: InspectedMatch,
+    edit: Signal<Option<(usize, String)>>,
+) -> impl IntoView {
+    let Some(game) = inspected.game_view.game.tabular() else { return ().into_any() };
+    let (engine, playback, job) =
+        (expect_context::<Engine>(), inspected.saved_match.playback, Job::new());
     let (memory, agent) = (
-        Memo::new(move |_| run.meta.read().memory().to_vec()),
+        Memo::new(move |_| playback.meta.read().memory().to_vec()),
         RwSignal::new(Vec::<Column>::new()),
     );
     Effect::new(move || {
@@ -48,7 +52,7 @@ pub(super) fn Strategy(bench: Bench, edit: Signal<Option<(usize, String)>>) -> i
         let mut columns = vec![("No note".to_owned(), after(0))];
         for note in 0..memory.len() {
             columns.push((format!("Note {}", note + 1), after(note + 1)));
-            if let Some((_, text)) = edit.as_ref().filter(|(place, _)| *place == note) {
+            if let Some((_, text)) = edit.as_ref().filter(|(note_index, _)| *note_index == note) {
                 columns.push((
                     "Your edit".into(),
                     after(note + 1).into_iter().map(|it| with_note(it, note, text)).collect(),
@@ -59,7 +63,7 @@ pub(super) fn Strategy(bench: Bench, edit: Signal<Option<(usize, String)>>) -> i
             pause(120).await;
             let mut filled = Vec::new();
             for (name, questions) in columns {
-                let probabilities = engine.probabilities(bench.model, questions).await?;
+                let probabilities = engine.probabilities(inspected.model, questions).await?;
                 filled.push((
                     name,
                     probabilities.iter().map(|probabilities| Some(probabilities[1])).collect(),
@@ -70,10 +74,10 @@ pub(super) fn Strategy(bench: Bench, edit: Signal<Option<(usize, String)>>) -> i
         });
     });
     let best = Memo::new(move |_| {
-        let meta = run.meta.read();
+        let meta = playback.meta.read();
         let table = (meta.environment() as &dyn Any)
             .downcast_ref::<Table>()
-            .filter(|_| !bench.bout.has_person());
+            .filter(|_| !inspected.saved_match.has_person());
         table.map_or_else(|| habits_shown(&meta).best_response(), Table::best_response)
     });
     let table = move || {
@@ -102,8 +106,11 @@ pub(super) fn Strategy(bench: Bench, edit: Signal<Option<(usize, String)>>) -> i
             <tbody>{(0..12).map(row).collect_view()}</tbody>
         }
     };
-    let whom =
-        if bench.bout.has_person() { "the habits that you have shown" } else { "this opponent" };
+    let whom = if inspected.saved_match.has_person() {
+        "the habits that you have shown"
+    } else {
+        "this opponent"
+    };
     view! {
         <h3>"Its whole strategy"</h3>
         <p class="hint">

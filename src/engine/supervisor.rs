@@ -8,15 +8,16 @@ use futures::{
     future::select,
 };
 use leptos::{prelude::*, task::spawn_local};
-use mage_worker::{Fault, ModelFiles, Reply, Request};
+use mage_worker::{ModelFiles, Reply, Request, WorkerError};
 
 use super::{
-    Activity, Device, ModelId, Role, Status,
+    connection::{OUTDATED, WorkerConnection, require_hardware_gpu},
     download::download,
-    link::{Link, OUTDATED, require_hardware_gpu},
+    model_id::{ModelId, Role},
+    status::{Activity, Device, Status},
 };
 
-pub struct Order {
+pub struct QueuedRequest {
     /// The one that has to be loaded first.
     pub model: Option<ModelId>,
     /// None if the model is only to be loaded.
@@ -26,30 +27,30 @@ pub struct Order {
 }
 
 pub enum Command {
-    Order(Order),
+    Execute(QueuedRequest),
     /// Go on with this worker, which has passed the self-check on the GPU.
-    Adopt(Link),
+    SwitchToGpu(WorkerConnection),
     /// The files of the visitor's model from now on.
-    Keep(js_sys::Map),
+    SetCustomFiles(js_sys::Map),
 }
 
-pub struct Keeper {
+pub struct WorkerSupervisor {
     /// Where the next worker starts.
     device: Device,
     /// Whether to try the GPU as soon as the CPU is playing. Its code is several times larger.
     upgrade: bool,
-    link: Option<Link>,
+    worker: Option<WorkerConnection>,
     files: HashMap<ModelId, ModelFiles>,
-    own: js_sys::Map,
+    custom_files: js_sys::Map,
     /// Whether a download has come damaged, so that the browser's cache is not to be trusted.
     bypass_cache: bool,
     /// The workers' notices so far. Each is shown once.
-    told: HashSet<String>,
+    shown_notices: HashSet<String>,
     status: Status,
     commands: mpsc::UnboundedSender<Command>,
 }
 
-impl Keeper {
+impl WorkerSupervisor {
     pub fn new(
         forced: Option<Device>,
         status: Status,
@@ -60,11 +61,11 @@ impl Keeper {
         Self {
             device: forced.unwrap_or(Device::Cpu),
             upgrade: forced.is_none(),
-            link: None,
+            worker: None,
             files: HashMap::new(),
-            own: js_sys::Map::new(),
+            custom_files: js_sys::Map::new(),
             bypass_cache: false,
-            told: HashSet::new(),
+            shown_notices: HashSet::new(),
             status,
             commands,
         }
@@ -77,10 +78,10 @@ impl Keeper {
     ) {
         while let Some(command) = commands.next().await {
             match command {
-                Command::Order(order) => self.carry_out(order, &mut retries).await,
-                Command::Keep(files) => self.own = files,
-                Command::Adopt(link) => {
-                    (self.link, self.device) = (Some(link), Device::WebGpu);
+                Command::Execute(queued) => self.execute(queued, &mut retries).await,
+                Command::SetCustomFiles(files) => self.custom_files = files,
+                Command::SwitchToGpu(worker) => {
+                    (self.worker, self.device) = (Some(worker), Device::WebGpu);
                     self.status.device.set(Some(Device::WebGpu));
                     self.status.reason.set("Your GPU passed the model’s self-check.".into());
                 }
@@ -88,41 +89,45 @@ impl Keeper {
         }
     }
 
-    async fn carry_out(&mut self, mut order: Order, retries: &mut mpsc::UnboundedReceiver<()>) {
-        let (mut has_failed, shipped) = (false, order.model.filter(|it| it.role != Role::Own));
+    async fn execute(
+        &mut self,
+        mut queued: QueuedRequest,
+        retries: &mut mpsc::UnboundedReceiver<()>,
+    ) {
+        let (mut has_failed, shipped) = (false, queued.model.filter(|it| it.role != Role::Custom));
         let outcome = loop {
-            if order.done.is_canceled() {
+            if queued.done.is_canceled() {
                 break Err(String::new());
             }
-            let cause = match self.attempt(&order).await {
+            let cause = match self.attempt(&queued).await {
                 Ok(reply) => break Ok(reply),
-                Err(Fault::Request(cause)) => break Err(cause),
-                Err(Fault::Device(cause)) if cause == OUTDATED => {
-                    self.link = None;
+                Err(WorkerError::Request(cause)) => break Err(cause),
+                Err(WorkerError::Device(cause)) if cause == OUTDATED => {
+                    self.worker = None;
                     self.status.activity.set(Activity::Outdated);
-                    order.done.cancellation().await;
+                    queued.done.cancellation().await;
                     continue;
                 }
-                Err(Fault::Device(cause)) if self.device == Device::WebGpu => {
+                Err(WorkerError::Device(cause)) if self.device == Device::WebGpu => {
                     self.fall_back(&cause);
                     continue;
                 }
-                Err(Fault::Device(cause)) => {
+                Err(WorkerError::Device(cause)) => {
                     // A model that fails its self-check on the CPU has most likely come damaged.
-                    let link = self.link.take();
+                    let worker = self.worker.take();
                     if let Some(model) =
-                        shipped.filter(|it| link.is_none_or(|link| !link.holds(*it)))
+                        shipped.filter(|it| worker.is_none_or(|worker| !worker.holds(*it)))
                     {
                         self.files.remove(&model);
                         self.bypass_cache = true;
                     }
                     // Trying again would only crash another worker.
-                    if matches!(order.request, Some(Request::Open(_))) {
+                    if matches!(queued.request, Some(Request::Open(_))) {
                         break Err(format!("{cause}. If memory ran out, choose a smaller one"));
                     }
                     format!("The model could not be run: {cause}.")
                 }
-                Err(Fault::Files(cause)) => {
+                Err(WorkerError::Files(cause)) => {
                     let Some(model) = shipped else { break Err(cause) };
                     self.files.remove(&model);
                     self.bypass_cache = true;
@@ -133,67 +138,71 @@ impl Keeper {
             if std::mem::replace(&mut has_failed, true) {
                 while retries.next().now_or_never().flatten().is_some() {}
                 self.status.activity.set(Activity::Failed(cause));
-                select(retries.next(), order.done.cancellation()).await;
+                select(retries.next(), queued.done.cancellation()).await;
             }
         };
         if *self.status.activity.read_untracked() != Activity::Ready {
             self.status.activity.set(Activity::Ready);
         }
-        let _ = order.done.send(outcome);
+        let _ = queued.done.send(outcome);
     }
 
-    async fn attempt(&mut self, order: &Order) -> Result<Reply, Fault> {
+    async fn attempt(&mut self, queued: &QueuedRequest) -> Result<Reply, WorkerError> {
         let Self { status, device, .. } = *self;
-        let waiting = |what, share| status.activity.set(Activity::Loading(what, share));
-        let is_own = |model: &ModelId| model.role == Role::Own;
+        let show_loading = |what, share| status.activity.set(Activity::Loading(what, share));
+        let is_custom = |model: &ModelId| model.role == Role::Custom;
         // The CPU's first worker is small, and runs the shipped models alone.
-        let needs_more = order.model.as_ref().is_some_and(is_own)
-            || matches!(order.request, Some(Request::Open(_)));
-        let kind = if needs_more && device == Device::Cpu { "train" } else { device.name() };
-        self.link.take_if(|link| needs_more && link.kind != kind);
+        let needs_full_worker = queued.model.as_ref().is_some_and(is_custom)
+            || matches!(queued.request, Some(Request::Open(_)));
+        let kind = if needs_full_worker && device == Device::Cpu { "train" } else { device.name() };
+        self.worker.take_if(|worker| needs_full_worker && worker.kind != kind);
         // A worker that is started first loads while the model downloads.
-        let link = match &mut self.link {
-            Some(link) => link,
-            none => none.insert(Link::spawn(kind)?),
+        let worker = match &mut self.worker {
+            Some(worker) => worker,
+            none => none.insert(WorkerConnection::spawn(kind)?),
         };
-        if order.model.as_ref().is_some_and(is_own) && !link.holds_own(&self.own) {
-            waiting("Starting your model", None);
-            link.request(Request::Open(self.own.clone()), drop).await?;
+        if queued.model.as_ref().is_some_and(is_custom) && !worker.holds_custom(&self.custom_files)
+        {
+            show_loading("Starting your model", None);
+            worker.request(Request::Open(self.custom_files.clone()), drop).await?;
             status.activity.set(Activity::Ready);
-        } else if matches!(order.request, Some(Request::Open(_))) {
-            waiting("Checking your model", None);
+        } else if matches!(queued.request, Some(Request::Open(_))) {
+            show_loading("Checking your model", None);
         }
-        if let Some(model) = order.model.filter(|model| !is_own(model) && !link.holds(*model)) {
+        if let Some(model) = queued.model.filter(|model| !is_custom(model) && !worker.holds(*model))
+        {
             if !self.files.contains_key(&model) {
-                let progress = |share| waiting("Downloading the model", share);
+                let progress = |share| show_loading("Downloading the model", share);
                 let files = download(&model.path(), self.bypass_cache, progress)
                     .await
-                    .map_err(Fault::Files)?;
+                    .map_err(WorkerError::Files)?;
                 self.files.insert(model, files);
             }
             let files = &self.files[&model];
             let on_gpu = device == Device::WebGpu;
-            waiting(
+            show_loading(
                 if on_gpu { "Checking the model on the GPU" } else { "Starting the model" },
                 None,
             );
-            link.load(model, files.clone()).await?;
+            worker.load(model, files.clone()).await?;
             status.device.set(Some(device));
             status.activity.set(Activity::Ready);
             if std::mem::take(&mut self.upgrade) {
                 spawn_local(try_gpu(model, files.clone(), status, self.commands.clone()));
             }
         }
-        let Some(request) = order.request.clone() else { return Ok(Reply::Loaded) };
-        let reply = link.request(request, |text| drop(order.drafts.unbounded_send(text))).await;
-        if let Some(notice) = link.notice.take().filter(|text| self.told.insert(text.clone())) {
+        let Some(request) = queued.request.clone() else { return Ok(Reply::Loaded) };
+        let reply = worker.request(request, |text| drop(queued.drafts.unbounded_send(text))).await;
+        if let Some(notice) =
+            worker.notice.take().filter(|text| self.shown_notices.insert(text.clone()))
+        {
             status.notices.write().push(notice);
         }
         reply
     }
 
     fn fall_back(&mut self, cause: &str) {
-        (self.link, self.device) = (None, Device::Cpu);
+        (self.worker, self.device) = (None, Device::Cpu);
         let reason = format!("WebGPU failed, so the model runs on the CPU. The cause: {cause}.");
         self.status.notices.write().push(reason.clone());
         self.status.reason.set(reason);
@@ -208,13 +217,11 @@ async fn try_gpu(
 ) {
     let checked = async {
         require_hardware_gpu().await?;
-        let mut link = Link::spawn(Device::WebGpu.name())?;
-        link.load(model, files).await.map(|()| link)
+        let mut worker = WorkerConnection::spawn(Device::WebGpu.name())?;
+        worker.load(model, files).await.map(|()| worker)
     };
     match checked.await {
-        Ok(link) => drop(commands.unbounded_send(Command::Adopt(link))),
-        Err(Fault::Device(cause) | Fault::Files(cause) | Fault::Request(cause)) => {
-            status.reason.set(format!("WebGPU is not used: {cause}."));
-        }
+        Ok(worker) => drop(commands.unbounded_send(Command::SwitchToGpu(worker))),
+        Err(error) => status.reason.set(format!("WebGPU is not used: {}.", error.into_cause())),
     }
 }

@@ -6,17 +6,16 @@ use mage_core::{
 };
 use mage_report::signed;
 
-use super::{Bench, Step};
+use super::state::{InspectedMatch, Step};
 use crate::{
-    boards::bare,
     engine::Engine,
+    format::{move_label, percent, reward_class},
     job::Job,
-    views::{percent, tone},
 };
 
-fn said(step: &Step) -> String {
+fn describe(step: &Step) -> String {
     match (&step.answer, &step.question.legal) {
-        (Answer::Move { action, .. }, Some(legal)) => bare(&legal[*action]).into(),
+        (Answer::Move { action, .. }, Some(legal)) => move_label(&legal[*action]).into(),
         (Answer::Reflection(text), _) if step.situation.is_some() => format!("types “{text}”"),
         (Answer::Reflection(_), _) => "writes its note".into(),
         (Answer::Move { .. }, None) => "takes the stock query".into(),
@@ -24,45 +23,48 @@ fn said(step: &Step) -> String {
 }
 
 #[component]
-pub(super) fn Inside(bench: Bench) -> impl IntoView {
-    let (engine, run) = (expect_context::<Engine>(), bench.bout.run);
-    let is_over = Memo::new(move |_| run.meta.read().want() == mage_core::Want::Nothing);
+pub(super) fn StepInspector(inspected: InspectedMatch) -> impl IntoView {
+    let (engine, playback) = (expect_context::<Engine>(), inspected.saved_match.playback);
+    let is_over = Memo::new(move |_| playback.meta.read().want() == mage_core::Want::Nothing);
     let (peers, grouping) = (RwSignal::new(Vec::<Vec<EpisodeRecord>>::new()), Job::new());
     // A person cannot be asked to play seven more times, and a chat model would take minutes.
-    let has_group = !bench.bout.has_person() && !engine.is_chat(bench.model);
+    let has_group = !inspected.saved_match.has_person() && !engine.is_chat(inspected.model);
     if has_group {
         grouping.start(async move {
-            peers.set(engine.group(bench.model, untrack(|| bench.bout.replay())).await?);
+            peers.set(
+                engine.group(inspected.model, untrack(|| inspected.saved_match.replay())).await?,
+            );
             Ok(())
         });
     }
     let gamma_episode =
-        if bench.model.game == "sokoban" { 0.9 } else { Credit::default().gamma_episode };
+        if inspected.model.game == "sokoban" { 0.9 } else { Credit::default().gamma_episode };
     let credit = Credit { gamma_episode, ..Credit::default() };
 
     let (chosen, examined, job) =
         (RwSignal::new(None::<usize>), RwSignal::new(None::<Examination>), Job::new());
-    let first_note = move || bench.steps.read().iter().position(|step| step.situation.is_none());
+    let first_note =
+        move || inspected.steps.read().iter().position(|step| step.situation.is_none());
     let chosen_now = Memo::new(move |_| chosen.get().or_else(first_note).unwrap_or(0));
-    let step = Memo::new(move |_| bench.steps.read().get(chosen_now.get()).cloned());
+    let step = Memo::new(move |_| inspected.steps.read().get(chosen_now.get()).cloned());
     Effect::new(move || {
         let Some(Step { question, answer, .. }) = step.get() else { return };
         job.start(async move {
-            examined.set(Some(engine.examine(bench.model, question, answer).await?));
+            examined.set(Some(engine.examine(inspected.model, question, answer).await?));
             Ok(())
         });
     });
 
     let rows = move || {
         let (transcript, steps, peers) =
-            (bench.transcript.read(), bench.steps.read(), peers.read());
+            (inspected.transcript.read(), inspected.steps.read(), peers.read());
         let own = &transcript.episodes[..];
         let (rewards, returns) = (credit.rewards(own), credit.returns(own));
         let group: Vec<_> = [own].into_iter().chain(peers.iter().map(|it| &it[..])).collect();
         let advantages = credit.advantages(&group, Bonus::default()).swap_remove(0);
         let number = |value: Option<f64>| {
             let value = value.filter(|_| is_over.get());
-            view! { <td class=value.map(tone)>{value.map(|value| signed(value, 2))}</td> }
+            view! { <td class=value.map(reward_class)>{value.map(|value| signed(value, 2))}</td> }
         };
         let row = |(at, step): (usize, &Step)| {
             let is_last_move = step.situation.is_some()
@@ -75,7 +77,7 @@ pub(super) fn Inside(bench: Bench) -> impl IntoView {
                     <th scope="row">{step.episode + 1}</th>
                     <td>
                         <button aria-pressed=move || (chosen_now.get() == at).to_string() on:click=move |_| chosen.set(Some(at))>
-                            <small class="clipped">{step.situation.clone()}</small> {said(step)}
+                            <small class="clipped">{step.situation.clone()}</small> {describe(step)}
                         </button>
                     </td>
                     {number(is_last_move.then(|| rewards[step.episode]))}

@@ -1,0 +1,202 @@
+//! The handle through which the views send requests to the model.
+
+use std::ops::Range;
+
+use futures::{
+    StreamExt,
+    channel::{mpsc, oneshot},
+};
+use leptos::{prelude::*, task::spawn_local};
+use mage_core::{
+    Answer, Bounds, EpisodeRecord, Examination, Game, Question, Reading, Replay,
+    metrics::Evaluation,
+};
+use mage_worker::{Reply, Request};
+
+use super::{
+    connection::unexpected,
+    model_id::{ModelId, Role},
+    status::{Device, Status},
+    supervisor::{Command, QueuedRequest, WorkerSupervisor},
+};
+use crate::control::Control;
+
+/// The visitor's model.
+#[derive(Clone, PartialEq)]
+pub struct CustomModel {
+    pub name: String,
+    /// None if it plays any.
+    pub game: Option<String>,
+    pub is_chat: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Engine {
+    pub status: Status,
+    pub custom_model: RwSignal<Option<CustomModel>>,
+    commands: StoredValue<mpsc::UnboundedSender<Command>, LocalStorage>,
+    retries: StoredValue<mpsc::UnboundedSender<()>>,
+}
+
+/// Sends a request that has one reply, and gives what is in that.
+macro_rules! request {
+    ($engine:ident, $model:ident, $request:ident $fields:tt => $reply:ident) => {
+        match $engine.submit(Some($model), Some(Request::$request $fields), async |_| {}).await? {
+            Reply::$reply(content) => Ok(content),
+            other => Err(unexpected(&other)),
+        }
+    };
+}
+
+impl Engine {
+    pub fn start(forced: Option<Device>, notices: Vec<String>) -> Self {
+        let status = Status { notices: RwSignal::new(notices), ..Status::default() };
+        let ((commands, inbox), (retries, retried)) = (mpsc::unbounded(), mpsc::unbounded());
+        spawn_local(WorkerSupervisor::new(forced, status, commands.clone()).serve(inbox, retried));
+        Self {
+            status,
+            custom_model: RwSignal::default(),
+            commands: StoredValue::new_local(commands),
+            retries: StoredValue::new(retries),
+        }
+    }
+
+    pub fn retry(self) {
+        let _ = self.retries.read_value().unbounded_send(());
+    }
+
+    /// The visitor's model if it plays this game, else the shipped agent.
+    pub fn agent(self, game: &dyn Game) -> ModelId {
+        let plays = |custom_model: &CustomModel| {
+            custom_model.game.as_ref().is_none_or(|name| name == game.name())
+        };
+        let role = if self.custom_model.read().as_ref().is_some_and(plays) {
+            Role::Custom
+        } else {
+            Role::Mage
+        };
+        ModelId { game: game.name(), role }
+    }
+
+    /// Whether it is a pretrained model, which is slow and writes in its own words.
+    pub fn is_chat(self, model: ModelId) -> bool {
+        model.role == Role::Custom
+            && self
+                .custom_model
+                .read_untracked()
+                .as_ref()
+                .is_some_and(|custom_model| custom_model.is_chat)
+    }
+
+    /// Makes these files the visitor's model, if the worker can open them.
+    pub async fn use_custom_model(self, name: String, files: js_sys::Map) -> Result<(), String> {
+        let reply = self.submit(None, Some(Request::Open(files.clone())), async |_| {}).await?;
+        let Reply::Opened { game, is_chat } = reply else { return Err(unexpected(&reply)) };
+        if let Some(game) = game.as_ref().filter(|game| mage_games::game(game).is_err()) {
+            return Err(format!("it was trained on {game}, which this page does not have"));
+        }
+        self.commands
+            .read_value()
+            .unbounded_send(Command::SetCustomFiles(files))
+            .expect("the supervisor never ends");
+        self.custom_model.set(Some(CustomModel { name, game, is_chat }));
+        Ok(())
+    }
+
+    /// Gets a model ready before it is needed.
+    pub async fn prepare(self, model: ModelId) -> Result<(), String> {
+        self.submit(Some(model), None, async |_| {}).await.map(drop)
+    }
+
+    /// `show` is given the reflection so far, after each of its tokens.
+    pub async fn ask(
+        self,
+        model: ModelId,
+        question: Question,
+        show: impl AsyncFn(String),
+    ) -> Result<Answer, String> {
+        match self
+            .submit(Some(model), Some(Request::Ask { model: model.path(), question }), show)
+            .await?
+        {
+            Reply::Answer(answer) => Ok(answer),
+            other => Err(unexpected(&other)),
+        }
+    }
+
+    pub async fn evaluate(
+        self,
+        model: ModelId,
+        evaluation: Evaluation,
+        trials: Range<usize>,
+    ) -> Result<Vec<Vec<EpisodeRecord>>, String> {
+        let game = model.game.to_owned();
+        request!(self, model, Evaluate { model: model.path(), game, evaluation, trials } => Played)
+    }
+
+    /// The same trials, played by the game's strongest untrained control.
+    pub async fn evaluate_control(
+        self,
+        game: &'static str,
+        evaluation: Evaluation,
+        trials: Range<usize>,
+    ) -> Result<Vec<Vec<EpisodeRecord>>, String> {
+        let (base, Control { temperature, plan }) =
+            (ModelId { game, role: Role::Base }, Control::of(game));
+        let (model, game) = (base.path(), game.to_owned());
+        request!(self, base, Control { model, game, evaluation, trials, temperature, plan } => Played)
+    }
+
+    pub async fn bounds(
+        self,
+        model: ModelId,
+        evaluation: Evaluation,
+    ) -> Result<Option<Bounds>, String> {
+        request!(self, model, Bounds { game: model.game.to_owned(), evaluation } => Bounds)
+    }
+
+    pub async fn probabilities(
+        self,
+        model: ModelId,
+        questions: Vec<Question>,
+    ) -> Result<Vec<Vec<f64>>, String> {
+        request!(self, model, Probabilities { model: model.path(), questions } => Probabilities)
+    }
+
+    pub async fn examine(
+        self,
+        model: ModelId,
+        question: Question,
+        answer: Answer,
+    ) -> Result<Examination, String> {
+        request!(self, model, Examine { model: model.path(), question, answer } => Examined)
+    }
+
+    pub async fn read(self, model: ModelId, note: String) -> Result<Reading, String> {
+        request!(self, model, Read { model: model.path(), game: model.game.to_owned(), note } => Read)
+    }
+
+    pub async fn group(
+        self,
+        model: ModelId,
+        replay: Replay,
+    ) -> Result<Vec<Vec<EpisodeRecord>>, String> {
+        request!(self, model, Group { model: model.path(), replay } => Played)
+    }
+
+    /// Dropping the future withdraws the order.
+    pub(super) async fn submit(
+        self,
+        model: Option<ModelId>,
+        request: Option<Request>,
+        show: impl AsyncFn(String),
+    ) -> Result<Reply, String> {
+        let ((drafts, mut written), (done, outcome)) = (mpsc::unbounded(), oneshot::channel());
+        let command = Command::Execute(QueuedRequest { model, request, drafts, done });
+        self.commands.read_value().unbounded_send(command).expect("the supervisor never ends");
+        while let Some(text) = written.next().await {
+            show(text).await;
+        }
+        outcome.await.expect("the supervisor answers every request")
+    }
+}

@@ -1,0 +1,31 @@
+//! What the engine is doing, as the page shows it.
+
+use leptos::prelude::*;
+use mage_core::choice;
+
+choice! {
+    pub enum Device as "device" { Cpu = "cpu", WebGpu = "webgpu" }
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub enum Activity {
+    #[default]
+    Ready,
+    /// What is being waited for, and the share of it that is done, if that is known.
+    Loading(&'static str, Option<f64>),
+    /// What went wrong. Requests wait for [`Engine::retry`].
+    Failed(String),
+    /// The workers on the server are of a later release than this page.
+    Outdated,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Status {
+    pub activity: RwSignal<Activity>,
+    /// None until a model has passed its self-check on one.
+    pub device: RwSignal<Option<Device>>,
+    /// Why it is that device.
+    pub reason: RwSignal<String>,
+    /// Things that the visitor should know, though the page goes on.
+    pub notices: RwSignal<Vec<String>>,
+}

@@ -1,0 +1,65 @@
+//! The route in the URL's fragment, such as `#kuhn/watch`: which game and which tab are shown.
+
+use leptos::prelude::window;
+use mage_core::choice;
+use wasm_bindgen::JsValue;
+
+use crate::{
+    boards::{GameView, LOOKS},
+    url_options::UrlOptions,
+};
+
+choice! {
+    pub enum Tab as "tab" {
+        Story = "story", Play = "play", Watch = "watch", Lab = "lab", Design = "design", Train = "train",
+        Evaluate = "evaluate", Results = "results",
+    }
+}
+
+pub fn hash() -> String {
+    window().location().hash().unwrap_or_default()
+}
+
+/// With no new entry in the history, and no event.
+pub fn replace_hash(hash: &str) {
+    let _ =
+        window().history().and_then(|it| it.replace_state_with_url(&JsValue::NULL, "", Some(hash)));
+}
+
+pub fn navigate(route: Route) {
+    let _ = window().location().set_hash(&route.href());
+}
+
+/// The part after the `#`, up to any `?`. What is unknown there is the first game, or Play.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Route {
+    pub game_view: &'static GameView,
+    pub tab: Tab,
+}
+
+impl Route {
+    /// With no `#`, an address is the story's, unless it sets up a game.
+    pub fn read() -> Self {
+        let (hash, (options, _)) = (hash(), UrlOptions::read());
+        let mut parts = hash.trim_start_matches('#').split(['/', '?']);
+        let game = parts.next().unwrap_or_default();
+        let game_view =
+            LOOKS.iter().find(|game_view| game_view.game.name().eq_ignore_ascii_case(game));
+        let is_bare = game.is_empty() && !options.sets_up_a_game();
+        match parts.next().or(Some(game)).and_then(|tab| tab.parse().ok()) {
+            tab if is_bare || tab == Some(Tab::Story) => {
+                Self { game_view: &LOOKS[0], tab: Tab::Story }
+            }
+            tab => {
+                Self { game_view: game_view.unwrap_or(&LOOKS[0]), tab: tab.unwrap_or(Tab::Play) }
+            }
+        }
+    }
+
+    pub fn href(self) -> String {
+        match self.tab {
+            Tab::Story => "#story".into(),
+            tab => format!("#{}/{tab}", self.game_view.game.name()),
+        }
+    }
+}

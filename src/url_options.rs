@@ -1,0 +1,74 @@
+//! The options in the URL's query: `?device=cpu&seed=7&episodes=3&hands=6`.
+
+use std::fmt::Display;
+
+use leptos::prelude::window;
+use mage_core::{Game, Rules, Seed};
+use web_sys::UrlSearchParams;
+
+use crate::{
+    engine::Device,
+    share::{MAX_EPISODES, number},
+};
+
+/// The query, which is read once.
+#[derive(Clone, Copy, Default)]
+pub struct UrlOptions {
+    pub device: Option<Device>,
+    pub seed: Option<u64>,
+    rules: Rules,
+}
+
+impl UrlOptions {
+    /// Also gives a sentence for each value that it had to ignore.
+    pub fn read() -> (Self, Vec<String>) {
+        let search = window().location().search().unwrap_or_default();
+        let (mut options, mut ignored) = (Self::default(), Vec::new());
+        let Ok(query) = UrlSearchParams::new_with_str(&search.to_ascii_lowercase()) else {
+            return (options, ignored);
+        };
+        for key in ["device", "seed", "episodes", "hands"] {
+            let Some(value) = query.get(key) else { continue };
+            match options.with(key, &value) {
+                Ok(changed) => options = changed,
+                Err(cause) => ignored.push(format!("?{key}= in the address was ignored: {cause}.")),
+            }
+        }
+        (options, ignored)
+    }
+
+    fn with(mut self, key: &str, value: &str) -> Result<Self, String> {
+        fn text(error: impl Display) -> String {
+            error.to_string()
+        }
+
+        match key {
+            "device" => self.device = Some(value.parse().map_err(text)?),
+            "seed" => self.seed = Some(number(value)?),
+            "episodes" => self.rules.episodes = number(value)?,
+            _ => self.rules.hands = number(value)?,
+        }
+        if !(1..=MAX_EPISODES).contains(&self.rules.episodes) {
+            return Err(format!("the page plays from 1 to {MAX_EPISODES} episodes"));
+        }
+        self.rules.validate().map(|()| self).map_err(text)
+    }
+
+    /// Whether the URL gives a seed or rules, and so asks for a particular game.
+    pub fn sets_up_a_game(self) -> bool {
+        self.seed.is_some() || self.rules != Rules::default()
+    }
+
+    pub fn with_default_episodes(self) -> Self {
+        Self { rules: Rules { episodes: Rules::default().episodes, ..self.rules }, ..self }
+    }
+
+    pub fn rules(self, game: &dyn Game) -> Rules {
+        Rules { protocol: game.default_protocol(), ..self.rules }
+    }
+
+    /// The seed in the address, or else a new one at each call.
+    pub fn luck(self) -> Seed {
+        Seed(self.seed.unwrap_or_else(|| (js_sys::Math::random() * 2f64.powi(53)) as u64))
+    }
+}

@@ -1,0 +1,85 @@
+//! The lab's meta-episode, as it is stored and as the panels read it.
+
+use leptos::prelude::*;
+use mage_core::{Answer, MemoryEntry, Question, Transcript};
+use serde::{Deserialize, Serialize};
+
+use crate::{boards::GameView, engine::ModelId, saved_match::SavedMatch};
+
+/// What is on the bench.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct LabState {
+    pub transcript: Transcript,
+    /// The rewards that it had before its memory was edited.
+    pub before: Vec<f64>,
+    /// Whether it began in a file, and not here.
+    pub is_recorded: bool,
+    /// Whether a link of the first format asked for the agent that a tutor taught.
+    #[serde(default)]
+    pub is_tutored: bool,
+}
+
+impl LabState {
+    /// The model that plays it, when `agent` is the page's.
+    pub fn player(&self, agent: ModelId) -> ModelId {
+        if self.is_tutored { agent.tutored() } else { agent.after(&self.transcript.episodes) }
+    }
+
+    pub fn link(&self, agent: ModelId) -> Option<String> {
+        Some(self.player(agent).link(self.transcript.replay.as_ref()?))
+    }
+}
+
+impl From<Transcript> for LabState {
+    fn from(transcript: Transcript) -> Self {
+        Self { transcript, before: Vec::new(), is_recorded: false, is_tutored: false }
+    }
+}
+
+/// One of the agent's moves or reflections.
+#[derive(Clone, PartialEq)]
+pub struct Step {
+    pub episode: usize,
+    /// The agent's situation; none for a reflection.
+    pub situation: Option<String>,
+    pub question: Question,
+    pub answer: Answer,
+}
+
+/// A meta-episode that has come to rest, as the panels read it.
+#[derive(Clone, Copy)]
+pub struct InspectedMatch {
+    pub game_view: &'static GameView,
+    pub model: ModelId,
+    pub saved_match: SavedMatch,
+    pub transcript: Memo<Transcript>,
+    pub steps: Memo<Vec<Step>>,
+    pub is_recorded: bool,
+}
+
+pub fn steps(game_view: &GameView, transcript: &Transcript) -> Vec<Step> {
+    let (mut steps, sampling) =
+        (Vec::new(), transcript.replay.as_ref().map(|it| it.luck.named("sampling")));
+    let _ = transcript.retrace(game_view.game, |meta, answer| {
+        let question = sampling.and_then(|sampling| meta.question(sampling));
+        let is_move = meta.want() != mage_core::Want::Reflection;
+        let (episode, situation) =
+            (meta.records().len() - 1, is_move.then(|| meta.environment().situation()));
+        steps.extend(question.map(|question| Step {
+            episode,
+            situation,
+            question,
+            answer: answer.clone(),
+        }));
+    });
+    steps
+}
+
+/// `question` with another note in one place of its memory. An empty one is none.
+pub fn with_note(mut question: Question, note_index: usize, note: &str) -> Question {
+    let reflection = Some(note.trim().to_owned()).filter(|note| !note.is_empty());
+    if let Some(entry) = question.prompt.memory.get_mut(note_index) {
+        *entry = MemoryEntry { history: Vec::new(), reflection }.pieces();
+    }
+    question
+}
