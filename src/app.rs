@@ -3,15 +3,15 @@
 use leptos::{ev, prelude::*, task::spawn_local};
 
 use crate::{
-    boards::{GameView, LOOKS},
+    boards::{GameView, game_views},
     engine::{Activity, Engine, Role},
     offline,
     route::{Route, Tab},
     story::Story,
     url_options::UrlOptions,
     views::{
-        Badge, CustomModelBanner, CustomModelForm, Design, Evaluate, Lab, Messages, Play, Results,
-        SoloPlay, Train, Watch,
+        Badge, CustomModelBanner, CustomModelForm, Design, Evaluate, Lab, Messages, NoAgent, Play,
+        Results, SoloPlay, Train, Watch,
     },
 };
 
@@ -34,11 +34,12 @@ pub fn App() -> impl IntoView {
     window_event_listener(ev::hashchange, move |_| route.set(Route::read()));
 
     let in_story = move || route.get().tab == Tab::Story;
+    let lacks_agent = Memo::new(move |_| !engine.has_agent(route.get().game_view.game));
     let link = move |label: &'static str, to: Signal<Route>| {
         let current = move || (to.get() == route.get()).then_some("page");
         view! { <a href=move || to.get().href() aria-current=current>{label}</a> }
     };
-    let games = LOOKS.iter().map(|game_view| {
+    let games = game_views().iter().map(|game_view| {
         link(game_view.game.title(), Signal::derive(move || Route { game_view, ..route.get() }))
     });
     let tabs = [
@@ -52,7 +53,7 @@ pub fn App() -> impl IntoView {
         (Tab::Results, "Results"),
     ]
     .map(|(tab, label)| link(label, Signal::derive(move || Route { tab, ..route.get() })));
-    let panels = LOOKS.iter().flat_map(|game_view| {
+    let panels = game_views().iter().flat_map(|game_view| {
         Tab::ALL.iter().map(move |&tab| panel(Route { game_view, tab }, route))
     });
 
@@ -73,7 +74,7 @@ pub fn App() -> impl IntoView {
         <main>
             <div hidden=in_story><CustomModelBanner /></div>
             {panels.collect_view()}
-            <div hidden=in_story><CustomModelForm /></div>
+            <div hidden=in_story><CustomModelForm is_needed=lacks_agent /></div>
         </main>
         <footer>
             "The model runs on your device and nothing leaves it. It makes every one of the agent’s "
@@ -90,14 +91,21 @@ fn panel(here: Route, route: RwSignal<Route>) -> impl IntoView {
     let game_view: &'static GameView = here.game_view;
     let engine = expect_context::<Engine>();
     // Another model in the agent's seat starts the panel afresh.
-    let has_agent = !matches!(here.tab, Tab::Story | Tab::Train | Tab::Results);
+    let uses_agent = match here.tab {
+        Tab::Story | Tab::Train | Tab::Results => false,
+        Tab::Design => !game_view.sliders.is_empty(),
+        Tab::Play | Tab::Watch | Tab::Lab | Tab::Evaluate => true,
+    };
     let custom_agent = Memo::new(move |_| {
         engine
             .custom_model
             .get()
-            .filter(|_| has_agent && engine.agent(game_view.game).role == Role::Custom)
+            .filter(|_| uses_agent && engine.agent(game_view.game).role == Role::Custom)
     });
     let content = move || match here.tab {
+        _ if uses_agent && !engine.has_agent(game_view.game) => {
+            view! { <NoAgent game_view /> }.into_any()
+        }
         Tab::Play if game_view.game.is_solo() => view! { <SoloPlay game_view /> }.into_any(),
         Tab::Play => view! { <Play game_view /> }.into_any(),
         Tab::Watch => view! { <Watch game_view visible /> }.into_any(),

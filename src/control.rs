@@ -12,10 +12,11 @@ pub struct Control {
 }
 
 impl Control {
-    pub fn of(game: &str) -> Self {
+    /// `None` for a game whose control has not been recorded.
+    pub fn of(game: &str) -> Option<Self> {
         let all = serde_json::from_str(include_str!("../public/results/controls.json"));
         let mut all: HashMap<String, Self> = all.expect("the file is valid");
-        all.remove(game).expect("each game has a control")
+        all.remove(game)
     }
 
     /// The flags of `mage eval` that play it. A shipped plan holds no sign that a shell would read.

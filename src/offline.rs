@@ -6,7 +6,10 @@ use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{Element, ServiceWorkerRegistration};
 
-use crate::{boards::LOOKS, engine::MODEL_FILES};
+use crate::{
+    boards::game_views,
+    engine::{MODEL_FILES, ModelId, Role},
+};
 
 /// All but the WebGPU worker, which is large, and which the CPU's can stand in for.
 fn files() -> Vec<String> {
@@ -14,11 +17,10 @@ fn files() -> Vec<String> {
     for worker in ["cpu", "train"] {
         files.extend([".js", "_bg.wasm"].map(|end| format!("worker-{worker}{end}")));
     }
-    for game_view in &LOOKS {
-        for role in ["base", "mage", "tutored"] {
-            files.extend(
-                MODEL_FILES.map(|file| format!("models/{}/{role}/{file}", game_view.game.name())),
-            );
+    for game_view in game_views() {
+        let models = Role::ALL.iter().map(|&role| ModelId { game: game_view.game.name(), role });
+        for model in models.filter(|model| model.is_shipped()) {
+            files.extend(MODEL_FILES.map(|file| format!("{}/{file}", model.path())));
         }
         files.extend(game_view.studies.iter().map(|study| format!("results/{study}/results.json")));
     }

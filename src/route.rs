@@ -5,7 +5,7 @@ use mage_core::choice;
 use wasm_bindgen::JsValue;
 
 use crate::{
-    boards::{GameView, LOOKS},
+    boards::{GameView, find_view, kuhn_view},
     url_options::UrlOptions,
 };
 
@@ -43,15 +43,14 @@ impl Route {
         let (hash, (options, _)) = (hash(), UrlOptions::read());
         let mut parts = hash.trim_start_matches('#').split(['/', '?']);
         let game = parts.next().unwrap_or_default();
-        let game_view =
-            LOOKS.iter().find(|game_view| game_view.game.name().eq_ignore_ascii_case(game));
+        let game_view = find_view(game);
         let is_bare = game.is_empty() && !options.sets_up_a_game();
         match parts.next().or(Some(game)).and_then(|tab| tab.parse().ok()) {
             tab if is_bare || tab == Some(Tab::Story) => {
-                Self { game_view: &LOOKS[0], tab: Tab::Story }
+                Self { game_view: kuhn_view(), tab: Tab::Story }
             }
             tab => {
-                Self { game_view: game_view.unwrap_or(&LOOKS[0]), tab: tab.unwrap_or(Tab::Play) }
+                Self { game_view: game_view.unwrap_or(kuhn_view()), tab: tab.unwrap_or(Tab::Play) }
             }
         }
     }

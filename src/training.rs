@@ -4,13 +4,13 @@
 use js_sys::Map;
 use leptos::{prelude::*, task::spawn_local};
 use mage_core::metrics::Estimate;
-use mage_worker::{Reply, Request, TrainingOptions, UPDATES, WorkerError};
+use mage_worker::{Reply, Request, TrainingOptions, UPDATES, WarmStartProgress, WorkerError};
 use serde::{Deserialize, Serialize};
-use wasm_bindgen::JsCast;
+use wasm_bindgen::{JsCast, JsValue};
 use web_sys::Blob;
 
 use crate::{
-    engine::{ModelId, Role, WorkerConnection, download, unexpected},
+    engine::{ModelId, WorkerConnection, download, unexpected},
     job::Job,
     locks,
     store::{self, BlobCache},
@@ -30,6 +30,9 @@ pub struct TrainingLog {
     pub updates: Vec<mage_worker::UpdateMetrics>,
     /// Before the first update, and after each [`TEST_EVERY`].
     pub tests: Vec<Estimate>,
+    /// `None` unless the run began from random weights, because its game had no shipped base model.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub warm_start: Option<WarmStartProgress>,
 }
 
 impl TrainingLog {
@@ -38,7 +41,17 @@ impl TrainingLog {
     }
 
     fn new(options: TrainingOptions) -> Self {
-        Self { format: FORMAT, options, updates: Vec::new(), tests: Vec::new() }
+        Self { format: FORMAT, options, updates: Vec::new(), tests: Vec::new(), warm_start: None }
+    }
+
+    /// Whether the run has taken a step of either stage, and so has a checkpoint.
+    pub fn has_begun(&self) -> bool {
+        !self.updates.is_empty() || self.warm_start.is_some_and(|it| it.done > 0)
+    }
+
+    /// The progress of the warm start, while it is unfinished.
+    pub fn unfinished_warm_start(&self) -> Option<WarmStartProgress> {
+        self.warm_start.filter(|it| it.done < it.steps)
     }
 }
 
@@ -93,24 +106,19 @@ impl TrainingController {
         spawn_local(async move { BlobCache::open(CACHE).await.remove(&self.key()).await });
     }
 
-    /// Takes so many updates, or those that are left.
-    pub fn train(self, updates: usize) {
+    /// Trains for `steps` requests, or to the end of the run. A request is one MAGE update, or a few
+    /// steps of the warm start.
+    pub fn train(self, steps: usize) {
         self.job.start(async move {
             let taken = "Another tab is training this run. Pause it there, or go on there.";
             let _lock = locks::take(&store::scoped(&self.key())).await.ok_or(taken)?;
             let mut worker = self.open_worker().await?;
-            for _ in 0..updates.min(UPDATES - untrack(|| self.done())) {
+            for _ in 0..steps {
+                if untrack(|| self.done()) >= UPDATES {
+                    break;
+                }
                 self.test_if_due(&mut worker).await?;
-                let reply = worker.request(Request::Update, drop).await.map_err(explain)?;
-                let Reply::Updated { update, checkpoint } = reply else {
-                    return Err(unexpected(&reply));
-                };
-                // The diary goes first. If a reload finds it ahead of the checkpoint, it is cut back.
-                self.log.write().updates.push(update);
-                self.checkpoint.set_value(checkpoint.dyn_ref().cloned());
-                let is_stored =
-                    BlobCache::open(CACHE).await.put(&self.key(), checkpoint.unchecked_ref()).await;
-                self.is_stored.set(is_stored);
+                self.step(&mut worker).await?;
             }
             self.test_if_due(&mut worker).await?;
             self.idle.set_value(Some(worker));
@@ -118,8 +126,41 @@ impl TrainingController {
         });
     }
 
+    async fn step(self, worker: &mut WorkerConnection) -> Result<(), String> {
+        let request = match self.log.with_untracked(TrainingLog::unfinished_warm_start) {
+            Some(_) => Request::WarmStart,
+            None => Request::Update,
+        };
+        // The log is written before the checkpoint. If a reload finds the log ahead of the
+        // checkpoint, `open_worker` cuts the log back.
+        let checkpoint = match worker.request(request, drop).await.map_err(explain)? {
+            Reply::WarmStarted { progress, checkpoint } => {
+                self.log.write().warm_start = Some(progress);
+                checkpoint
+            }
+            Reply::Updated { update, checkpoint } => {
+                self.log.write().updates.push(update);
+                checkpoint
+            }
+            other => return Err(unexpected(&other)),
+        };
+        self.store_checkpoint(&checkpoint).await;
+        Ok(())
+    }
+
+    async fn store_checkpoint(self, checkpoint: &JsValue) {
+        self.checkpoint.set_value(checkpoint.dyn_ref().cloned());
+        let is_stored =
+            BlobCache::open(CACHE).await.put(&self.key(), checkpoint.unchecked_ref()).await;
+        self.is_stored.set(is_stored);
+    }
+
     async fn test_if_due(self, worker: &mut WorkerConnection) -> Result<(), String> {
-        if self.log.with_untracked(|it| it.tests.len() * TEST_EVERY == it.updates.len()) {
+        let is_due = |log: &TrainingLog| {
+            log.unfinished_warm_start().is_none()
+                && log.tests.len() * TEST_EVERY == log.updates.len()
+        };
+        if self.log.with_untracked(is_due) {
             let reply = worker.request(Request::Test, drop).await.map_err(explain)?;
             let Reply::Tested(score) = reply else { return Err(unexpected(&reply)) };
             self.log.write().tests.push(score);
@@ -141,28 +182,34 @@ impl TrainingController {
             return Ok(worker);
         }
         let mut worker = WorkerConnection::spawn("train").map_err(explain)?;
-        let base = ModelId { game: self.game, role: Role::Base }.path();
-        let base = download(&base, false, |_| {})
-            .await
-            .map_err(|cause| explain(WorkerError::Files(cause)))?;
         let mut checkpoint = self.checkpoint.get_value();
-        // The shelf's checkpoint goes with the diary that was stored last, which may be another tab's.
-        let has_begun = |stored: &TrainingLog| checkpoint.is_none() && !stored.updates.is_empty();
-        if let Some(stored) = TrainingLog::stored(&self.key()).filter(has_begun) {
+        // The cached checkpoint belongs to the log that was stored last, which may be another tab's.
+        let is_newer = |stored: &TrainingLog| checkpoint.is_none() && stored.has_begun();
+        if let Some(stored) = TrainingLog::stored(&self.key()).filter(is_newer) {
             self.log.set(stored);
         }
-        let TrainingLog { options, updates, .. } = self.log.get_untracked();
-        if checkpoint.is_none() && !updates.is_empty() {
+        let log = self.log.get_untracked();
+        if checkpoint.is_none() && log.has_begun() {
             checkpoint = BlobCache::open(CACHE).await.get(&self.key()).await;
         }
+        // A run from random weights stays one, even if its game has since gained a base model.
+        let base = match ModelId::base(self.game).filter(|_| log.warm_start.is_none()) {
+            Some(base) => {
+                let files = download(&base.path(), false, |_| {}).await;
+                Some(files.map_err(|cause| explain(WorkerError::Files(cause)))?)
+            }
+            None => None,
+        };
+        let (options, has_base) = (log.options, base.is_some());
         let request =
             Request::Train { game: self.game.into(), options, base, checkpoint: checkpoint.into() };
         let reply = worker.request(request, drop).await.map_err(explain)?;
-        let Reply::Training { done } = reply else { return Err(unexpected(&reply)) };
-        if done > updates.len() {
+        let Reply::Training { done, warm_start } = reply else { return Err(unexpected(&reply)) };
+        if done > log.updates.len() {
             return Err("The checkpoint that was kept is of another run, perhaps from another tab. Press Reset.".into());
         }
         self.log.update(|log| {
+            log.warm_start = (!has_base).then_some(warm_start);
             log.updates.truncate(done);
             log.tests.truncate(1 + done / TEST_EVERY);
         });

@@ -40,8 +40,8 @@ impl Trials {
         }
     }
 
-    pub fn ending_with_control(self) -> Self {
-        Self { ends_with_control: true, ..self }
+    pub fn ending_with_control(self, ends_with_control: bool) -> Self {
+        Self { ends_with_control, ..self }
     }
 
     /// There is an evaluation for each name. They differ only in their opponents and interventions.

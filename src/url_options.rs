@@ -1,4 +1,4 @@
-//! The options in the URL's query: `?device=cpu&seed=7&episodes=3&hands=6`.
+//! The options in the URL's query: `?device=cpu&seed=7&episodes=3&hands=6&board=text`.
 
 use std::fmt::Display;
 
@@ -16,6 +16,8 @@ use crate::{
 pub struct UrlOptions {
     pub device: Option<Device>,
     pub seed: Option<u64>,
+    /// Whether every game is drawn on the generic text board.
+    pub text_board: bool,
     rules: Rules,
 }
 
@@ -27,7 +29,7 @@ impl UrlOptions {
         let Ok(query) = UrlSearchParams::new_with_str(&search.to_ascii_lowercase()) else {
             return (options, ignored);
         };
-        for key in ["device", "seed", "episodes", "hands"] {
+        for key in ["device", "seed", "episodes", "hands", "board"] {
             let Some(value) = query.get(key) else { continue };
             match options.with(key, &value) {
                 Ok(changed) => options = changed,
@@ -45,6 +47,8 @@ impl UrlOptions {
         match key {
             "device" => self.device = Some(value.parse().map_err(text)?),
             "seed" => self.seed = Some(number(value)?),
+            "board" if value == "text" => self.text_board = true,
+            "board" => return Err(format!("there is no board {value:?}; the only choice is text")),
             "episodes" => self.rules.episodes = number(value)?,
             _ => self.rules.hands = number(value)?,
         }

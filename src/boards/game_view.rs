@@ -11,6 +11,8 @@ pub type Slider = (Option<&'static str>, &'static str, &'static str);
 /// Takes the move of a person, who is the opponent or, in a world, the player: an index into the legal moves.
 pub type Person = Callback<usize>;
 
+/// How the page presents one game.
+#[derive(Clone, Copy)]
 pub struct GameView {
     pub game: &'static dyn Game,
     pub rules: &'static str,

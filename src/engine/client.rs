@@ -78,6 +78,12 @@ impl Engine {
         ModelId { game: game.name(), role }
     }
 
+    /// Whether any model can play this game: a shipped agent, or the visitor's model.
+    pub fn has_agent(self, game: &dyn Game) -> bool {
+        let agent = self.agent(game);
+        agent.role == Role::Custom || agent.is_shipped()
+    }
+
     /// Whether it is a pretrained model, which is slow and writes in its own words.
     pub fn is_chat(self, model: ModelId) -> bool {
         model.role == Role::Custom
@@ -141,8 +147,9 @@ impl Engine {
         evaluation: Evaluation,
         trials: Range<usize>,
     ) -> Result<Vec<Vec<EpisodeRecord>>, String> {
-        let (base, Control { temperature, plan }) =
-            (ModelId { game, role: Role::Base }, Control::of(game));
+        let base = ModelId { game, role: Role::Base };
+        let Control { temperature, plan } =
+            Control::of(game).ok_or("this game has no untrained control")?;
         let (model, game) = (base.path(), game.to_owned());
         request!(self, base, Control { model, game, evaluation, trials, temperature, plan } => Played)
     }

@@ -5,6 +5,9 @@ use mage_worker::CUSTOM_PREFIX;
 
 use crate::share;
 
+/// The folders of `public/models`, as `build.rs` lists them: `kuhn/base,kuhn/mage,…`.
+const SHIPPED: &str = env!("MAGE_SHIPPED_MODELS");
+
 choice! {
     /// The shipped models of a game, by the names of their folders, and the visitor's. `Tutored` is
     /// the agent that the game's tutor taught, which old links and saved games need.
@@ -29,6 +32,17 @@ pub struct ModelId {
 }
 
 impl ModelId {
+    /// Whether the site has this model's files. A newly added game has no shipped models.
+    pub fn is_shipped(self) -> bool {
+        let folder = format!("{}/{}", self.game, self.role);
+        self.role != Role::Custom && SHIPPED.split(',').any(|shipped| shipped == folder)
+    }
+
+    /// The shipped base model of `game`, if there is one.
+    pub fn base(game: &'static str) -> Option<Self> {
+        Some(Self { game, role: Role::Base }).filter(|base| base.is_shipped())
+    }
+
     /// Where a view keeps its game with this model.
     pub fn key(self, view: &str) -> String {
         format!("{}/{}/{view}", self.game, self.role)
@@ -36,7 +50,8 @@ impl ModelId {
 
     /// The shipped agent that a tutor taught, if this is a shipped agent, and else this model.
     pub fn tutored(self) -> Self {
-        if self.role == Role::Mage { Self { role: Role::Tutored, ..self } } else { self }
+        let tutored = Self { role: Role::Tutored, ..self };
+        if self.role == Role::Mage && tutored.is_shipped() { tutored } else { self }
     }
 
     /// The model that goes on from these episodes. Only a tutor's pupil can read a tutor's notes.

@@ -198,6 +198,13 @@ impl WorkerSupervisor {
         {
             status.notices.write().push(notice);
         }
+        // In a game with no shipped model, the visitor's model is the first to reach a device.
+        if matches!(reply, Ok(Reply::Opened { .. })) && status.device.get_untracked().is_none() {
+            status.device.set(Some(device));
+            if self.upgrade {
+                status.reason.set("The GPU is tried once a shipped model has been loaded.".into());
+            }
+        }
         reply
     }
 

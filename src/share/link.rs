@@ -20,6 +20,27 @@ pub fn file_name(game: &dyn Game) -> &'static str {
     if game.is_solo() { "levels.xsb" } else { "opponent.toml" }
 }
 
+/// One episode's moves, a digit for each. An index above 9 stands between underscores: `30_12_4`.
+fn write_moves(moves: &[usize]) -> String {
+    let write =
+        |&action: &usize| if action < 10 { action.to_string() } else { format!("_{action}_") };
+    moves.iter().map(write).collect()
+}
+
+fn read_moves(text: &str) -> Result<Vec<usize>, String> {
+    let mut moves = Vec::new();
+    for (index, part) in text.split('_').enumerate() {
+        if index % 2 == 1 {
+            moves.push(number(part)?);
+            continue;
+        }
+        for digit in part.chars() {
+            moves.push(number(&digit.to_string())?);
+        }
+    }
+    Ok(moves)
+}
+
 pub fn link(replay: &Replay, is_tutored: bool) -> String {
     let mut query = form_urlencoded::Serializer::new(String::new());
     let Replay { rules, split, seat, luck, .. } = *replay;
@@ -28,8 +49,8 @@ pub fn link(replay: &Replay, is_tutored: bool) -> String {
         Some(Opponent::File { text, .. }) => query.append_pair("file", text),
         None => query.append_pair("opponent", PERSON),
     };
-    let episode = |moves: &Vec<usize>| moves.iter().map(usize::to_string).collect::<String>();
-    let moves = replay.opponent_moves.iter().map(episode).collect::<Vec<_>>().join(".");
+    let moves =
+        replay.opponent_moves.iter().map(|moves| write_moves(moves)).collect::<Vec<_>>().join(".");
     let (usual, moves) = (Rules::default(), moves.trim_end_matches('.'));
     for (key, value, is_usual) in [
         ("seed", luck.0.to_string(), false),
@@ -79,7 +100,6 @@ pub fn read(game: &dyn Game, query: &str) -> Result<(Replay, bool), String> {
 }
 
 fn set(replay: &mut Replay, game: &dyn Game, key: &str, value: String) -> Result<(), String> {
-    let digits = |moves: &str| moves.chars().map(|digit| number(&digit.to_string())).collect();
     match key {
         "opponent" if value.eq_ignore_ascii_case(PERSON) && !game.is_solo() => {
             replay.opponent = None
@@ -94,7 +114,7 @@ fn set(replay: &mut Replay, game: &dyn Game, key: &str, value: String) -> Result
         "episodes" => replay.rules.episodes = number(&value)?,
         "hands" => replay.rules.hands = number(&value)?,
         "moves" => {
-            replay.opponent_moves = value.split('.').map(digits).collect::<Result<_, _>>()?
+            replay.opponent_moves = value.split('.').map(read_moves).collect::<Result<_, _>>()?
         }
         END => {}
         _ => {

@@ -8,7 +8,7 @@ use web_sys::HtmlElement;
 
 use super::{memory, parts::passage, population, prose, reward};
 use crate::{
-    boards::LOOKS,
+    boards::kuhn_view,
     engine::{Engine, ModelId, Role},
     job::Job,
     saved_match::SavedMatch,
@@ -87,7 +87,7 @@ pub fn Story() -> impl IntoView {
         </div>
         <section class="chapter">
             <div class="opening" aria-live="polite">{opening}</div>
-            <Versus game_view=&LOOKS[0] saved_match job onward=(prose::READ_ON, read_on) />
+            <Versus game_view=kuhn_view() saved_match job onward=(prose::READ_ON, read_on) />
             <div class="outcome" aria-live="polite">{move || is_over.get().then(outcome)}</div>
         </section>
         {(2..=CHAPTERS).map(chapter).collect_view()}

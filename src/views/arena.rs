@@ -9,7 +9,7 @@ use mage_report::{Plot, Series};
 
 use super::{chart::Chart, episode_track::EpisodeTrack, notebook::Notebook};
 use crate::{
-    boards::GameView,
+    boards::{GameView, draw_board},
     engine::{Engine, ModelId, Role},
     job::{Job, pause},
     playback::{Next, Playback},
@@ -171,7 +171,7 @@ impl Arena {
                 <div class="side">
                     <h2>{playback.model.role.title()}</h2>
                     <EpisodeTrack playback />
-                    <div class="columns">{(self.game_view.board)(playback, None)} <Notebook playback /></div>
+                    <div class="columns">{draw_board(self.game_view, playback, None)} <Notebook playback /></div>
                 </div>
             }
         };

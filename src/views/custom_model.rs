@@ -3,13 +3,14 @@
 use leptos::{ev::SubmitEvent, prelude::*};
 
 use crate::{
-    engine::{Activity, Engine},
+    engine::{Activity, Engine, ModelId, Role},
     job::Job,
     store,
 };
 
+/// The form opens by itself while `is_needed`, which means that no model can play the game on show.
 #[component]
-pub fn CustomModelForm() -> impl IntoView {
+pub fn CustomModelForm(is_needed: Memo<bool>) -> impl IntoView {
     let (engine, job, url) = (expect_context::<Engine>(), Job::new(), RwSignal::new(String::new()));
     let finish = move |outcome: Result<(), String>| {
         engine.status.activity.set(Activity::Ready);
@@ -33,7 +34,7 @@ pub fn CustomModelForm() -> impl IntoView {
     let folder = NodeRef::<leptos::html::Input>::new();
     folder.on_load(|input| input.set_webkitdirectory(true));
     view! {
-        <details class="own">
+        <details class="own" open=is_needed>
             <summary>"Bring your own model"</summary>
             <p class="hint">
                 "A folder that " <code>"mage train"</code> " or " <code>"mage export"</code>
@@ -62,12 +63,15 @@ pub fn CustomModelBanner() -> impl IntoView {
         let custom_model = engine.custom_model.get()?;
         let game = custom_model.game.and_then(|name| mage_games::game(&name).ok());
         let games = game.map_or("every game", |game| game.title());
+        let has_shipped =
+            game.is_none_or(|game| ModelId { game: game.name(), role: Role::Mage }.is_shipped());
+        let undo = if has_shipped { "Put ours back" } else { "Remove it" };
         let pace =
             custom_model.is_chat.then_some(" A model of this size may take seconds for each move.");
         Some(view! {
             <div class="message own-banner" role="status">
                 <p>"The agent in " {games} " is now " <b>{custom_model.name}</b> "." {pace}</p>
-                <button on:click=move |_| engine.custom_model.set(None)>"Put ours back"</button>
+                <button on:click=move |_| engine.custom_model.set(None)>{undo}</button>
             </div>
         })
     }

@@ -9,7 +9,7 @@ use mage_report::signed;
 
 use super::chart::Chart;
 use crate::{
-    boards::{GameView, LOOKS, Slider},
+    boards::{GameView, Slider, kuhn_view},
     engine::{Engine, bytes_of},
     format::percent,
     job::{Job, pause},
@@ -61,8 +61,12 @@ fn with_chance(text: &str, sliders: &[Slider], changed: Slider, to: f64) -> Stri
 #[component]
 pub fn Design(game_view: &'static GameView, visible: Memo<bool>) -> impl IntoView {
     if game_view.sliders.is_empty() {
-        let kuhn = Route { game_view: &LOOKS[0], tab: Tab::Design }.href();
-        return view! { <p class="intro">"The agent is alone in this world, so there is no opponent to design. Make one for " <a href=kuhn>"Kuhn poker"</a> "."</p> }.into_any();
+        let kuhn = Route { game_view: kuhn_view(), tab: Tab::Design }.href();
+        let why = match game_view.game.is_solo() {
+            true => "The agent is alone in this world, so there is no opponent to design.",
+            false => "This game has no sliders with which to design an opponent.",
+        };
+        return view! { <p class="intro">{why} " Make one for " <a href=kuhn>"Kuhn poker"</a> "."</p> }.into_any();
     }
     let (options, model) =
         (expect_context::<UrlOptions>(), expect_context::<Engine>().agent(game_view.game));

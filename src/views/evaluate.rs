@@ -21,6 +21,7 @@ use crate::{
     url_options::UrlOptions,
 };
 
+/// The last condition is the untrained control. A game that has none leaves it out.
 const CONDITIONS: [(Option<Intervention>, &str); 4] = [
     (None, "Memory kept"),
     (Some(Intervention::Blank), "Blanked"),
@@ -34,10 +35,15 @@ pub fn Evaluate(game_view: &'static GameView) -> impl IntoView {
     let agent = engine.agent(game_view.game).role;
     let (matchup, role, trials) =
         (Matchup::new(game_view), RwSignal::new(agent), RwSignal::new(500));
-    let (measured, shown) = (
-        Trials::new(&CONDITIONS.map(|(_, name)| name)).ending_with_control(),
-        RwSignal::new(String::new()),
-    );
+    let base = ModelId::base(game_view.game.name());
+    let control_flags = base.and_then(|base| Control::of(base.game)).map(|control| control.flags());
+    let has_control = control_flags.is_some();
+    let conditions = &CONDITIONS[..CONDITIONS.len() - usize::from(!has_control)];
+    let names: Vec<_> = conditions.iter().map(|&(_, name)| name).collect();
+    let (measured, shown) =
+        (Trials::new(&names).ending_with_control(has_control), RwSignal::new(String::new()));
+    let models = [agent].into_iter().chain(base.map(|base| base.role));
+    let models: Vec<_> = models.map(|role| (role, role.title())).collect();
     let (job, is_solo, episodes) =
         (Job::new(), game_view.game.is_solo(), options.rules(game_view.game).episodes);
 
@@ -48,9 +54,10 @@ pub fn Evaluate(game_view: &'static GameView) -> impl IntoView {
         );
         let evaluation = untrack(|| matchup.evaluation())?;
         shown.set(command(model, is_solo, &evaluation, trials));
-        let conditions =
-            CONDITIONS.map(|(intervention, _)| Evaluation { intervention, ..evaluation.clone() });
-        measured.measure(model, conditions.into(), trials).await
+        let conditions = conditions
+            .iter()
+            .map(|&(intervention, _)| Evaluation { intervention, ..evaluation.clone() });
+        measured.measure(model, conditions.collect(), trials).await
     };
     let toggle =
         move |_| if untrack(|| job.is_running()) { job.stop() } else { job.start(measure()) };
@@ -64,12 +71,12 @@ pub fn Evaluate(game_view: &'static GameView) -> impl IntoView {
     view! {
         <p class="intro">
             "Do the notes do the work? Each trial is played with the same luck with the agent’s own "
-            "notes, with none, and with notes that it wrote " {elsewhere} " Did training do any? The "
-            "untrained model plays it too, with as much help as we can give it."
+            "notes, with none, and with notes that it wrote " {elsewhere}
+            {has_control.then_some(" Did training do any? The untrained model plays it too, with as much help as we can give it.")}
         </p>
         <div class="controls">
             {matchup.menus()}
-            <Menu label="Model" value=role options=[agent, Role::Base].map(|role| (role, role.title())).to_vec() />
+            <Menu label="Model" value=role options=models />
             <Menu label="Trials" value=trials options=vec![(100, "100"), (500, "500"), (2000, "2,000")] />
             <div class="actions">
                 <button class="primary" on:click=toggle>{move || if job.is_running() { "Stop" } else { "Run" }}</button>
@@ -85,11 +92,11 @@ pub fn Evaluate(game_view: &'static GameView) -> impl IntoView {
                     {move || table(&measured.reports.read(), episodes, is_solo)}
                     <p class="hint">"Means ± one standard error. The same trials from a terminal:"</p>
                     <pre>{shown}</pre>
-                    <details class="hint control">
+                    <details class="hint control" hidden=!has_control>
                         <summary>"What “untrained” means"</summary>
                         "It is the shipped base model, at the temperature and with the plan that did best on validation "
                         "seeds, with this game’s default settings. Its flags are "
-                        <code>{Control::of(game_view.game.name()).flags()}</code> ". For other settings, "
+                        <code>{control_flags.clone()}</code> ". For other settings, "
                         <code>"--control"</code> " chooses again."
                     </details>
                 </Show>
@@ -128,7 +135,7 @@ fn table(reports: &[Report], episodes: usize, is_solo: bool) -> AnyView {
     });
     view! {
         <div class="scroll" tabindex="0" role="region" aria-label="The scores"><table class="scores final">
-            <thead><tr><th>{if is_solo { "Solved by episode" } else { "Episode" }}</th>{CONDITIONS.map(|(_, name)| view! { <th>{name}</th> })}</tr></thead>
+            <thead><tr><th>{if is_solo { "Solved by episode" } else { "Episode" }}</th>{CONDITIONS[..reports.len()].iter().map(|&(_, name)| view! { <th>{name}</th> }).collect_view()}</tr></thead>
             <tbody>{(0..episodes).map(row).collect_view()}</tbody>
         </table></div>
         <p class="facts">{facts}</p>

@@ -5,7 +5,7 @@ use mage_core::{Answer, MemoryMode, Replay, Rules, Seat, Seed, Transcript, metri
 
 use super::{controls::Matchup, episode_track::EpisodeTrack, notebook::Notebook};
 use crate::{
-    boards::GameView,
+    boards::{GameView, draw_board},
     engine::{Engine, ModelId},
     job::{Job, pause},
     playback::{Next, Playback},
@@ -71,8 +71,14 @@ fn round(
         let _ = yours.meta.write().answer(Answer::Move { action, probabilities: Vec::new() });
     });
     let next = Memo::new(move |_| yours.next());
+    // Nothing else moves the visitor's cursor on in a game whose episodes have several rounds.
+    Effect::new(move || {
+        if yours.next() == Next::Round {
+            yours.show(yours.shown.get_untracked().episode);
+        }
+    });
     let try_again = move || {
-        let again = move |_| yours.shown.write().episode += 1;
+        let again = move |_| yours.show(yours.shown.get_untracked().episode + 1);
         (next.get() == Next::Episode)
             .then(|| view! { <button class="primary" on:click=again>"Try again"</button> })
     };
@@ -108,13 +114,13 @@ fn round(
                 <h2>"You"</h2>
                 <EpisodeTrack playback=yours />
                 <div class="prompt"><p role="status">{narration}</p>{try_again}</div>
-                <div class="columns">{(game_view.board)(yours, Some(person))}</div>
+                <div class="columns">{draw_board(game_view, yours, Some(person))}</div>
             </div>
             <div class="side agents">
                 <h2>"The agent"</h2>
                 <EpisodeTrack playback=agents />
                 <div class="prompt"><p role="status">{its_narration}</p>{their_turn}{in_lab}</div>
-                <div class="columns">{(game_view.board)(agents, None)} <Notebook playback=agents /></div>
+                <div class="columns">{draw_board(game_view, agents, None)} <Notebook playback=agents /></div>
             </div>
         </div>
     }

@@ -3,12 +3,12 @@
 use leptos::prelude::*;
 use mage_core::{credit::Reward, metrics::Moments};
 use mage_report::{Plot, Series, signed};
-use mage_worker::{TrainingOptions, UPDATES};
+use mage_worker::{TrainingOptions, UPDATES, WarmStartProgress};
 
 use super::{chart::Chart, controls::Menu};
 use crate::{
     boards::GameView,
-    engine::{Engine, ModelId, Role},
+    engine::{Engine, ModelId},
     job::Job,
     route::{self, Route, Tab},
     store,
@@ -19,7 +19,10 @@ use crate::{
 pub fn Train(game_view: &'static GameView) -> impl IntoView {
     let (game, is_solo) = (game_view.game.name(), game_view.game.is_solo());
     let engine = expect_context::<Engine>();
-    Job::new().start(engine.prepare(ModelId { game, role: Role::Base }));
+    let base = ModelId::base(game);
+    if let Some(base) = base {
+        Job::new().start(engine.prepare(base));
+    }
     let mage =
         TrainingOptions { reward: Reward::Differential, one_opponent: false, mixed_groups: false };
     let other = if is_solo {
@@ -62,6 +65,13 @@ pub fn Train(game_view: &'static GameView) -> impl IntoView {
             "meta-episodes, in groups of eight with the same luck, and makes what did better in each group "
             "likelier. Give it a few minutes; then change a switch in the other run, and compare."
         </p>
+        {base.is_none().then(|| view! {
+            <p class="intro">
+                "This game has no shipped base model, so each run first makes its own. That is the warm start: "
+                "from random weights, the model imitates a script to learn the game’s words and the form of a "
+                "note. It can take longer than the updates that follow, and you can pause it at any time."
+            </p>
+        })}
         <div class="halves">{controllers.map(|controller| run_panel(game_view, controller))}</div>
         <div class="charts curves">
             <Chart title="Test, by update" unit=unit plot=tests />
@@ -105,9 +115,10 @@ fn run_panel(game_view: &'static GameView, controller: TrainingController) -> An
     });
 
     let done = Memo::new(move |_| controller.done());
-    let is_locked = move || done.get() > 0 || job.is_running();
-    let toggle =
-        move |_| if untrack(|| job.is_running()) { job.stop() } else { controller.train(UPDATES) };
+    let is_locked = move || controller.log.read().has_begun() || job.is_running();
+    let toggle = move |_| {
+        if untrack(|| job.is_running()) { job.stop() } else { controller.train(usize::MAX) }
+    };
     let play_against = move |_| {
         job.start(async move {
             let name = format!("run {}, after {} updates", controller.name, done.get_untracked());
@@ -126,11 +137,19 @@ fn run_panel(game_view: &'static GameView, controller: TrainingController) -> An
     };
     let progress = move || {
         let log = controller.log.read();
+        if let Some(WarmStartProgress { done, steps }) = log.unfinished_warm_start() {
+            return format!("Warm start: {done} of {steps} steps");
+        }
         let scores = log.tests.first().zip(log.tests.last()).filter(|_| log.tests.len() > 1);
         let scores = scores.map(|(first, last)| {
             format!(": from {} to {}", signed(first.mean, 2), signed(last.mean, 2))
         });
         format!("{} of {UPDATES} updates{}", done.get(), scores.unwrap_or_default())
+    };
+    // The bar fills once for the warm start, and then again for the updates.
+    let bar_value = move || match controller.log.read().unfinished_warm_start() {
+        Some(WarmStartProgress { done, steps }) => done * UPDATES / steps,
+        None => done.get(),
     };
     let rewards = vec![
         (Reward::Differential, "improvement"),
@@ -150,7 +169,7 @@ fn run_panel(game_view: &'static GameView, controller: TrainingController) -> An
                 {(!game_view.game.is_solo()).then(|| view! { <Menu label="Population" value=one_opponent options=vec![(false, "many"), (true, "one opponent")] /> })}
                 <Menu label="Normalisation" value=mixed_groups options=baselines />
             </fieldset>
-            <label class="meter"><span>{progress}</span><progress value=done max=UPDATES /></label>
+            <label class="meter"><span>{progress}</span><progress value=bar_value max=UPDATES /></label>
             {job.failure()}
             <div class="controls">
                 <button class="primary" disabled=move || done.get() == UPDATES on:click=toggle>{move || if job.is_running() { "Pause" } else { "Train" }}</button>

@@ -1,10 +1,12 @@
 //! The visitor against the agent: the table, the notebook, and a word on what happens next.
 
 use leptos::prelude::*;
+use mage_core::Game;
+use mage_games::kuhn::Kuhn;
 
 use super::{episode_track::EpisodeTrack, notebook::Notebook};
 use crate::{
-    boards::GameView,
+    boards::{GameView, draw_board},
     job::Job,
     playback::{Next, Playback},
     saved_match::SavedMatch,
@@ -51,7 +53,7 @@ pub fn Versus(
             <p role="status">{move || narration(playback, next.get())}</p>
             {move || offer().map(|text| view! { <button class="primary" on:click=go_on>{text}</button> })}
         </div>
-        <div class="columns">{(game_view.board)(playback, Some(person))} <Notebook playback /></div>
+        <div class="columns">{draw_board(game_view, playback, Some(person))} <Notebook playback /></div>
     }
     .into_any()
 }
@@ -60,7 +62,8 @@ fn narration(playback: Playback, next: Next) -> &'static str {
     match next {
         Next::AgentMove => "The agent is thinking…",
         Next::OpponentMove => "Your move.",
-        Next::Round => "Dealing the next hand…",
+        Next::Round if playback.model.game == Kuhn.name() => "Dealing the next hand…",
+        Next::Round => "Starting the next round…",
         Next::Reflection => "The agent is writing itself a note…",
         Next::Episode => "Read its note, then play on.",
         Next::Nothing => match playback.reward(playback.rules.episodes - 1).unwrap_or_default() {

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     boards::GameView,
-    engine::{Engine, Role},
+    engine::{Engine, ModelId, Role},
 };
 
 const SPEEDS: [(u32, &str); 3] = [(700, "slow"), (160, "fast"), (0, "flat out")];
@@ -20,6 +20,7 @@ pub fn Watch(game_view: &'static GameView, visible: Memo<bool>) -> impl IntoView
         (RwSignal::new(false), RwSignal::new(SPEEDS[0].0), Trigger::new());
     let agent = expect_context::<Engine>().agent(game_view.game).role;
     let controls = ArenaControls { playing, pause_ms, step, visible };
+    let has_base = ModelId::base(game_view.game.name()).is_some();
     let arena = move || {
         let evaluation = matchup.evaluation().ok()?;
         let roles = &[agent, Role::Base][..1 + usize::from(compare.get())];
@@ -31,12 +32,13 @@ pub fn Watch(game_view: &'static GameView, visible: Memo<bool>) -> impl IntoView
                 true => "The agent takes on one new task after another, ",
                 false => "The agent meets a scripted opponent, again and again, ",
             }}
-            "starting each meta-episode with an empty notebook. The base model is the same network before MAGE trained it."
+            "starting each meta-episode with an empty notebook."
+            {has_base.then_some(" The base model is the same network before MAGE trained it.")}
         </p>
         <div class="controls">
             {matchup.menus()}
             <Menu label="Speed" value=pause_ms options=SPEEDS.to_vec() />
-            <label class="check"><input type="checkbox" bind:checked=compare />"Beside the base model"</label>
+            <label class="check" hidden=!has_base><input type="checkbox" bind:checked=compare />"Beside the base model"</label>
             <div class="actions">
                 <button class="primary" on:click=move |_| playing.update(|on| *on = !*on)>
                     {move || if playing.get() { "Pause" } else { "Play" }}

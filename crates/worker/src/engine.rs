@@ -148,9 +148,11 @@ impl<L: Loader> Engine<L> {
                     .await
                     .map(Reply::Decoded)
             }
-            Request::Train { .. } | Request::Update | Request::Test | Request::Export => {
-                self.train(request).await
-            }
+            Request::Train { .. }
+            | Request::WarmStart
+            | Request::Update
+            | Request::Test
+            | Request::Export => self.train(request).await,
         }
     }
 
@@ -158,13 +160,15 @@ impl<L: Loader> Engine<L> {
     async fn train(&mut self, request: Request) -> Result<Reply> {
         if let Request::Train { game, options, base, checkpoint } = request {
             let checkpoint = custom_model::bytes_of(checkpoint, "the checkpoint")?;
-            let base = mage_model::SavedModel::from_files(&base.into())?;
+            let base =
+                base.map(|files| mage_model::SavedModel::from_files(&files.into())).transpose()?;
             let tab_trainer =
                 crate::tab_trainer::TabTrainer::open(&game, options, base, checkpoint.as_deref())?;
-            return Ok(Reply::Training { done: self.tab_trainer.insert(tab_trainer).done() });
+            return Ok(self.tab_trainer.insert(tab_trainer).progress());
         }
         let tab_trainer = self.tab_trainer.as_mut().ok_or(InputError("no run has begun".into()))?;
         match request {
+            Request::WarmStart => tab_trainer.warm_start().await,
             Request::Update => tab_trainer.update().await,
             Request::Test => tab_trainer.test().await.map(Reply::Tested),
             _ => tab_trainer.export().await,

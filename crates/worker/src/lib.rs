@@ -17,7 +17,7 @@ mod serve;
 
 pub use protocol::{
     BUILD, CUSTOM_PREFIX, Message, ModelFiles, Reply, Request, TrainingOptions, UPDATES,
-    UpdateMetrics, WorkerError, from_js, to_js,
+    UpdateMetrics, WarmStartProgress, WorkerError, from_js, to_js,
 };
 #[cfg(feature = "engine")]
 pub use serve::{serve, serve_light};

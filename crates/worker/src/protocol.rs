@@ -44,6 +44,13 @@ pub struct TrainingOptions {
     pub mixed_groups: bool,
 }
 
+/// How far the warm start of a run has come. A run from a shipped base model has 0 steps of it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct WarmStartProgress {
+    pub done: usize,
+    pub steps: usize,
+}
+
 /// The games that one update learned from.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct UpdateMetrics {
@@ -113,12 +120,18 @@ pub enum Request {
     Train {
         game: String,
         options: TrainingOptions,
-        base: ModelFiles,
+        /// The model that MAGE starts from. With `None`, a warm start makes one from random weights.
+        base: Option<ModelFiles>,
         #[serde(with = "serde_wasm_bindgen::preserve")]
         checkpoint: JsValue,
     },
+    /// Takes the next few steps of the warm start.
+    WarmStart,
+    /// Takes one MAGE update.
     Update,
+    /// Scores the model on validation seeds.
     Test,
+    /// Asks for the model in int8.
     Export,
     /// As `Evaluate`, at another temperature and with the text of a plan that is forced.
     Control {
@@ -157,6 +170,13 @@ pub enum Reply {
     /// The updates that the run has had.
     Training {
         done: usize,
+        warm_start: WarmStartProgress,
+    },
+    /// Some steps of the warm start are done. `checkpoint` is a blob of the run as it now stands.
+    WarmStarted {
+        progress: WarmStartProgress,
+        #[serde(with = "serde_wasm_bindgen::preserve")]
+        checkpoint: JsValue,
     },
     /// With the run as it now stands, as a blob.
     Updated {

@@ -15,10 +15,12 @@ use mage_learn::{
 use mage_model::{Files, SavedModel};
 use web_sys::Blob;
 
-use crate::{Reply, TrainingOptions, UPDATES, UpdateMetrics};
+use crate::{Reply, TrainingOptions, UPDATES, UpdateMetrics, WarmStartProgress};
 
 const GROUPS: usize = 8;
 const TEST_TRIALS: usize = 128;
+/// Warm-start steps in one request. A step is short, and a checkpoint follows each request.
+const WARM_START_STEPS: usize = 10;
 
 /// A run whose model a tutor taught goes on with the tutor's preset.
 fn recipe(game: &dyn Game, options: TrainingOptions, is_tutored: bool) -> Recipe {
@@ -27,7 +29,7 @@ fn recipe(game: &dyn Game, options: TrainingOptions, is_tutored: bool) -> Recipe
     let text = preset.expect("each game has a preset of its own name").text;
     let recipe = text.parse().and_then(|table| Recipe::from_table(table, Recipe::FORMAT));
     let mut recipe = recipe.expect("a preset is valid");
-    (recipe.rules.protocol, recipe.warm_start.steps) = (game.default_protocol(), 0);
+    recipe.rules.protocol = game.default_protocol();
     recipe.credit.reward = options.reward;
     let mage = &mut recipe.mage;
     (mage.updates, mage.groups, mage.warm_up) = (UPDATES, GROUPS, Some(5));
@@ -58,18 +60,24 @@ pub(crate) struct TabTrainer {
     game: &'static dyn Game,
     trainer: Trainer,
     evaluator: Evaluator,
+    warm_start_steps: usize,
 }
 
 impl TabTrainer {
     pub fn open(
         game: &str,
         options: TrainingOptions,
-        base: SavedModel,
+        base: Option<SavedModel>,
         checkpoint: Option<&[u8]>,
     ) -> Result<Self> {
         let game = mage_games::game(game).map_err(InputError::from)?;
         let summary = checkpoint.map(CheckpointSummary::read).transpose()?;
-        let recipe = recipe(game, options, summary.is_some_and(|it| !it.writes_generic_notes));
+        let is_tutored = base.is_some() && summary.is_some_and(|it| !it.writes_generic_notes);
+        let mut recipe = recipe(game, options, is_tutored);
+        if base.is_some() {
+            recipe.warm_start.steps = 0;
+        }
+        let warm_start_steps = recipe.warm_start.steps;
         let opponents: Vec<_> = recipe
             .opponents
             .iter()
@@ -87,10 +95,10 @@ impl TabTrainer {
             },
         )?;
         let mut initialisation = Initialisation::default();
-        (initialisation.base, initialisation.checkpoint) = (Some(base), checkpoint);
-        let other_games: Result<Vec<_>, _> =
-            recipe.other_games.iter().map(|name| mage_games::game(name)).collect();
-        let other_games = other_games.map_err(InputError::from)?;
+        (initialisation.base, initialisation.checkpoint) = (base, checkpoint);
+        let other_games = recipe.other_games.iter().map(|name| mage_games::game(name));
+        let other_games =
+            other_games.collect::<std::result::Result<Vec<_>, _>>().map_err(InputError::from)?;
         let trainer = Trainer::from_recipe(
             recipe,
             game,
@@ -99,11 +107,27 @@ impl TabTrainer {
             initialisation,
             DeviceGroup::new(Device::flex(), []),
         )?;
-        Ok(Self { game, trainer, evaluator })
+        Ok(Self { game, trainer, evaluator, warm_start_steps })
     }
 
-    pub fn done(&self) -> usize {
-        self.trainer.steps_done()
+    /// How far the run has come in each of its two stages.
+    pub fn progress(&self) -> Reply {
+        let done = self.trainer.steps_done().saturating_sub(self.warm_start_steps);
+        Reply::Training { done, warm_start: self.warm_start_progress() }
+    }
+
+    fn warm_start_progress(&self) -> WarmStartProgress {
+        let steps = self.warm_start_steps;
+        WarmStartProgress { done: self.trainer.steps_done().min(steps), steps }
+    }
+
+    pub async fn warm_start(&mut self) -> Result<Reply> {
+        let WarmStartProgress { done, steps } = self.warm_start_progress();
+        for _ in 0..WARM_START_STEPS.min(steps - done) {
+            self.trainer.step().await?;
+        }
+        let checkpoint = blob(&self.trainer.checkpoint().await?).into();
+        Ok(Reply::WarmStarted { progress: self.warm_start_progress(), checkpoint })
     }
 
     pub async fn update(&mut self) -> Result<Reply> {

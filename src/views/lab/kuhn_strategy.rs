@@ -3,7 +3,7 @@
 use std::any::Any;
 
 use leptos::prelude::*;
-use mage_core::{MemoryEntry, Prompt, Question, Seed};
+use mage_core::{MemoryEntry, Prompt, Question, Seed, Tabular};
 use mage_games::kuhn::{Habits, Kuhn, Table};
 
 use super::state::{InspectedMatch, with_note};
@@ -31,7 +31,6 @@ pub(super) fn KuhnStrategy(
     inspected: InspectedMatch,
     edit: Signal<Option<(usize, String)>>,
 ) -> impl IntoView {
-    let Some(game) = inspected.game_view.game.tabular() else { return ().into_any() };
     let (engine, playback, job) =
         (expect_context::<Engine>(), inspected.saved_match.playback, Job::new());
     let (memory, agent) = (
@@ -47,7 +46,7 @@ pub(super) fn KuhnStrategy(
                 legal: Some(legal),
                 seed: Seed(0),
             };
-            game.situations().into_iter().map(ask).collect()
+            Kuhn.situations().into_iter().map(ask).collect()
         };
         let mut columns = vec![("No note".to_owned(), after(0))];
         for note in 0..memory.len() {

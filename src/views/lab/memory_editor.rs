@@ -1,7 +1,8 @@
 //! Memory surgery: change a note, see the odds change, and play on from there with the same luck.
 
 use leptos::prelude::*;
-use mage_core::{Opponent, Seats, metrics::Evaluation};
+use mage_core::{Game, Opponent, Seats, metrics::Evaluation};
+use mage_games::kuhn::Kuhn;
 
 use super::{
     kuhn_strategy::KuhnStrategy,
@@ -102,6 +103,7 @@ pub(super) fn MemoryEditor(inspected: InspectedMatch, load: Callback<LabState>) 
             </button>
         }
     };
+    let is_kuhn = inspected.model.game == Kuhn.name();
     let is_changed = Memo::new(move |_| text.read().trim() != *remembered.read());
     let edit = Signal::derive(move || is_changed.get().then(|| (note_index.get(), text.get())));
     view! {
@@ -134,7 +136,7 @@ pub(super) fn MemoryEditor(inspected: InspectedMatch, load: Callback<LabState>) 
                     <button class="primary" on:click=replay>"Replay with the same luck"</button>
                 </div>
             </div>
-            <KuhnStrategy inspected edit />
+            {is_kuhn.then(|| view! { <KuhnStrategy inspected edit /> })}
         </section>
     }
     .into_any()
@@ -176,7 +178,8 @@ async fn note_from_other_match(
     // The first of a game's opponents is a mixture of others, and those with a number are slow.
     let names = game.opponents().iter().skip(1).map(|info| info.name);
     let names: Vec<_> = names.filter(|name| *name != met && !name.contains('-')).collect();
-    let name = names[(count - 1) % names.len()];
+    // A game may have no other opponent. Another seed then draws another task from its default one.
+    let name = names.iter().cycle().nth(count - 1).copied().unwrap_or(game.opponents()[0].name);
     let evaluation = Evaluation {
         opponent: Opponent::Named(name.into()),
         rules: mage_core::Rules { episodes: 2, ..replay.rules },

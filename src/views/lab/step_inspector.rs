@@ -22,6 +22,16 @@ fn describe(step: &Step) -> String {
     }
 }
 
+/// The discount across episodes that the game's preset trains with.
+fn gamma_episode(game: &str) -> f64 {
+    let of_preset = || {
+        let preset: toml::Table = mage_games::preset(game)?.text.parse().ok()?;
+        let gamma = preset.get("credit")?.get("gamma_episode")?;
+        gamma.as_float().or(gamma.as_integer().map(|whole| whole as f64))
+    };
+    of_preset().unwrap_or(Credit::default().gamma_episode)
+}
+
 #[component]
 pub(super) fn StepInspector(inspected: InspectedMatch) -> impl IntoView {
     let (engine, playback) = (expect_context::<Engine>(), inspected.saved_match.playback);
@@ -37,9 +47,7 @@ pub(super) fn StepInspector(inspected: InspectedMatch) -> impl IntoView {
             Ok(())
         });
     }
-    let gamma_episode =
-        if inspected.model.game == "sokoban" { 0.9 } else { Credit::default().gamma_episode };
-    let credit = Credit { gamma_episode, ..Credit::default() };
+    let credit = Credit { gamma_episode: gamma_episode(inspected.model.game), ..Credit::default() };
 
     let (chosen, examined, job) =
         (RwSignal::new(None::<usize>), RwSignal::new(None::<Examination>), Job::new());

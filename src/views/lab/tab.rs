@@ -11,7 +11,7 @@ use super::{
     step_inspector::StepInspector,
 };
 use crate::{
-    boards::GameView,
+    boards::{GameView, draw_board},
     engine::{Engine, ModelId, Role},
     format::reward_class,
     job::Job,
@@ -187,7 +187,7 @@ fn match_view(
         <div class="episodes" role="group" aria-label="The agent’s score by episode">
             {(0..playback.rules.episodes).map(episode).collect_view()}
         </div>
-        <div class="columns">{(game_view.board)(playback, saved_match.has_person().then_some(person))} <Notebook playback /></div>
+        <div class="columns">{draw_board(game_view, playback, saved_match.has_person().then_some(person))} <Notebook playback /></div>
         {panels}
     }
     .into_any()
