@@ -64,7 +64,7 @@ export async function openSite({ webgpu = false } = {}) {
     page.panel = page.locator(".panel:not([hidden])");
     return page;
   };
-  /** As a visitor who has never been here. */
+  /** Opens a page as a first-time visitor, with empty storage. */
   site.visit = async (address, { before, ...options } = {}) => {
     await Promise.all(browser.contexts().map((context) => context.close()));
     site.requests.length = 0;
@@ -72,7 +72,7 @@ export async function openSite({ webgpu = false } = {}) {
     if (before) await context.addInitScript(before);
     return open(context, address);
   };
-  /** In another tab of the same visitor's. */
+  /** Opens a page in another tab of the same visitor. */
   site.beside = (page, address) => open(page.context(), address);
   /** A page of the site that runs nothing, from which to start workers. */
   site.bare = async () => {
@@ -97,7 +97,7 @@ export async function openSite({ webgpu = false } = {}) {
  * among the moves that are open.
  */
 export async function playEpisode(page, choose = (moves) => moves.last()) {
-  const moves = page.panel.locator(':is(.move, .cell)[aria-disabled="false"]');
+  const moves = page.panel.locator(':is(.move, .cell, .text-board .command)[aria-disabled="false"]');
   const onward = page.panel.locator(".prompt button");
   for (;;) {
     await moves.or(onward).first().waitFor();
