@@ -84,13 +84,14 @@ pub fn App() -> impl IntoView {
     }
 }
 
-/// A panel is built at its first visit and then only hidden, so a game survives a look elsewhere.
+/// One tab of one game. It is built at its first visit and afterwards only hidden, so that a match
+/// survives a visit to another tab.
 fn panel(here: Route, route: RwSignal<Route>) -> impl IntoView {
     let visible = Memo::new(move |_| route.get() == here);
     let visited = Memo::new(move |before| visible.get() || before == Some(&true));
     let game_view: &'static GameView = here.game_view;
     let engine = expect_context::<Engine>();
-    // Another model in the agent's seat starts the panel afresh.
+    // A panel that uses the agent is rebuilt when another model takes the agent's seat.
     let uses_agent = match here.tab {
         Tab::Story | Tab::Train | Tab::Results => false,
         Tab::Design => !game_view.sliders.is_empty(),

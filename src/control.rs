@@ -19,7 +19,8 @@ impl Control {
         all.remove(game)
     }
 
-    /// The flags of `mage eval` that play it. A shipped plan holds no sign that a shell would read.
+    /// The flags with which `mage eval` plays this control. No shipped plan holds a character that
+    /// would need escaping in a shell.
     pub fn flags(&self) -> String {
         let plan =
             self.plan.as_ref().map(|plan| format!(" --plan '{}'", plan.replace('\n', " | ")));

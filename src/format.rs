@@ -4,7 +4,7 @@ pub fn percent(share: f64) -> String {
     format!("{:.0}%", 100.0 * share)
 }
 
-/// The class of one of the agent's results.
+/// The CSS class for one of the agent's rewards.
 pub fn reward_class(reward: f64) -> &'static str {
     match reward {
         0.0 => "even",
@@ -13,7 +13,7 @@ pub fn reward_class(reward: f64) -> &'static str {
     }
 }
 
-/// A command without its prompt and its last comma.
+/// A move's text without the prompt before it and the comma after it.
 pub fn move_label(command: &str) -> &str {
     command.trim_start_matches("\n>").trim().trim_end_matches(',')
 }

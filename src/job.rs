@@ -3,7 +3,7 @@
 use futures::future::{AbortHandle, abortable};
 use leptos::{prelude::*, task::spawn_local};
 
-/// At most one task at a time. It ends with the view that made it.
+/// Runs at most one task at a time, and aborts it when the view that owns the job is removed.
 #[derive(Clone, Copy)]
 pub struct Job {
     handle: StoredValue<Option<AbortHandle>>,
@@ -43,7 +43,7 @@ impl Job {
         self.running.get()
     }
 
-    /// Says why the last task failed, if it did.
+    /// A view that shows the last task's error, if it failed.
     pub fn failure(self) -> impl IntoView {
         move || self.error.get().map(|cause| view! { <p class="error" role="alert">{cause}</p> })
     }

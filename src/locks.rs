@@ -1,5 +1,5 @@
-//! Web Locks, which the browser frees when their holder ends, however it ends. A page that is not
-//! served securely has none, and goes on without.
+//! Web Locks, which the browser frees when their holder ends for any reason. A page that is not
+//! served securely has no locks, and works without them.
 
 use futures::channel::oneshot;
 use js_sys::{Function, Object, Promise, Reflect};
@@ -12,7 +12,7 @@ extern "C" {
     fn request(name: &str, options: &Object, granted: &JsValue) -> Result<Promise, JsValue>;
 }
 
-/// `granted` is never called if the browser refuses.
+/// Requests a lock. If the browser refuses, `refused` is called in place of `granted`.
 fn ask(name: &str, options: &Object, granted: JsValue, refused: impl FnOnce() + 'static) {
     let asked = request(name, options, &granted).map(JsFuture::from);
     leptos::task::spawn_local(async move {
@@ -27,7 +27,7 @@ pub fn when_free(name: &str, then: impl FnOnce() + 'static) {
     ask(name, &Object::new(), Closure::once_into_js(then), || ());
 }
 
-/// Dropping it frees the lock.
+/// A lock that is held. Dropping the guard frees it.
 pub struct LockGuard(Option<Function>);
 
 impl Drop for LockGuard {
@@ -36,7 +36,8 @@ impl Drop for LockGuard {
     }
 }
 
-/// None if another holds it for longer than a moment, in which this tab may still be letting it go.
+/// Takes a lock, or returns `None` if someone else holds it. It tries a few times, because this tab
+/// may itself still be releasing the lock.
 pub async fn take(name: &str) -> Option<LockGuard> {
     let options = Object::new();
     let _ = Reflect::set(&options, &"ifAvailable".into(), &true.into());

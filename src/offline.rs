@@ -11,7 +11,8 @@ use crate::{
     engine::{MODEL_FILES, ModelId, Role},
 };
 
-/// All but the WebGPU worker, which is large, and which the CPU's can stand in for.
+/// The files to cache. The WebGPU worker is left out, because it is large and the CPU worker can
+/// replace it.
 fn files() -> Vec<String> {
     let mut files = ["./", "start.js", "worker.js"].map(String::from).to_vec();
     for worker in ["cpu", "train"] {
@@ -32,7 +33,8 @@ fn files() -> Vec<String> {
     files
 }
 
-/// Does nothing where there are no service workers, or the visitor has asked to save data.
+/// Asks the service worker to cache the site, unless the browser has no service workers or the
+/// visitor has asked to save data.
 pub async fn cache_site() -> Option<()> {
     let (navigator, get) = (window().navigator(), |of: &JsValue, key: &str| {
         Reflect::get(of, &key.into()).unwrap_or_default()

@@ -1,5 +1,5 @@
-//! A meta-episode on show. The state machine deals the next hand as soon as one ends, so the page
-//! keeps a cursor of its own, and moves it when the visitor has had time to look.
+//! A meta-episode as the page shows it. The state machine starts the next round as soon as one
+//! ends, so the page keeps a cursor of its own, and moves it once the visitor has had time to look.
 
 use std::{any::Any, sync::Arc};
 
@@ -17,7 +17,7 @@ pub struct Cursor {
     pub round: usize,
 }
 
-/// What happens next on show.
+/// What happens next at the cursor.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Next {
     AgentMove,
@@ -32,7 +32,7 @@ pub enum Next {
 pub struct Playback {
     pub meta: RwSignal<MetaEpisode>,
     pub shown: RwSignal<Cursor>,
-    /// The reflection, or the query, that is being written.
+    /// The reflection or the typed move that the agent is writing.
     pub draft: RwSignal<Option<String>>,
     pub rules: Rules,
     pub model: ModelId,
@@ -45,7 +45,7 @@ impl Playback {
         Self::of(model, MetaEpisode::new(task, rules, seat, luck), luck)
     }
 
-    /// `luck` is the meta-episode's own.
+    /// `luck` must be the seed that `meta` was started with.
     pub fn of(model: ModelId, meta: MetaEpisode, luck: Seed) -> Self {
         let rules = meta.rules();
         Self {
@@ -59,7 +59,7 @@ impl Playback {
         }
     }
 
-    /// The model that plays on from here.
+    /// The model that continues this meta-episode.
     pub fn agent(self) -> ModelId {
         self.model.after(self.meta.read().records())
     }
@@ -71,7 +71,8 @@ impl Playback {
         self.meta.set(meta);
     }
 
-    /// Moves the cursor to the last round that has been dealt of an episode, or of the latest.
+    /// Moves the cursor to the last started round of `episode`, or of the latest episode if
+    /// `episode` has not begun.
     pub fn show(self, episode: usize) {
         let episode = episode.min(self.meta.read_untracked().records().len() - 1);
         self.shown.set(Cursor { episode, round: untrack(|| self.dealt(episode)).max(1) - 1 });
@@ -95,8 +96,9 @@ impl Playback {
         }
     }
 
-    /// Does the [`next`](Self::next) thing, with the task's own opponent in the other seat. Each
-    /// token of a reflection stays for `token_pause` milliseconds, or nobody would see it arrive.
+    /// Carries out the [`next`](Self::next) step, with the task's scripted opponent in the other
+    /// seat. It waits `token_pause` milliseconds after each token of a reflection, so that the
+    /// visitor can watch it being written.
     pub async fn step(self, token_pause: u32) -> Result<(), String> {
         match untrack(|| self.next()) {
             Next::AgentMove | Next::Reflection => {
@@ -123,7 +125,7 @@ impl Playback {
         Ok(())
     }
 
-    /// Reads the episode on show, which must be of the game whose environment is `E`.
+    /// Reads the episode at the cursor. `E` must be the game's environment type.
     pub fn read<E: Any, T>(self, read: impl FnOnce(&E, &EpisodeRecord) -> T) -> T {
         let (episode, meta) = (self.shown.get().episode, self.meta.read());
         let environment: &dyn Any = &*meta.environments()[episode];

@@ -20,7 +20,7 @@ pub fn hash() -> String {
     window().location().hash().unwrap_or_default()
 }
 
-/// With no new entry in the history, and no event.
+/// Replaces the URL's fragment without adding a history entry or firing `hashchange`.
 pub fn replace_hash(hash: &str) {
     let _ =
         window().history().and_then(|it| it.replace_state_with_url(&JsValue::NULL, "", Some(hash)));
@@ -30,7 +30,8 @@ pub fn navigate(route: Route) {
     let _ = window().location().set_hash(&route.href());
 }
 
-/// The part after the `#`, up to any `?`. What is unknown there is the first game, or Play.
+/// The game and the tab that the URL's fragment names. An unknown game is read as Kuhn poker, and
+/// an unknown tab as Play.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Route {
     pub game_view: &'static GameView,
@@ -38,7 +39,8 @@ pub struct Route {
 }
 
 impl Route {
-    /// With no `#`, an address is the story's, unless it sets up a game.
+    /// Reads the present route. A URL with no fragment leads to the story, unless its query sets up
+    /// a game.
     pub fn read() -> Self {
         let (hash, (options, _)) = (hash(), UrlOptions::read());
         let mut parts = hash.trim_start_matches('#').split(['/', '?']);

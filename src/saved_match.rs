@@ -1,4 +1,5 @@
-//! A run together with what it was set up from, so that it can be saved, shared and played again.
+//! A playback together with the setup that it was started from, so that it can be saved, shared and
+//! replayed.
 
 use leptos::prelude::*;
 use mage_core::{MemoryMode, Replay, Transcript};
@@ -17,12 +18,13 @@ const TOKEN_PAUSE: u32 = 130;
 #[derive(Clone, Copy)]
 pub struct SavedMatch {
     pub playback: Playback,
-    /// Its moves and edits may run ahead of the meta-episode, and are then played as they fall due.
+    /// The setup. It may list a person's moves and note edits that the meta-episode has not reached
+    /// yet, which are applied when it does.
     replay: RwSignal<Replay>,
 }
 
 impl SavedMatch {
-    /// Goes on from where the transcript ends.
+    /// Restores a match, which continues from where the transcript ends.
     pub fn open(model: ModelId, transcript: &Transcript) -> Result<Self, String> {
         let replay = transcript.replay.clone().ok_or("it does not say how it was set up")?;
         check(&replay)?;
@@ -36,13 +38,13 @@ impl SavedMatch {
         Ok(saved_match)
     }
 
-    /// `replay` has been checked.
+    /// Starts a new match. `replay` must pass [`check`].
     pub fn new(model: ModelId, replay: Replay) -> Self {
         Self::open(model, &Transcript::unplayed(replay)).expect("it was checked")
     }
 
-    /// The one that was left under `key`, if the address allows it, and else a new one. It is kept
-    /// there after each move.
+    /// Restores the match that is stored under `key`, if it has the rules of `new` and `fits`
+    /// accepts it. Otherwise starts `new`. Either way, the match is stored again after each move.
     pub fn restore_or_new(
         model: ModelId,
         key: String,
@@ -58,7 +60,7 @@ impl SavedMatch {
         saved_match
     }
 
-    /// A game against the visitor.
+    /// Restores or starts a match in which the visitor is the opponent.
     pub fn with_visitor(model: ModelId, key: String, options: UrlOptions) -> Self {
         let game = mage_games::game(model.game).expect("a model has its game");
         let new =
@@ -68,7 +70,8 @@ impl SavedMatch {
         })
     }
 
-    /// From the start, with nothing played or edited. The rules stay.
+    /// Starts again with no moves or edits, after `change` has altered the setup. The rules must
+    /// stay the same.
     pub fn restart(self, change: impl FnOnce(&mut Replay)) {
         let mut replay = self.replay.get_untracked();
         (replay.opponent_moves, replay.edits) = Default::default();
@@ -82,12 +85,12 @@ impl SavedMatch {
         Transcript::of(0, &self.playback.meta.read(), Some(self.replay.get()))
     }
 
-    /// With the moves and edits so far.
+    /// The setup, with the person's moves and the edits so far.
     pub fn replay(self) -> Replay {
         self.transcript().replay.expect("it was checked")
     }
 
-    /// The address that opens it in the lab.
+    /// The link that opens this match in the lab.
     pub fn link(self) -> String {
         self.playback.agent().link(&self.replay())
     }
@@ -96,7 +99,7 @@ impl SavedMatch {
         self.replay.read_untracked().opponent.is_none()
     }
 
-    /// The person's next move, if it is already known.
+    /// The person's next move, if the setup lists it.
     fn recorded_move(self) -> Option<usize> {
         let (meta, replay) = (self.playback.meta.read_untracked(), self.replay.read_untracked());
         let episode = meta.records().len() - 1;
@@ -120,7 +123,7 @@ impl SavedMatch {
         Ok(())
     }
 
-    /// Goes on until the visitor is needed, at a pace that can be followed.
+    /// Plays until the visitor has to act, with pauses so that each step can be followed.
     pub async fn play_slowly(self) -> Result<(), String> {
         loop {
             pause(match untrack(|| self.playback.next()) {
@@ -134,7 +137,8 @@ impl SavedMatch {
         }
     }
 
-    /// Goes on until it is over, or the person has a move to make that is not known.
+    /// Plays at full speed until the match is over, or needs a person's move that the setup does
+    /// not list.
     pub async fn play_out(self) -> Result<(), String> {
         loop {
             let recorded = self.recorded_move();
@@ -151,7 +155,7 @@ impl SavedMatch {
         }
     }
 
-    /// Whether its memory is notes, which can be edited.
+    /// Whether the agent's memory consists of notes, which can be edited.
     pub fn has_notes(self) -> bool {
         self.playback.rules.memory == MemoryMode::Reflection && self.playback.rules.episodes > 1
     }

@@ -1,5 +1,5 @@
-//! What the browser keeps for us, and files that go to and come from the visitor. A browser may refuse
-//! to keep anything, and the page then goes on without.
+//! The browser's storage, and files that the visitor saves or picks. A browser may refuse to store
+//! anything, and the page then works without storage.
 
 use js_sys::Array;
 use leptos::prelude::{document, event_target, window};
@@ -10,7 +10,8 @@ use web_sys::{
     Blob, Cache, Event, File, HtmlAnchorElement, HtmlInputElement, Response, Storage, Url,
 };
 
-/// Several sites may share an origin, as on GitHub Pages, so each name begins with ours.
+/// Prefixes a storage key with the site's path, since several sites may share an origin, as on
+/// GitHub Pages.
 pub fn scoped(name: &str) -> String {
     let path = window().location().pathname().unwrap_or_default();
     format!("mage:{}{name}", path.trim_end_matches("index.html"))
@@ -29,7 +30,7 @@ pub fn store_json(key: &str, value: &impl Serialize) {
     storage().and_then(|storage| storage.set_item(&scoped(key), &text).ok());
 }
 
-/// A cache of blobs, by URL.
+/// A named cache of blobs, keyed by URL. If the browser has no Cache API, it stores nothing.
 pub struct BlobCache(Option<Cache>, String);
 
 impl BlobCache {
@@ -44,7 +45,7 @@ impl BlobCache {
         JsFuture::from(found.dyn_into::<Response>().ok()?.blob().ok()?).await.ok()?.dyn_into().ok()
     }
 
-    /// Whether it was kept.
+    /// Stores a blob, and returns whether the browser accepted it.
     pub async fn put(&self, key: &str, blob: &Blob) -> bool {
         let Some((cache, response)) =
             self.0.as_ref().zip(Response::new_with_opt_blob(Some(blob)).ok())
@@ -67,7 +68,7 @@ impl BlobCache {
     }
 }
 
-/// Hands it to the browser as a download.
+/// Offers a blob to the visitor as a download.
 pub fn save(name: &str, blob: &Blob) {
     let (Ok(url), Ok(link)) =
         (Url::create_object_url_with_blob(blob), document().create_element("a"))
@@ -86,7 +87,8 @@ pub fn save_text(name: &str, text: &str) {
     Blob::new_with_str_sequence(&Array::of1(&text.into())).iter().for_each(|blob| save(name, blob));
 }
 
-/// Those of a file input, which is then emptied so that the same can be picked again.
+/// The files that were picked in a file input. The input is then emptied, so that the same files
+/// can be picked again.
 pub fn picked(event: &Event) -> Vec<File> {
     let input = event_target::<HtmlInputElement>(event);
     let files = input

@@ -1,5 +1,6 @@
-//! A training run in the tab. It has a worker of its own, and the page holds its last checkpoint, so
-//! that to pause is to end the worker: at once, and with nothing lost but the update in hand.
+//! Controls a training run in the tab. The run has a worker of its own, and the page holds its last
+//! checkpoint. Pausing therefore just ends the worker, which is immediate and loses only the step
+//! in progress.
 
 use js_sys::Map;
 use leptos::{prelude::*, task::spawn_local};
@@ -16,19 +17,20 @@ use crate::{
     store::{self, BlobCache},
 };
 
-/// The updates from one test to the next.
+/// The number of updates from one test to the next.
 pub const TEST_EVERY: usize = 5;
 const CACHE: &str = "runs";
 const FORMAT: u32 = 1;
 
-/// All of a run but its checkpoint.
+/// A run's options and metrics, which the browser stores as JSON. The checkpoint is stored apart,
+/// in a blob cache.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct TrainingLog {
     format: u32,
     #[serde(rename = "switches")]
     pub options: TrainingOptions,
     pub updates: Vec<mage_worker::UpdateMetrics>,
-    /// Before the first update, and after each [`TEST_EVERY`].
+    /// The test scores: one before the first update, and one after every [`TEST_EVERY`] updates.
     pub tests: Vec<Estimate>,
     /// `None` unless the run began from random weights, because its game had no shipped base model.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -60,11 +62,12 @@ pub struct TrainingController {
     game: &'static str,
     pub name: &'static str,
     pub log: RwSignal<TrainingLog>,
-    /// False once the browser has refused to keep a checkpoint.
+    /// False if the browser refused to store the last checkpoint.
     pub is_stored: RwSignal<bool>,
     pub job: Job,
     checkpoint: StoredValue<Option<Blob>, LocalStorage>,
-    /// A worker that is between requests. A task takes it, and ends it if the task is stopped.
+    /// The worker, while no task is using it. A task takes it from here, so stopping the task ends
+    /// the worker.
     idle: StoredValue<Option<WorkerConnection>, LocalStorage>,
 }
 
@@ -74,7 +77,7 @@ fn explain(error: WorkerError) -> String {
 }
 
 impl TrainingController {
-    /// The run that was left under this name, or a new one with `options`.
+    /// Restores the run that is stored under this name, or makes a new one with `options`.
     pub fn new(game: &'static str, name: &'static str, options: TrainingOptions) -> Self {
         let stored = TrainingLog::stored(&format!("{game}/train/{name}"));
         let controller = Self {
@@ -94,6 +97,7 @@ impl TrainingController {
         format!("{}/train/{}", self.game, self.name)
     }
 
+    /// The number of MAGE updates that are done.
     pub fn done(self) -> usize {
         self.log.read().updates.len()
     }
@@ -168,7 +172,8 @@ impl TrainingController {
         Ok(())
     }
 
-    /// The model as it stands, in int8: its files by name, and the same as a tar file.
+    /// Exports the present model in int8. Returns a map from file names to blobs, and a tar file of
+    /// the same files.
     pub async fn export(self) -> Result<(Map, Blob), String> {
         let mut worker = self.open_worker().await?;
         let reply = worker.request(Request::Export, drop).await.map_err(explain)?;
@@ -177,6 +182,7 @@ impl TrainingController {
         Ok((files, archive.unchecked_into()))
     }
 
+    /// Returns the idle worker, or starts one and resumes the run in it.
     async fn open_worker(self) -> Result<WorkerConnection, String> {
         if let Some(worker) = self.idle.try_update_value(Option::take).flatten() {
             return Ok(worker);

@@ -1,4 +1,5 @@
-//! Many meta-episodes under a few conditions, with the same luck, tallied as they come.
+//! Plays many meta-episodes under a few conditions with the same seeds, and tallies them as they
+//! arrive.
 
 use leptos::prelude::*;
 use mage_core::{
@@ -44,7 +45,8 @@ impl Trials {
         Self { ends_with_control, ..self }
     }
 
-    /// There is an evaluation for each name. They differ only in their opponents and interventions.
+    /// Plays `trials` meta-episodes under each condition. There is one condition for each name, and
+    /// they differ only in their opponents and interventions.
     pub async fn measure(
         self,
         model: ModelId,
@@ -55,7 +57,8 @@ impl Trials {
         self.planned.set(trials);
         let mut bounds = None;
         for (index, evaluation) in conditions.iter().enumerate() {
-            // An intervention does not move them, and some take thousands of draws to work out.
+            // Bounds can take thousands of draws to compute, and an intervention does not change
+            // them.
             if index == 0 || evaluation.opponent != conditions[index - 1].opponent {
                 bounds = self.engine.bounds(model, evaluation.clone()).await?;
             }
@@ -83,7 +86,7 @@ impl Trials {
         Ok(())
     }
 
-    /// Those that every condition has played.
+    /// The number of trials that every condition has played.
     pub fn done(self) -> usize {
         self.reports.read().last().map_or(0, |report| report.trials)
     }
@@ -125,8 +128,8 @@ impl Trials {
     }
 }
 
-/// Gives every episode, played or not, the reward 1 if the task was solved by then. A world's full
-/// score, and no less, is a success.
+/// Gives every episode, played or not, the reward 1 if the task was solved by then. Only a world's
+/// full score counts as solved.
 fn solved_by(mut records: Vec<EpisodeRecord>, episodes: usize) -> Vec<EpisodeRecord> {
     let first = records.iter().position(|record| record.reward() >= 1.0).unwrap_or(episodes);
     records.resize_with(episodes, EpisodeRecord::default);

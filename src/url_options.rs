@@ -11,7 +11,7 @@ use crate::{
     share::{MAX_EPISODES, number},
 };
 
-/// The query, which is read once.
+/// The options in the URL's query. They are read once, when the page loads.
 #[derive(Clone, Copy, Default)]
 pub struct UrlOptions {
     pub device: Option<Device>,
@@ -22,7 +22,7 @@ pub struct UrlOptions {
 }
 
 impl UrlOptions {
-    /// Also gives a sentence for each value that it had to ignore.
+    /// Reads the options. Also returns a sentence for each invalid value that was ignored.
     pub fn read() -> (Self, Vec<String>) {
         let search = window().location().search().unwrap_or_default();
         let (mut options, mut ignored) = (Self::default(), Vec::new());
@@ -71,7 +71,7 @@ impl UrlOptions {
         Rules { protocol: game.default_protocol(), ..self.rules }
     }
 
-    /// The seed in the address, or else a new one at each call.
+    /// The seed in the URL or, if there is none, a new random seed at each call.
     pub fn luck(self) -> Seed {
         Seed(self.seed.unwrap_or_else(|| (js_sys::Math::random() * 2f64.powi(53)) as u64))
     }

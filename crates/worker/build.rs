@@ -32,7 +32,8 @@ fn main() -> io::Result<()> {
         hash(path.as_ref(), &mut hasher)?;
     }
     println!("cargo::rustc-env=MAGE_BUILD={:016x}", hasher.finish());
-    // As in the page's own build script.
+    // wasm-bindgen reads this section to learn which WebAssembly features it may use, so stripping
+    // must keep it.
     if std::env::var("CARGO_CFG_TARGET_FAMILY").is_ok_and(|family| family == "wasm") {
         println!("cargo::rustc-link-arg=--keep-section=target_features");
     }

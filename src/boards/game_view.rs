@@ -8,7 +8,8 @@ use crate::playback::Playback;
 /// A probability in an opponent file: its TOML table if it is in one, its key, and its label.
 pub type Slider = (Option<&'static str>, &'static str, &'static str);
 
-/// Takes the move of a person, who is the opponent or, in a world, the player: an index into the legal moves.
+/// Plays a person's move, given as an index into the legal moves. The person is the agent's
+/// opponent or, in a single-agent world, the player.
 pub type Person = Callback<usize>;
 
 /// How the page presents one game.
@@ -16,17 +17,18 @@ pub type Person = Callback<usize>;
 pub struct GameView {
     pub game: &'static dyn Game,
     pub rules: &'static str,
-    /// The agent's seats in which its memory matters most.
+    /// The default seats of the agent: those in which its memory matters most.
     pub seats: Seats,
-    /// An opponent file, or a file of tasks. Empty if the game reads neither.
+    /// An example of an opponent file or a task file. It is empty if the game reads neither.
     pub sample_opponent: &'static str,
-    /// The chances of an opponent file.
+    /// The sliders of the Design tab. With none, that tab only says so.
     pub sliders: &'static [Slider],
-    /// Draws a `.felt` and its `.details`. With no person they are for a spectator, who sees all.
+    /// Draws the board: a `.felt` element and its `.details`. With no person, it is drawn for a
+    /// spectator, who sees everything.
     pub board: fn(Playback, Option<Person>) -> AnyView,
-    /// Folders of `public/results`.
+    /// The game's studies, as folder names in `public/results`.
     pub studies: &'static [&'static str],
-    /// What the paper measured, and its figure.
+    /// The paper's results on this game, each as a measure and its figure.
     pub paper: &'static [(&'static str, &'static str)],
 }
 

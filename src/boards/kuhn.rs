@@ -1,4 +1,4 @@
-//! The card table, and the ledger of an episode's hands.
+//! Kuhn poker's card table, and the ledger of an episode's hands.
 
 use leptos::prelude::*;
 use mage_core::{MoveRecord, Seat, Seats};
@@ -105,7 +105,7 @@ fn choices(mut before: impl Iterator<Item = (Seat, Move)>) -> [Move; 2] {
     if faces_bet { [Move::Fold, Move::Call] } else { [Move::Check, Move::Bet] }
 }
 
-/// They stay in place and keep the focus while it is not the person's turn.
+/// The person's two buttons. They stay in place between turns, so that they keep the focus.
 fn buttons(playback: Playback, shown: Memo<(Hand, Seat)>, person: Person) -> AnyView {
     let waiting = move || playback.next() != Next::OpponentMove;
     let button = move |action: usize| {
@@ -157,9 +157,9 @@ fn small_card(card: Option<Card>) -> AnyView {
     view! { <span class="pip">{face}</span> }.into_any()
 }
 
-/// The move that was drawn, and the chance that it had.
+/// A bar with the move that was sampled and its probability.
 fn probabilities(choices: [Move; 2], record: &MoveRecord) -> AnyView {
-    // A script's moves, in a transcript, have none.
+    // In an imported transcript, a script's moves have no probabilities.
     if record.probabilities.is_empty() {
         return choices[record.action].verb().into_any();
     }

@@ -1,4 +1,4 @@
-//! The board, and the odds of each of the agent's moves.
+//! The tic-tac-toe board, and the probabilities of each of the agent's moves.
 
 use leptos::prelude::*;
 use mage_core::{MoveRecord, Seat, Seats};
@@ -95,7 +95,7 @@ fn drawn_mark(seat: Seat) -> AnyView {
     view! { <svg viewBox="0 0 24 24" aria-hidden="true"><path d=path /></svg> }.into_any()
 }
 
-/// The position after `before`, with the chance of each free cell.
+/// The position after the moves in `before`, with the agent's probability for each free cell.
 fn heat_map(before: &[Cell], made: &MoveRecord) -> AnyView {
     let free: Vec<Cell> = Cell::ALL.into_iter().filter(|cell| !before.contains(cell)).collect();
     let label =

@@ -21,11 +21,11 @@ use super::{
 };
 use crate::control::Control;
 
-/// The visitor's model.
+/// A model that the visitor has loaded or trained.
 #[derive(Clone, PartialEq)]
 pub struct CustomModel {
     pub name: String,
-    /// None if it plays any.
+    /// The game that the model was trained on, or `None` if it can play any.
     pub game: Option<String>,
     pub is_chat: bool,
 }
@@ -38,7 +38,7 @@ pub struct Engine {
     retries: StoredValue<mpsc::UnboundedSender<()>>,
 }
 
-/// Sends a request that has one reply, and gives what is in that.
+/// Sends a request that has one reply, and returns that reply's content.
 macro_rules! request {
     ($engine:ident, $model:ident, $request:ident $fields:tt => $reply:ident) => {
         match $engine.submit(Some($model), Some(Request::$request $fields), async |_| {}).await? {
@@ -84,7 +84,7 @@ impl Engine {
         agent.role == Role::Custom || agent.is_shipped()
     }
 
-    /// Whether it is a pretrained model, which is slow and writes in its own words.
+    /// Whether the model is a chat model, which is slow and writes notes in its own words.
     pub fn is_chat(self, model: ModelId) -> bool {
         model.role == Role::Custom
             && self
@@ -109,12 +109,13 @@ impl Engine {
         Ok(())
     }
 
-    /// Gets a model ready before it is needed.
+    /// Loads a model before it is needed.
     pub async fn prepare(self, model: ModelId) -> Result<(), String> {
         self.submit(Some(model), None, async |_| {}).await.map(drop)
     }
 
-    /// `show` is given the reflection so far, after each of its tokens.
+    /// Asks for a move or a reflection. After each token of a reflection, `show` is called with the
+    /// text so far.
     pub async fn ask(
         self,
         model: ModelId,
@@ -140,7 +141,8 @@ impl Engine {
         request!(self, model, Evaluate { model: model.path(), game, evaluation, trials } => Played)
     }
 
-    /// The same trials, played by the game's strongest untrained control.
+    /// Plays trials as [`evaluate`](Self::evaluate) does, but with the game's strongest untrained
+    /// control.
     pub async fn evaluate_control(
         self,
         game: &'static str,
@@ -191,7 +193,7 @@ impl Engine {
         request!(self, model, Group { model: model.path(), replay } => Played)
     }
 
-    /// Dropping the future withdraws the order.
+    /// Queues a request, and waits for its last reply. Dropping the future withdraws the request.
     pub(super) async fn submit(
         self,
         model: Option<ModelId>,

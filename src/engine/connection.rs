@@ -1,4 +1,4 @@
-//! One worker, and the conversation with it.
+//! The page's connection to one worker.
 
 use std::collections::HashSet;
 
@@ -16,21 +16,22 @@ pub const OUTDATED: &str = "the site has been updated, so reload the page";
 
 type Incoming = Result<Message<Reply>, WorkerError>;
 
-/// Dropping it ends the worker.
+/// A running worker. Dropping the connection ends the worker.
 pub struct WorkerConnection {
     worker: Worker,
-    /// `cpu`, `webgpu` or `train`.
+    /// Which worker it is: `cpu`, `webgpu` or `train`.
     pub kind: &'static str,
-    /// What the worker has asked the visitor to be told.
+    /// The worker's latest notice for the visitor.
     pub notice: Option<String>,
     inbox: mpsc::UnboundedReceiver<Incoming>,
-    /// The lock that the worker holds for as long as it lives, and a way to report its end.
+    /// The name of the lock that the worker holds while it lives, and a sender that reports its
+    /// death to `inbox`.
     liveness: (String, mpsc::UnboundedSender<Incoming>),
     _listener: Closure<dyn Fn(JsValue)>,
     /// The id of the last request; 0 before the first.
     id: u32,
     models: HashSet<ModelId>,
-    /// The files of the visitor's model that it holds.
+    /// The files of the visitor's model, if this worker has opened them.
     custom_files: Option<Map>,
 }
 
@@ -42,7 +43,7 @@ fn device_error(error: JsValue) -> WorkerError {
 impl WorkerConnection {
     pub fn spawn(kind: &'static str) -> Result<Self, WorkerError> {
         let lock = format!("mage-{}", (js_sys::Math::random() * 2f64.powi(53)) as u64);
-        // A relative URL, so that the site works under any path.
+        // The URL is relative, so that the site works under any path.
         let worker = Worker::new(&format!("worker.js?device={kind}&build={BUILD}&lock={lock}"))
             .map_err(device_error)?;
         let (sender, inbox) = mpsc::unbounded();
@@ -86,7 +87,7 @@ impl WorkerConnection {
         self.custom_files.as_ref() == Some(files)
     }
 
-    /// Gives the last reply. The drafts of a reflection go to `on_draft`.
+    /// Sends a request, and returns its last reply. The drafts of a reflection go to `on_draft`.
     pub async fn request(
         &mut self,
         body: Request,
@@ -136,7 +137,8 @@ impl Drop for WorkerConnection {
     }
 }
 
-/// Asks before any GPU code is downloaded. A software adapter is far slower than the CPU worker.
+/// Fails unless the browser has a hardware WebGPU adapter. It is called before any GPU code is
+/// downloaded, because a software adapter is far slower than the CPU worker.
 pub async fn require_hardware_gpu() -> Result<(), WorkerError> {
     let get = |object: &JsValue, key: &str| Reflect::get(object, &key.into()).unwrap_or_default();
     let refuse = |cause: &str| Err(WorkerError::Device(cause.into()));
@@ -149,7 +151,8 @@ pub async fn require_hardware_gpu() -> Result<(), WorkerError> {
     if adapter.is_falsy() {
         return refuse("this browser has no GPU to offer");
     }
-    // The flag has moved from the adapter to its info, and browsers differ.
+    // The standard moved this flag from the adapter to its `info`, and browsers have it in either
+    // place.
     if [get(&adapter, "info"), adapter].iter().any(|at| get(at, "isFallbackAdapter").is_truthy()) {
         return refuse("this browser would only imitate a GPU, slowly");
     }

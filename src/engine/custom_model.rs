@@ -1,4 +1,5 @@
-//! Gathers the files of a model that the visitor brings. They stay blobs, outside the page's memory.
+//! Collects the files of the visitor's own model, from a folder or a URL. The files stay blobs, so
+//! they take none of the page's memory.
 
 use js_sys::{Map, Reflect};
 use leptos::prelude::{Set, window};
@@ -14,13 +15,13 @@ use super::{
 };
 use crate::store::BlobCache;
 
-/// It holds the last download.
+/// The name of the blob cache that holds the last downloaded model.
 const CACHE: &str = "own-model";
 const CONFIG: &str = "config.json";
 const MANIFEST: &str = "mage.json";
 const WEIGHTS: &str = "model.safetensors";
 const INDEX: &str = "model.safetensors.index.json";
-/// The most bytes of any file but weights.
+/// The size limit of every file other than the weights.
 const MAX_SMALL_FILE_BYTES: f64 = 32e6;
 
 /// The bytes that a model may take: half the device's memory, and well within wasm32's 4 GB.
@@ -40,7 +41,8 @@ async fn json(files: &Map, name: &str) -> Value {
         .unwrap_or_default()
 }
 
-/// The address of the folder, without a final slash. A name or a page of Hugging Face's will do.
+/// The URL of the model's folder, without a final slash. `text` may also be the model's name or
+/// page on Hugging Face.
 fn folder_url(text: &str) -> Result<String, String> {
     let text = text.trim();
     let is_name = text.split('/').count() == 2
@@ -60,7 +62,7 @@ fn folder_url(text: &str) -> Result<String, String> {
 }
 
 impl Engine {
-    /// From the files of a folder that the visitor picked.
+    /// Opens a model from the files of a folder that the visitor picked.
     pub async fn open_folder(self, picked: Vec<File>) -> Result<(), String> {
         let path = |file: &File| Reflect::get(file, &"webkitRelativePath".into()).ok()?.as_string();
         let mut name = "your folder".to_owned();
@@ -82,7 +84,7 @@ impl Engine {
     pub async fn open_url(self, text: &str) -> Result<(), String> {
         let folder = folder_url(text)?;
         match self.download(&folder).await {
-            // What the cache gave may be what is wrong, so it is dropped, and the server is asked.
+            // The cached weights may be damaged, so they are dropped and downloaded again.
             Err((_, true)) => {
                 BlobCache::open(CACHE).await.clear().await;
                 self.download(&folder).await
@@ -92,7 +94,8 @@ impl Engine {
         .map_err(|(cause, _)| cause)
     }
 
-    /// An error says whether the worker refused weights that came from the cache.
+    /// Downloads and opens a model. The flag in the error is true if the worker refused weights
+    /// that came from the cache.
     async fn download(self, folder: &str) -> Result<(), (String, bool)> {
         let (files, cache, mut keys) = (Map::new(), BlobCache::open(CACHE).await, Vec::new());
         let fail = |name: &str, error: FetchError| (format!("{folder}/{name}: {error}"), false);
@@ -136,7 +139,7 @@ impl Engine {
         let (mut done, mut was_cached) = (0.0, false);
         for name in names {
             let url = format!("{folder}/{name}");
-            // New weights at the same address have another hash, and so are not found.
+            // The key includes the hash, so that new weights at the same URL miss the cache.
             let key = format!("{url}?sha256={}", manifest["weights_sha256"].as_str().unwrap_or(""));
             let cached = cache.get(&key).await;
             was_cached |= cached.is_some();
@@ -158,7 +161,7 @@ impl Engine {
         self.check_size(&files, Some(done)).await.map_err(|cause| (cause, was_cached))?;
         let name = folder.trim_end_matches("/resolve/main").rsplit('/').next().unwrap_or(folder);
         self.use_custom_model(name.to_owned(), files).await.map_err(|cause| (cause, was_cached))?;
-        // Only what has been opened is kept.
+        // The files are cached only now that the worker has accepted them.
         if !was_cached {
             cache.clear().await;
             let cache = BlobCache::open(CACHE).await;

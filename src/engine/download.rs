@@ -1,4 +1,4 @@
-//! Fetches files. The worker checks a model's.
+//! Downloads files. A model's files are verified later, by the worker.
 
 use std::fmt;
 
@@ -12,13 +12,13 @@ use web_sys::{Blob, ReadableStreamDefaultReader, RequestCache};
 pub const MODEL_FILES: [&str; 4] =
     ["mage.json", "config.json", "tokenizer.json", "model.safetensors"];
 
-/// `progress` is told the share of the weights that has come.
+/// Downloads a shipped model. `progress` is called with the share of the weights that has arrived.
 pub async fn download(
     folder: &str,
     bypass_cache: bool,
     progress: impl Fn(Option<f64>),
 ) -> Result<ModelFiles, String> {
-    // The browser must at least ask whether its copy is current, or two releases could mix.
+    // The browser must revalidate its cached copies, or files of two releases could be mixed.
     let cache = if bypass_cache { RequestCache::Reload } else { RequestCache::NoCache };
     let small = async |name| fetch(&format!("{folder}/{name}"), cache, |_| {}).await;
     let [manifest, config, tokenizer, weights] = MODEL_FILES;
@@ -69,7 +69,7 @@ impl fmt::Display for FetchError {
     }
 }
 
-/// Stops the download when it is dropped.
+/// Reads a response's body, and cancels the download when it is dropped.
 struct BodyReader(ReadableStreamDefaultReader);
 
 impl Drop for BodyReader {
@@ -79,7 +79,8 @@ impl Drop for BodyReader {
     }
 }
 
-/// `progress` is told the bytes that have come, and the Content-Length.
+/// Downloads a file of at most `max_bytes`. `progress` is called with the bytes that have arrived,
+/// and the Content-Length.
 pub async fn fetch_blob(
     url: &str,
     cache: RequestCache,
@@ -104,7 +105,8 @@ pub async fn fetch_blob(
             break;
         };
         bytes += f64::from(chunk.length());
-        // A blob at a time, since joining all the bytes at once would hold up the page.
+        // Each chunk becomes a blob now, since copying all the bytes at the end would block the
+        // page.
         chunks.push(
             &Blob::new_with_u8_array_sequence(&Array::of1(&chunk))
                 .map_err(|_| FetchError::CutOff)?

@@ -9,8 +9,9 @@ use crate::share;
 const SHIPPED: &str = env!("MAGE_SHIPPED_MODELS");
 
 choice! {
-    /// The shipped models of a game, by the names of their folders, and the visitor's. `Tutored` is
-    /// the agent that the game's tutor taught, which old links and saved games need.
+    /// Which of a game's models is meant. A shipped model's role is the name of its folder.
+    /// `Tutored` is the agent that the game's tutor taught, which old links and saved matches need.
+    /// `Custom` is the visitor's own model.
     pub enum Role as "model" { Mage = "mage", Base = "base", Tutored = "tutored", Custom = "own" }
 }
 
@@ -43,18 +44,19 @@ impl ModelId {
         Some(Self { game, role: Role::Base }).filter(|base| base.is_shipped())
     }
 
-    /// Where a view keeps its game with this model.
+    /// The storage key under which `view` saves its match with this model.
     pub fn key(self, view: &str) -> String {
         format!("{}/{}/{view}", self.game, self.role)
     }
 
-    /// The shipped agent that a tutor taught, if this is a shipped agent, and else this model.
+    /// The tutor-taught agent if this is a shipped agent that has one, and otherwise this model.
     pub fn tutored(self) -> Self {
         let tutored = Self { role: Role::Tutored, ..self };
         if self.role == Role::Mage && tutored.is_shipped() { tutored } else { self }
     }
 
-    /// The model that goes on from these episodes. Only a tutor's pupil can read a tutor's notes.
+    /// The model that continues from these episodes. Only the tutor-taught agent can read notes in
+    /// a tutor's wording.
     pub fn after(self, episodes: &[EpisodeRecord]) -> Self {
         let mut notes = episodes.iter().flat_map(|record| &record.reflection);
         let has_tutors_note = notes
@@ -67,6 +69,8 @@ impl ModelId {
         share::link(replay, self.role == Role::Tutored)
     }
 
+    /// The name under which a worker holds this model. For a shipped model it is also the URL of
+    /// its folder.
     pub fn path(self) -> String {
         match self.role {
             Role::Custom => format!("{CUSTOM_PREFIX}{}", self.game),

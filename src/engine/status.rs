@@ -22,10 +22,10 @@ pub enum Activity {
 #[derive(Clone, Copy, Default)]
 pub struct Status {
     pub activity: RwSignal<Activity>,
-    /// None until a model has passed its self-check on one.
+    /// The device in use. It is `None` until a model has been loaded.
     pub device: RwSignal<Option<Device>>,
-    /// Why it is that device.
+    /// A sentence that says why that device is in use.
     pub reason: RwSignal<String>,
-    /// Things that the visitor should know, though the page goes on.
+    /// Messages for the visitor that do not stop the page.
     pub notices: RwSignal<Vec<String>>,
 }

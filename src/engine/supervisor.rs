@@ -1,4 +1,5 @@
-//! Carries out orders one at a time, on the best device that works.
+//! The worker supervisor, which runs requests one at a time on the best device that works, and
+//! replaces a worker that fails.
 
 use std::collections::{HashMap, HashSet};
 
@@ -18,9 +19,9 @@ use super::{
 };
 
 pub struct QueuedRequest {
-    /// The one that has to be loaded first.
+    /// The model that has to be loaded before the request is sent.
     pub model: Option<ModelId>,
-    /// None if the model is only to be loaded.
+    /// `None` if the model is only to be loaded.
     pub request: Option<Request>,
     pub drafts: mpsc::UnboundedSender<String>,
     pub done: oneshot::Sender<Result<Reply, String>>,
@@ -28,21 +29,22 @@ pub struct QueuedRequest {
 
 pub enum Command {
     Execute(QueuedRequest),
-    /// Go on with this worker, which has passed the self-check on the GPU.
+    /// Switches to this worker, which has passed the self-check on the GPU.
     SwitchToGpu(WorkerConnection),
-    /// The files of the visitor's model from now on.
+    /// Replaces the files of the visitor's model.
     SetCustomFiles(js_sys::Map),
 }
 
 pub struct WorkerSupervisor {
-    /// Where the next worker starts.
+    /// The device on which the next worker starts.
     device: Device,
-    /// Whether to try the GPU as soon as the CPU is playing. Its code is several times larger.
+    /// Whether to try the GPU once the CPU is playing. The CPU goes first because the GPU worker is
+    /// several times larger to download.
     upgrade: bool,
     worker: Option<WorkerConnection>,
     files: HashMap<ModelId, ModelFiles>,
     custom_files: js_sys::Map,
-    /// Whether a download has come damaged, so that the browser's cache is not to be trusted.
+    /// Whether a download has arrived damaged. The browser's cache is then no longer trusted.
     bypass_cache: bool,
     /// The workers' notices so far. Each is shown once.
     shown_notices: HashSet<String>,
@@ -134,7 +136,7 @@ impl WorkerSupervisor {
                     format!("The model could not be loaded: {cause}.")
                 }
             };
-            // The first failure gets another try unasked.
+            // The first failure is retried automatically. After a second, the visitor has to ask.
             if std::mem::replace(&mut has_failed, true) {
                 while retries.next().now_or_never().flatten().is_some() {}
                 self.status.activity.set(Activity::Failed(cause));
@@ -151,12 +153,13 @@ impl WorkerSupervisor {
         let Self { status, device, .. } = *self;
         let show_loading = |what, share| status.activity.set(Activity::Loading(what, share));
         let is_custom = |model: &ModelId| model.role == Role::Custom;
-        // The CPU's first worker is small, and runs the shipped models alone.
+        // The `cpu` worker is small and runs only the shipped models, so the visitor's model needs
+        // the `train` worker.
         let needs_full_worker = queued.model.as_ref().is_some_and(is_custom)
             || matches!(queued.request, Some(Request::Open(_)));
         let kind = if needs_full_worker && device == Device::Cpu { "train" } else { device.name() };
         self.worker.take_if(|worker| needs_full_worker && worker.kind != kind);
-        // A worker that is started first loads while the model downloads.
+        // The worker is started first, so that its code loads while the model downloads.
         let worker = match &mut self.worker {
             Some(worker) => worker,
             none => none.insert(WorkerConnection::spawn(kind)?),

@@ -4,16 +4,16 @@ use std::str::FromStr;
 
 use mage_core::{MemoryMode, Replay};
 
-/// More would not fit on the page.
+/// More episodes than this would not fit on the page.
 pub const MAX_EPISODES: usize = 8;
-/// In characters.
+/// The most characters in a note that the visitor has edited.
 pub const MAX_NOTE_CHARS: usize = 1000;
 
 pub fn number<T: FromStr>(value: &str) -> Result<T, String> {
     value.trim().parse().map_err(|_| format!("{value:?} is not a whole number in range"))
 }
 
-/// Refuses what the page could not show.
+/// Refuses a replay that is invalid, or that the page could not show.
 pub fn check(replay: &Replay) -> Result<(), String> {
     let episodes = replay.rules.episodes;
     if !(1..=MAX_EPISODES).contains(&episodes) {

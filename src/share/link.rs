@@ -1,17 +1,18 @@
-//! A meta-episode as a link: `#kuhn/lab?opponent=aggressive&seed=7&note1=…`. It follows the `#`, so no
-//! server sees it. The agent's own moves and notes are not in it: they follow from the seed.
+//! A meta-episode as a link: `#kuhn/lab?opponent=aggressive&seed=7&note1=…`. The data follows the
+//! `#`, so no server sees it. The agent's own moves and notes are left out, since they follow from
+//! the seed.
 
 use mage_core::{Game, Opponent, Replay, Rules, Seat, Seed, Split};
 
 use super::limits::{check, number};
 
 pub const LONGEST: usize = 16 * 1024;
-/// The formats differ in who plays. In the first it is the game's agent that a tutor taught, and in
-/// the second the one that had no tutor.
+/// The formats differ only in who plays: the tutor-taught agent in format 1, and the present agent
+/// in format 2.
 const TUTORED_FORMAT: &str = "1";
 const FORMAT: &str = "2";
 const PERSON: &str = "you";
-/// It closes each link, so that one which was cut short can be told.
+/// The key of the format. It comes last, so that a link that was cut short can be detected.
 const END: &str = "v";
 const KEYS: [&str; 9] =
     ["opponent", "file", "seed", "seat", "split", "episodes", "hands", "moves", END];
@@ -71,13 +72,13 @@ pub fn link(replay: &Replay, is_tutored: bool) -> String {
     format!("#{}/lab?{}", replay.game, query.append_pair(END, format).finish())
 }
 
-/// `query` is what follows the `?`. Also says whether a tutor's pupil is to play.
+/// Parses the part of a link after the `?`. Also returns whether the tutor-taught agent is to play.
 pub fn read(game: &dyn Game, query: &str) -> Result<(Replay, bool), String> {
     if query.len() > LONGEST {
         return Err(format!("it is over the limit of {LONGEST} characters"));
     }
     let pairs = || form_urlencoded::parse(query.strip_prefix('?').unwrap_or(query).as_bytes());
-    // Of a key that is repeated, the first counts.
+    // If a key is repeated, its first value counts.
     let get = |wanted: &str| pairs().find(|(key, _)| key == wanted).map(|(_, value)| value);
     let is_tutored = match get(END).as_deref().map(str::trim) {
         Some(TUTORED_FORMAT) => true,

@@ -1,5 +1,5 @@
-//! A meta-episode that comes from outside, as a link or as a file. Nothing here needs a browser, so
-//! `fuzz/` compiles it too.
+//! Reads and writes meta-episodes as links and files. Nothing here needs a browser, so `fuzz/`
+//! compiles this module too.
 
 mod limits;
 mod link;

@@ -2,10 +2,10 @@
 
 use mage_core::Transcript;
 
-/// Only so much of a file is read, so its first meta-episode has to end within it.
+/// Only this much of a file is read, so its first meta-episode has to end within it.
 pub const MOST_BYTES: usize = 1 << 20;
 
-/// `start` is a file's first [`MOST_BYTES`].
+/// Parses a file's first transcript. `start` is the file's first [`MOST_BYTES`] bytes.
 pub fn first_transcript(start: &[u8]) -> Result<Transcript, String> {
     let text = mage_core::decode_text(start);
     let first = serde_json::Deserializer::from_str(&text).into_iter::<Transcript>().next();

@@ -1,4 +1,5 @@
-//! The agent against a copy of the visitor's habits, with its notes and without.
+//! The chapter in which the agent meets a script with the visitor's habits, with its notes and
+//! without.
 
 use leptos::prelude::*;
 use mage_core::{
@@ -21,7 +22,8 @@ use crate::{
 };
 
 const TRIALS: usize = 100;
-/// In chips per hand. A smaller difference is not called one, however sure.
+/// The least difference that the story reports, in chips per hand. A smaller one counts as none,
+/// even if it is statistically significant.
 const SLIGHT: f64 = 0.02;
 
 pub fn chapter(saved_match: SavedMatch) -> AnyView {

@@ -1,4 +1,4 @@
-//! The front page: a game, and then what it shows, a chapter at a time.
+//! The front page: a match of Kuhn poker, followed by chapters that explain it.
 
 use leptos::prelude::*;
 use mage_core::Want;
@@ -17,11 +17,11 @@ use crate::{
     views::Versus,
 };
 
-/// The story is of the shipped agent, whatever model the visitor has brought.
+/// The story always uses the shipped agent, even if the visitor has loaded another model.
 const AGENT: ModelId = ModelId { game: "kuhn", role: Role::Mage };
 const CHAPTERS: usize = 5;
 
-/// Takes the eye and the keyboard to a heading, once it has been drawn.
+/// Scrolls to a heading and gives it the focus, once it has been drawn.
 fn read_from(selector: &'static str) {
     request_animation_frame(move || {
         let heading = document().query_selector(selector).ok().flatten();

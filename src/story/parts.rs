@@ -6,7 +6,7 @@ use mage_report::signed;
 use super::prose::Passage;
 use crate::format::reward_class;
 
-/// Fills in the figures, and turns the stars into stress.
+/// Replaces each `{name}` with its figure, and sets `*starred*` text in bold.
 pub fn styled_text(text: &str, figures: &[(&str, String)]) -> AnyView {
     let text = figures
         .iter()
@@ -23,7 +23,8 @@ pub fn passage([heading, text]: Passage, figures: &[(&str, String)]) -> AnyView 
         .into_any()
 }
 
-/// A figure, and a bar that goes left or right from the middle, to the edge at `reach`.
+/// A figure with a bar that grows left or right from the middle. The bar touches the edge at
+/// ±`reach`.
 pub fn bar(value: Signal<f64>, reach: f64) -> AnyView {
     let share = move || (50.0 * value.get() / reach).clamp(-50.0, 50.0);
     view! {

@@ -1,4 +1,5 @@
-//! A solved specialist and the live agent, each against the five opponents of the pool.
+//! The chapter in which the best response to one opponent and the agent each meet all five
+//! opponents of the pool.
 
 use leptos::prelude::*;
 use mage_core::{Game, Opponent, Rules, Seats, Split, metrics::Evaluation};
@@ -12,7 +13,7 @@ use super::{
 use crate::{engine::ModelId, job::Job, trials::Trials, views::Menu};
 
 const TRIALS: usize = 40;
-/// In chips per hand.
+/// The score that fills a bar, in chips per hand.
 const REACH: f64 = 0.35;
 
 pub fn chapter(model: ModelId, rules: Rules) -> AnyView {

@@ -1,4 +1,4 @@
-//! The differential reward, on the visitor's own game.
+//! The chapter that shows the differential reward of the visitor's own match.
 
 use leptos::prelude::*;
 use mage_core::{EpisodeRecord, credit::Credit};
@@ -10,7 +10,7 @@ use super::{
 };
 use crate::playback::Playback;
 
-/// In chips per hand. Real games seldom pay more.
+/// The reward that fills a bar, in chips per hand. Real matches seldom pay more.
 const REACH: f64 = 1.5;
 
 pub fn chapter(playback: Playback) -> AnyView {

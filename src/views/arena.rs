@@ -16,7 +16,7 @@ use crate::{
     url_options::UrlOptions,
 };
 
-/// The controls of an arena. They outlive it.
+/// The playback controls. They outlive an arena, which is rebuilt when the opponent changes.
 #[derive(Clone, Copy)]
 pub struct ArenaControls {
     pub playing: RwSignal<bool>,
@@ -35,14 +35,14 @@ struct Scores {
     entropy: Vec<Moments>,
 }
 
-/// One run for each model, against the same opponents with the same luck.
+/// One playback for each model. All of them meet the same opponents with the same seeds.
 #[derive(Clone, Copy)]
 pub struct Arena {
     game_view: &'static GameView,
     evaluation: StoredValue<Evaluation>,
     population: StoredValue<Box<dyn Population>>,
     playbacks: StoredValue<Vec<(Playback, RwSignal<Scores>)>>,
-    /// Counts the meta-episodes, from 0.
+    /// The number of the present meta-episode, counted from 0.
     trial: RwSignal<usize>,
     luck: Seed,
 }
@@ -70,7 +70,7 @@ impl Arena {
         }
     }
 
-    /// One move in each run. A run that has finished a round waits for the other.
+    /// Makes one move in each playback. A playback that has finished a round waits for the others.
     async fn step(self, pause_ms: u32) -> Result<(), String> {
         let mut playbacks = self.playbacks.get_value();
         let next = |playback: Playback| untrack(|| playback.next());
@@ -110,7 +110,7 @@ impl Arena {
         futures::future::try_join_all(playbacks.into_iter().map(step)).await.map(drop)
     }
 
-    /// Takes a step, then more for as long as the remote says so.
+    /// Takes one step, and goes on for as long as the controls are playing and the tab is visible.
     async fn play(self, controls: ArenaControls) -> Result<(), String> {
         loop {
             let pause_ms = controls.pause_ms.get_untracked();
@@ -121,7 +121,7 @@ impl Arena {
                     Next::Round => 2,
                     _ => 1,
                 };
-                // In beats, so that a pause does not have to wait for the end.
+                // A long wait is several short ones, so that Pause takes effect before it ends.
                 for _ in (0..pauses).take_while(|_| controls.playing.get_untracked()) {
                     pause(pause_ms).await;
                 }
@@ -192,7 +192,7 @@ impl Arena {
                 "Meta-episode " <b class="trial">{move || self.trial.get() + 1}</b>
                 {(!is_solo).then(|| view! { ", against " <b>{opponent}</b> ". The agent is not told." })}
             </p>
-            // Flat out the boards are a blur, and the charts are what there is to see.
+            // At full speed the boards cannot be followed, so the charts move above them.
             <div class="arena" class:racing=move || controls.pause_ms.get() == 0>
                 <div class="sides">{playbacks.iter().map(side).collect_view()}</div>
                 <div>

@@ -26,12 +26,12 @@ where
         .into_any()
 }
 
-/// Who the agent meets and in which seat, or in a world, which tasks it gets.
+/// The menus that choose the opponent and the agent's seat or, in a single-agent world, the tasks.
 #[derive(Clone, Copy)]
 pub struct Matchup {
     game_view: &'static GameView,
     options: UrlOptions,
-    /// None for the opponent in `file`.
+    /// The named opponent, or `None` if the opponent is the one in `file`.
     name: RwSignal<Option<&'static str>>,
     file: RwSignal<String>,
     seats: RwSignal<Seats>,
@@ -81,7 +81,7 @@ impl Matchup {
         self.split.set(if replay.split == Split::Ood { Split::Ood } else { Split::Test });
     }
 
-    /// The opponent or the tasks, or what is wrong with the file.
+    /// The chosen opponent or tasks. The error says what is wrong with the visitor's file.
     fn opponent(self) -> Result<Opponent, String> {
         if let Some(name) = self.name.get() {
             return Ok(Opponent::Named(name.to_owned()));
@@ -117,7 +117,7 @@ impl Matchup {
         .into_any()
     }
 
-    /// Says what the name stands for, or lets the visitor write a file.
+    /// A description of the named opponent, or an editor for the visitor's own file.
     pub fn details(self) -> impl IntoView {
         let about = move || {
             let info = self

@@ -55,7 +55,7 @@ pub fn CustomModelForm(is_needed: Memo<bool>) -> impl IntoView {
     }
 }
 
-/// Says so while the agent is not the shipped one.
+/// A banner that is shown while the visitor's model is in the agent's seat.
 #[component]
 pub fn CustomModelBanner() -> impl IntoView {
     let engine = expect_context::<Engine>();

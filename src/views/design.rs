@@ -1,4 +1,5 @@
-//! Design: the visitor makes an opponent, and sees how near the agent gets to the best reply.
+//! The Design tab: the visitor makes an opponent, and sees how near the agent gets to the best
+//! response.
 
 use leptos::prelude::*;
 use mage_core::{
@@ -30,7 +31,7 @@ fn chance(file: &toml::Table, (table, key, _): Slider) -> Option<f64> {
     value.as_float().or(value.as_integer().map(|whole| whole as f64))
 }
 
-/// The file, written anew with one chance changed.
+/// Rewrites the opponent file with the probability of one slider changed.
 fn with_chance(text: &str, sliders: &[Slider], changed: Slider, to: f64) -> String {
     let file = parse(text);
     let line = |key: &String, value: &toml::Value| {

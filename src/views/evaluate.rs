@@ -1,5 +1,5 @@
-//! Evaluate: hundreds of meta-episodes, with the memory kept, blanked and swapped, beside the
-//! strongest untrained control.
+//! The Evaluate tab: hundreds of meta-episodes with the memory kept, blanked and swapped, beside
+//! the strongest untrained control.
 
 use leptos::prelude::*;
 use mage_core::{
@@ -143,7 +143,8 @@ fn table(reports: &[Report], episodes: usize, is_solo: bool) -> AnyView {
     .into_any()
 }
 
-/// Nothing in it is the visitor's own text.
+/// The `mage eval` command that plays the same trials. It holds no text that the visitor typed, so
+/// it is safe to paste into a shell.
 fn command(model: ModelId, is_solo: bool, evaluation: &Evaluation, trials: usize) -> String {
     let Evaluation { opponent, rules, seats, seed, split, .. } = evaluation;
     let (Opponent::Named(name) | Opponent::File { name, .. }) = opponent;

@@ -11,7 +11,7 @@ use crate::{
     playback::{Next, Playback},
 };
 
-/// What the sentences of a tutor's pupil's note are for.
+/// Labels for the three sentences of a tutor-taught agent's note.
 const SENTENCES: [&str; 3] = ["Saw", "Thinks", "Plans"];
 const SENTENCES_IN_A_WORLD: [&str; 3] = ["Result", "Saw", "Plans"];
 
@@ -28,8 +28,8 @@ pub fn Notebook(playback: Playback) -> impl IntoView {
     .into_any()
 }
 
-/// A generic note, whole or in the writing. Its quotes run on, and its plan has a line for each rule.
-/// Every character is the model's own.
+/// Lays out a generic note, which may be unfinished. The quoted facts form one paragraph, and the
+/// plan has a line for each rule. No character is added to the model's text.
 fn generic_lines(text: &str) -> AnyView {
     let (seen, plan) = text.split_at(text.rfind(PLAN_HEADING).unwrap_or(text.len()));
     let part = |text: &str, class: &'static str| {

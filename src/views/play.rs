@@ -1,4 +1,4 @@
-//! Play: the visitor is the opponent.
+//! The Play tab of a two-player game, in which the visitor is the agent's opponent.
 
 use leptos::prelude::*;
 use mage_core::Seat;

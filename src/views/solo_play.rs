@@ -1,4 +1,5 @@
-//! Play, in a single-agent world: the visitor tries a task, and then the agent tries the same one.
+//! The Play tab of a single-agent world: the visitor tries a task, and then the agent tries the
+//! same one.
 
 use leptos::prelude::*;
 use mage_core::{Answer, MemoryMode, Replay, Rules, Seat, Seed, Transcript, metrics::Evaluation};
@@ -56,7 +57,7 @@ fn round(
         new.split = split;
         SavedMatch::restore_or_new(model, model.key(whose), new.clone(), |stored| *stored == new)
     };
-    // A person needs no notes to remember.
+    // The visitor's episodes have no memory, since a person remembers without notes.
     let (yours, theirs) = (
         saved_match("yours", Rules { memory: MemoryMode::None, ..rules }).playback,
         saved_match("agents", rules),

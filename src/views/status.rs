@@ -1,4 +1,4 @@
-//! The device badge, the loading bar and what went wrong.
+//! The device badge, the loading bar, and the engine's errors and notices.
 
 use leptos::prelude::*;
 

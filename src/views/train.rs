@@ -1,4 +1,4 @@
-//! Train: MAGE from the base model, in the tab, in two runs side by side.
+//! The Train tab: two MAGE runs side by side, which train in the browser.
 
 use leptos::prelude::*;
 use mage_core::{credit::Reward, metrics::Moments};
@@ -107,7 +107,7 @@ fn run_panel(game_view: &'static GameView, controller: TrainingController) -> An
         move |new, _, _| (*new != stored.get_untracked()).then(|| controller.reset(*new)),
         false,
     );
-    // A run that another tab left has its own.
+    // The menus follow the log, which may be replaced by one that another browser tab stored.
     Effect::new(move || {
         reward.set(stored.get().reward);
         one_opponent.set(stored.get().one_opponent);

@@ -1,4 +1,5 @@
-//! The visitor against the agent: the table, the notebook, and a word on what happens next.
+//! A match between the visitor and the agent: the board, the notebook, and a line that says what
+//! happens next.
 
 use leptos::prelude::*;
 use mage_core::Game;
@@ -12,7 +13,8 @@ use crate::{
     saved_match::SavedMatch,
 };
 
-/// `job` plays the agent's side. `onward` is the button for when the game is over.
+/// `job` plays the agent's moves. `onward` is the label and the action of the button that appears
+/// when the match is over.
 #[component]
 pub fn Versus(
     game_view: &'static GameView,
@@ -29,7 +31,7 @@ pub fn Versus(
     });
     let table = NodeRef::<leptos::html::Div>::new();
     let go_on = move |_| {
-        // The button is about to go, and the keyboard's place would go with it.
+        // The button is about to be removed, so the keyboard's focus moves to its parent first.
         table.get_untracked().map(|table| table.focus());
         match untrack(|| playback.next()) {
             Next::Episode => job.start(async move {

@@ -1,4 +1,4 @@
-//! Watch: the agent meets a scripted opponent or a world, alone or beside the base model.
+//! The Watch tab: the agent meets a scripted opponent or a world, alone or beside the base model.
 
 use leptos::prelude::*;
 

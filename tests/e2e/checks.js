@@ -8,7 +8,7 @@ export const SCREENS = {
   narrow: { viewport: { width: 360, height: 740 }, hasTouch: true, colorScheme: "dark", reducedMotion: "reduce" },
 };
 
-/** No serious finding of axe-core's, nothing that spills over the side, and no error so far. */
+/** Asserts that axe-core finds nothing serious, that nothing overflows sideways, and that there has been no error. */
 export async function assertSound(page) {
   await page.evaluate(axe.source);
   const findings = await page.evaluate(async () => {

@@ -1,4 +1,4 @@
-// What outlives a reload, and the network.
+// What survives a reload, and what works offline.
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 

@@ -1,4 +1,4 @@
-// The lab: memory surgery, the look inside, links and files.
+// The lab: the memory editor, the step inspector, links and files.
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { after, test } from "node:test";
@@ -17,7 +17,7 @@ const note = (page) => page.panel.getByLabel("The note, as text");
 const game = (page) => texts(page, ".episodes b, .lines, .edit");
 const cards = (page) => texts(page, ".ledger .pip");
 
-/** Until the panels have their answers from the model. */
+/** Waits until the panels have their answers from the model. */
 async function settled(page) {
   await page.panel.locator(".answer tbody tr").first().waitFor();
   await page.waitForTimeout(50);

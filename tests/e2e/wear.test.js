@@ -12,7 +12,7 @@ after(site.close);
 test("a thousand meta-episodes leave the tab holding no more than two hundred did", async (t) => {
   const { page, held } = await heldAfter(site, [200, 1000]);
   t.diagnostic(JSON.stringify(held));
-  // Each is less than one node, one listener, or 700 bytes for each meta-episode in between.
+  // Each limit allows less than one node, one listener, or 700 bytes for each meta-episode in between.
   for (const [what, slack] of Object.entries({ nodes: 200, listeners: 20, heap: 2 ** 19, page: 2 ** 17, worker: 2 ** 19 })) {
     assert.ok(held[1][what] - held[0][what] <= slack, `${what}: ${JSON.stringify(held)}`);
   }

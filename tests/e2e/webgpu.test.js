@@ -41,7 +41,7 @@ test("a token takes seven dispatches a layer, three more, and one read-back, and
   const firsts = Array.from({ length: 70 }, (_, row) => 260 + row);
   const { dispatches, readBacks } = await page.decode("webgpu", firsts, 3);
   assert.deepEqual([dispatches, readBacks], [3 * (7 * 3 + 3), 3]);
-  // These outgrow the cache's first room.
+  // These tokens outgrow the KV cache's first allocation.
   const [onGpu, onCpu] = [await page.decode("webgpu", firsts, 5), await page.decode("cpu", firsts, 5)];
   assert.equal(onGpu.tokens.length, 350);
   assert.deepEqual(onGpu.tokens, onCpu.tokens);

@@ -8,13 +8,13 @@ import { ROOT, playEpisode } from "./site.js";
 
 export const gzipped = (path) => gzipSync(readFileSync(path), { level: 9 }).length;
 
-/** By file: all that the front page has asked for once its first episode has been played. */
+/** The gzipped size of each file that the front page has asked for by the end of its first episode. */
 export async function bytesToPlay(site) {
   await playEpisode(await site.visit("?seed=1&hands=1#story"));
   return Object.fromEntries(site.requests.map((name) => [name, gzipped(join(ROOT, "dist", name))]));
 }
 
-/** Put before any script, it keeps hold of the WebAssembly memory. */
+/** A script that runs before any other, and exposes the WebAssembly memory as `wasmMemory`. */
 const KEEP_MEMORY = `{
   const plain = WebAssembly.instantiateStreaming;
   WebAssembly.instantiateStreaming = async (...args) => {

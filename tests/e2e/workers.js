@@ -1,6 +1,6 @@
 // Speaks to a worker with no page in between.
 
-/** Put before a worker's script, it adds to each message the GPU's dispatches and read-backs so far. */
+/** A prefix for a worker's script, which adds the counts of GPU dispatches and read-backs to each message. */
 export const COUNT_DISPATCHES = `{
   const counts = { dispatches: 0, readBacks: 0 };
   const count = (kind, method, key) => {

@@ -71,7 +71,8 @@ async fn slightly_wrong_positions_fail_the_self_check() {
     assert!(matches!(loaded.err(), Some(Error::SelfCheck(_))));
 }
 
-/// Texts of its own phrases, whole and cut short, among signs that regular expressions treat apart.
+/// The texts mix a model's phrases, whole and cut short, with characters that regular expressions
+/// treat specially.
 #[cfg(not(feature = "webgpu"))]
 #[wasm_bindgen_test]
 async fn the_light_tokenizer_is_hugging_face_s() {

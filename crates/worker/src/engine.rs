@@ -1,4 +1,4 @@
-//! Answers requests.
+//! Holds a worker's models, and answers the page's requests with them.
 
 use std::collections::HashMap;
 
@@ -11,15 +11,15 @@ use mage_model::{Model, Session};
 
 use crate::{CUSTOM_PREFIX, Reply, Request, WorkerError, custom_model, loader::Loader};
 
-/// A model's cache is cleared when it holds this many tokens.
+/// A model's KV cache is cleared when it holds this many tokens.
 const CACHED_TOKENS: usize = 1536;
 
 pub(crate) struct Engine<L> {
     loader: L,
     models: HashMap<String, (Model, Session)>,
-    /// The visitor's, before it is given a game.
+    /// The visitor's model. Each game gets a copy in `models`, with that game's system prompt.
     custom_model: Option<Model>,
-    /// By the names of their models.
+    /// The phrases that each model knows, by the model's name.
     vocabularies: HashMap<String, NoteVocabulary>,
     #[cfg(feature = "train")]
     tab_trainer: Option<crate::tab_trainer::TabTrainer>,
@@ -67,7 +67,7 @@ impl<L: Loader> Engine<L> {
         }
     }
 
-    /// Gives the last reply; any before it go to `send`.
+    /// Handles one request, and returns its last reply. Any earlier replies go to `send`.
     pub async fn handle(&mut self, request: Request, send: impl Fn(Reply)) -> Result<Reply> {
         match request {
             Request::Load { model: name, files } => {

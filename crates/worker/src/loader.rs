@@ -1,4 +1,4 @@
-//! How a worker makes a model of its files.
+//! The two ways in which a worker loads a model from its files.
 
 use burn::tensor::Device;
 use js_sys::Map;
@@ -11,7 +11,7 @@ use crate::{ModelFiles, custom_model};
 pub(crate) trait Loader {
     async fn shipped(&self, files: Files) -> Result<Model>;
 
-    /// From a map from names to blobs.
+    /// Loads the visitor's model from a map of file names to blobs.
     async fn custom_model(&self, files: &Map) -> Result<Model>;
 }
 
@@ -25,7 +25,8 @@ impl Loader for Device {
     }
 }
 
-/// On the CPU, in a fraction of the code.
+/// Loads the shipped models on the CPU without burn or `tokenizers`, which keeps the first worker
+/// small.
 pub(crate) struct LightLoader;
 
 impl Loader for LightLoader {

@@ -1,5 +1,5 @@
-//! The messages between the page and a worker. Both ends are of one build, so they are no interface
-//! for anything else.
+//! The messages between the page and a worker. Both ends come from the same build, so this is not a
+//! stable interface.
 
 use std::ops::Range;
 
@@ -12,13 +12,15 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_bytes::ByteBuf;
 use wasm_bindgen::JsValue;
 
-/// A page talks only to a worker of its own build.
+/// A hash of the source. A page talks only to a worker with the same build id.
 pub const BUILD: &str = env!("MAGE_BUILD");
 
-/// The visitor's model is called this, and then the name of the game that it is to play.
+/// In requests, the visitor's model is named by this prefix followed by the game that it is to
+/// play.
 pub const CUSTOM_PREFIX: &str = "own/";
 
-/// A request, or a reply to the request with the same id. Id 0 is the worker speaking unasked.
+/// A request, or a reply to the request with the same id. A message that the worker sends unasked
+/// has id 0.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Message<T> {
     pub id: u32,
@@ -33,10 +35,10 @@ pub struct ModelFiles {
     pub weights: ByteBuf,
 }
 
-/// The length of a training run in the tab.
+/// The number of MAGE updates in a training run in the tab.
 pub const UPDATES: usize = 200;
 
-/// What the visitor chooses of such a run.
+/// The settings of a training run in the tab that the visitor chooses.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct TrainingOptions {
     pub reward: Reward,
@@ -51,15 +53,15 @@ pub struct WarmStartProgress {
     pub steps: usize,
 }
 
-/// The games that one update learned from.
+/// The metrics of the rollouts that one update learned from.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct UpdateMetrics {
-    /// The last episode's mean; in a world, Pass@k.
+    /// The last episode's mean reward or, in a single-agent world, Pass@k.
     pub reward: f64,
     pub entropy: f64,
 }
 
-/// `model` is any name that the page gave when it loaded one.
+/// What the page asks of a worker. A `model` field is the name that the page gave in `Load`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Request {
     /// Puts a model on the device, and runs its self-check.
@@ -67,13 +69,13 @@ pub enum Request {
         model: String,
         files: ModelFiles,
     },
-    /// Says whether a model with this `config.json` could be run in `memory_limit` bytes.
+    /// Checks that a model with this `config.json` could run in `memory_limit` bytes.
     CheckSize {
         config: ByteBuf,
         weights_bytes: Option<f64>,
         memory_limit: f64,
     },
-    /// Puts the visitor's model on the device, in place of any before it: a map from names to blobs.
+    /// Loads the visitor's model from a map of file names to blobs, in place of any earlier one.
     Open(#[serde(with = "serde_wasm_bindgen::preserve")] js_sys::Map),
     Ask {
         model: String,
@@ -98,25 +100,25 @@ pub enum Request {
         question: Question,
         answer: Answer,
     },
-    /// Takes a note apart into the model's phrases.
+    /// Splits a note into phrases of the model's vocabulary.
     Read {
         model: String,
         game: String,
         note: String,
     },
-    /// Plays the other seven of a group.
+    /// Plays seven more rollouts with the same setup, which complete a group of eight.
     Group {
         model: String,
         replay: Replay,
     },
-    /// The benchmark's work: the likeliest continuation of each of these tokens.
+    /// Greedily decodes `length` tokens after each of `firsts`. The benchmark uses this.
     Decode {
         model: String,
         firsts: Vec<u32>,
         length: usize,
     },
-    /// Begins a run, or goes on from its `checkpoint`: a blob, or undefined. This, `Update`, `Test` and
-    /// `Export` are for the training worker alone.
+    /// Begins a run, or resumes it if `checkpoint` is a blob and not undefined. Only the training
+    /// worker answers this request and the four that follow.
     Train {
         game: String,
         options: TrainingOptions,
@@ -133,7 +135,7 @@ pub enum Request {
     Test,
     /// Asks for the model in int8.
     Export,
-    /// As `Evaluate`, at another temperature and with the text of a plan that is forced.
+    /// Like `Evaluate`, but at another temperature and with a forced plan.
     Control {
         model: String,
         game: String,
@@ -146,19 +148,19 @@ pub enum Request {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Reply {
-    /// Unasked, once the device is open.
+    /// Sent unasked, once the device is open.
     Ready {
         build: String,
     },
     Loaded,
-    /// `game` is none for a model that can play any.
+    /// The visitor's model is loaded. `game` is `None` if it can play any game.
     Opened {
         game: Option<String>,
         is_chat: bool,
     },
-    /// A reflection so far. More replies follow.
+    /// The text of a reflection so far. More replies follow.
     Writing(String),
-    /// For the visitor. More replies follow.
+    /// A message for the visitor. More replies follow.
     Notice(String),
     Answer(Answer),
     Played(Vec<Vec<EpisodeRecord>>),
@@ -167,7 +169,7 @@ pub enum Reply {
     Examined(Examination),
     Read(Reading),
     Decoded(Vec<u32>),
-    /// The updates that the run has had.
+    /// The run is open, and `done` MAGE updates have been taken.
     Training {
         done: usize,
         warm_start: WarmStartProgress,
@@ -178,31 +180,31 @@ pub enum Reply {
         #[serde(with = "serde_wasm_bindgen::preserve")]
         checkpoint: JsValue,
     },
-    /// With the run as it now stands, as a blob.
+    /// One update is done. `checkpoint` is a blob of the run as it now stands.
     Updated {
         update: UpdateMetrics,
         #[serde(with = "serde_wasm_bindgen::preserve")]
         checkpoint: JsValue,
     },
     Tested(Estimate),
-    /// The int8 model: a map from names to blobs, and a blob that is a tar file of them.
+    /// The int8 model, as a map from file names to blobs and as one blob that is a tar file.
     Exported {
         #[serde(with = "serde_wasm_bindgen::preserve")]
         files: js_sys::Map,
         #[serde(with = "serde_wasm_bindgen::preserve")]
         archive: JsValue,
     },
-    /// Unasked, it means that the worker is dead.
+    /// The request failed. If this is sent unasked, the worker is dead.
     Failed(WorkerError),
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum WorkerError {
-    /// The device or the worker. Another may do better.
+    /// The device or the worker failed, so another worker may succeed.
     Device(String),
-    /// A model's files. Another download may do better.
+    /// A model's files are damaged, so another download may succeed.
     Files(String),
-    /// The request itself.
+    /// The request is invalid, so repeating it would not help.
     Request(String),
 }
 
@@ -214,6 +216,7 @@ impl WorkerError {
     }
 }
 
+/// Converts a message for `postMessage`.
 pub fn to_js<T: Serialize>(message: &Message<T>) -> JsValue {
     // A seed has 64 bits, and a JavaScript number only 53.
     let serializer =
@@ -221,6 +224,7 @@ pub fn to_js<T: Serialize>(message: &Message<T>) -> JsValue {
     message.serialize(&serializer).expect("a message is plain data")
 }
 
+/// Reads a message that was made by [`to_js`].
 pub fn from_js<T: DeserializeOwned>(value: JsValue) -> Result<Message<T>, WorkerError> {
     serde_wasm_bindgen::from_value(value)
         .map_err(|error| WorkerError::Device(format!("a message could not be read ({error})")))

@@ -26,7 +26,7 @@ pub fn serve(open: impl Future<Output = Result<Device, String>> + 'static) {
     serve_with(open);
 }
 
-/// The same on the CPU, for the shipped models alone.
+/// Like [`serve`], but on the CPU without burn, and only for the shipped models.
 pub fn serve_light() {
     serve_with(async { Ok(LightLoader) });
 }

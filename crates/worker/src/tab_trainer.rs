@@ -1,4 +1,5 @@
-//! MAGE in the tab: the game's own preset, from its shipped base model, in smaller updates.
+//! Training in the tab: the game's own preset, with fewer and smaller updates. A run starts from
+//! the shipped base model or, if the game has none, with the preset's warm start.
 
 use std::cell::RefCell;
 
@@ -22,7 +23,8 @@ const TEST_TRIALS: usize = 128;
 /// Warm-start steps in one request. A step is short, and a checkpoint follows each request.
 const WARM_START_STEPS: usize = 10;
 
-/// A run whose model a tutor taught goes on with the tutor's preset.
+/// The game's preset, adapted to the tab. A run whose model a tutor taught continues with the
+/// tutor's preset.
 fn recipe(game: &dyn Game, options: TrainingOptions, is_tutored: bool) -> Recipe {
     let tutored = mage_games::tutor_preset(game.name()).filter(|_| is_tutored);
     let preset = tutored.or_else(|| mage_games::preset(game.name()));
@@ -33,7 +35,7 @@ fn recipe(game: &dyn Game, options: TrainingOptions, is_tutored: bool) -> Recipe
     recipe.credit.reward = options.reward;
     let mage = &mut recipe.mage;
     (mage.updates, mage.groups, mage.warm_up) = (UPDATES, GROUPS, Some(5));
-    // The page tests the run itself, and shows its latest weights.
+    // Validation is off, because the page tests the run itself and always uses the latest weights.
     mage.validations = None;
     (mage.one_opponent, mage.mixed_groups) = (options.one_opponent, options.mixed_groups);
     if recipe.opponents.is_empty() {
@@ -42,7 +44,8 @@ fn recipe(game: &dyn Game, options: TrainingOptions, is_tutored: bool) -> Recipe
     recipe
 }
 
-/// The bytes all go through one array. With one for each checkpoint, many would wait to be collected.
+/// Copies bytes into a blob through one reused buffer. A new buffer for each checkpoint would pile
+/// up until the garbage collector ran.
 fn blob(bytes: &[u8]) -> Blob {
     thread_local!(static BUFFER: RefCell<Uint8Array> = Uint8Array::new_with_length(0).into());
     let length = bytes.len() as u32;
@@ -140,7 +143,8 @@ impl TabTrainer {
         Ok(Reply::Updated { update: UpdateMetrics { reward, entropy: last.entropy }, checkpoint })
     }
 
-    /// Pass@k in a world, and else the last episode's score: in Kuhn poker, without the luck of the cards.
+    /// Scores the model on validation seeds: Pass@k in a single-agent world, and otherwise the last
+    /// episode's score. In a tabular game such as Kuhn poker, the luck of the deals is taken out.
     pub async fn test(&self) -> Result<Estimate> {
         let model =
             self.trainer.saved_model(Stage::Mage, &Device::flex()).await?.load(&Device::flex());

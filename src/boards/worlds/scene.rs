@@ -13,7 +13,7 @@ use crate::{
     playback::{Next, Playback},
 };
 
-/// What the looks of most worlds agree on.
+/// The view of a world that has no sample file, studies or figures from the paper.
 pub const fn world_view(
     game: &'static dyn mage_core::Game,
     rules: &'static str,
@@ -31,7 +31,7 @@ pub const fn world_view(
     }
 }
 
-/// The episode on show, and whoever may click in it.
+/// The episode at the cursor, and the person who may play in it.
 #[derive(Clone, Copy)]
 pub struct Scene {
     playback: Playback,
@@ -61,7 +61,7 @@ impl Scene {
         self.playback.read(|attempt: &Attempt<W>, _| read(attempt.world()))
     }
 
-    /// Each episode so far, the one on show last.
+    /// The world's state in each episode up to the one at the cursor.
     pub fn worlds<W: Any + Clone>(self) -> Vec<W> {
         let (shown, meta) = (self.playback.shown.get().episode, self.playback.meta.read());
         let attempts =
@@ -72,12 +72,14 @@ impl Scene {
             .collect()
     }
 
+    /// Plays `command` for the person, if it is legal now.
     pub fn give(self, command: &str) {
         let action = self.open.read_untracked().iter().position(|open| open == command);
         self.person.zip(action).into_iter().for_each(|(person, action)| person.run(action));
     }
 
-    /// It stays in place while it cannot be used, so that the keyboard's focus does too.
+    /// A button for a command. It stays in place while the command is not legal, so that it keeps
+    /// the focus.
     pub fn button(
         self,
         class: impl Fn() -> String + Send + 'static,
@@ -99,7 +101,7 @@ impl Scene {
         .into_any()
     }
 
-    /// The last command, what came of it, and the agent's odds of giving it.
+    /// The last command, its result, and the probability with which the agent chose it.
     fn last_step(self) -> String {
         let (shown, meta) = (self.playback.shown.get().episode, self.playback.meta.read());
         let text = meta.environments()[shown].text().concat();
@@ -110,7 +112,8 @@ impl Scene {
         format!("{}{}", step.lines().next().unwrap_or_default(), probabilities.unwrap_or_default())
     }
 
-    /// The model's whole input: as many notes as a shipped model reads, and the episode.
+    /// The model's whole input, in two parts: the notes that a shipped model reads, and the
+    /// episode's text.
     fn text(self) -> (String, String) {
         let (shown, meta) = (self.playback.shown.get().episode, self.playback.meta.read());
         let read = meta
@@ -126,7 +129,8 @@ impl Scene {
         }
     }
 
-    /// `budget` gives the steps that are left, of how many, and what they are called.
+    /// Puts a world's drawing in the common frame. `budget` returns the steps that are left, the
+    /// steps in all, and the word for a step.
     pub fn frame(
         self,
         class: &'static str,
@@ -165,7 +169,7 @@ impl Scene {
     }
 }
 
-/// A numbered dot for each episode in which something was tried; gold where that found something.
+/// A numbered dot for each episode that tried something. The dot is gold if the try succeeded.
 pub fn marks(tried: impl Iterator<Item = Option<bool>>) -> AnyView {
     let mark = |(episode, found): (usize, Option<bool>)| {
         let outcome = if found? { "found something" } else { "found nothing" };

@@ -1,4 +1,4 @@
-//! The room, with the way that the player has come.
+//! The Sokoban room, with the path that the player has taken.
 
 use leptos::prelude::*;
 use mage_games::sokoban::{Cell, Direction, GAME, MOVES, Sokoban};
@@ -20,7 +20,7 @@ pub const VIEW: GameView = GameView {
     )
 };
 
-/// Of the top left corner of a cell, or of its middle.
+/// The SVG coordinates of a cell's top left corner, moved inwards by `inset`.
 fn place(cell: Cell, inset: f64) -> [f64; 2] {
     [cell.column(), cell.row()].map(|index| index as f64 + inset)
 }

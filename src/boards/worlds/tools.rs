@@ -16,7 +16,7 @@ pub const VIEW: GameView = world_view(
     board,
 );
 
-/// In the order of [`TOOLS`].
+/// An SVG path for each of [`TOOLS`], in the same order.
 const ICONS: [&str; 6] = [
     "M4 21V11a8 8 0 0 1 16 0v10zM9 21v-5a3 3 0 0 1 6 0v5",
     "M2 8h14v8l-2-2-2 1.5-2-2-2 1.5-2-2-2 1.5-2-2zM16 7h6v10h-6",

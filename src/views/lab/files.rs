@@ -1,4 +1,5 @@
-//! The lab's meta-episode as a link, and as the JSON that `mage eval --transcripts` writes.
+//! Shares the lab's meta-episode as a link, and exports and imports it as the JSON that `mage eval
+//! --transcripts` writes.
 
 use leptos::{prelude::*, task::spawn_local};
 use mage_core::Transcript;
@@ -99,7 +100,8 @@ pub(super) fn Files(
     }
 }
 
-/// One that does not say how it was set up cannot be played again, but it can be read.
+/// Shows a transcript as plain text. That is all that can be done with one that does not hold its
+/// seed.
 fn as_text(transcript: &Transcript, shown: RwSignal<Option<Transcript>>) -> AnyView {
     let episode = |(number, record): (usize, &mage_core::EpisodeRecord)| {
         let note = record.reflection.as_ref().map(|note| format!("\nNote: {}", note.text));

@@ -1,4 +1,5 @@
-//! Kuhn poker's twelve situations, and what the agent does in each after each note.
+//! The strategy table of Kuhn poker: what the agent does in each of the twelve situations, after
+//! each note.
 
 use std::any::Any;
 
@@ -13,19 +14,21 @@ use crate::{
     job::{Job, pause},
 };
 
-/// In the order of the game's situations, each with J, Q and K.
+/// The four betting situations, in the game's order. Each has a row for J, Q and K.
 const SPOTS: [&str; 4] = ["Bets first", "Bets after a check", "Calls a bet", "Checks, then calls"];
 
-/// A heading, and the chance of putting a chip in; none where it makes no difference.
+/// A heading, and for each row the probability of betting or calling. `None` means that both moves
+/// are equally good.
 type Column = (String, Vec<Option<f64>>);
 
+/// The habits that the opponent has shown in the hands so far.
 pub fn habits_shown(meta: &mage_core::MetaEpisode) -> Habits {
     let tables =
         meta.environments().iter().filter_map(|it| (&**it as &dyn Any).downcast_ref::<Table>());
     Habits::shown(tables.flat_map(Table::hands))
 }
 
-/// `edit` is a note that has not been played with yet, and its place.
+/// `edit` is the index and the text of a note that has been changed but not yet replayed.
 #[component]
 pub(super) fn KuhnStrategy(
     inspected: InspectedMatch,

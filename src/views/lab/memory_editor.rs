@@ -1,4 +1,5 @@
-//! Memory surgery: change a note, see the odds change, and play on from there with the same luck.
+//! The "Memory surgery" panel: the visitor changes a note, sees the move probabilities change, and
+//! replays from there with the same seed.
 
 use leptos::prelude::*;
 use mage_core::{Game, Opponent, Seats, metrics::Evaluation};
@@ -15,7 +16,7 @@ use crate::{
     job::{Job, pause},
 };
 
-/// A decision of the next episode, with its odds under the note as it was and as it is.
+/// A decision of the next episode, with its move probabilities before and after the edit.
 type Change = (Step, [Vec<f64>; 2]);
 
 #[component]
@@ -142,7 +143,8 @@ pub(super) fn MemoryEditor(inspected: InspectedMatch, load: Callback<LabState>) 
     .into_any()
 }
 
-/// The move that was made; but if the new note makes another the likeliest, that one.
+/// A row for the move that was made or, if the edit makes another move the likeliest, for that
+/// move.
 fn row((step, [old, new]): &Change) -> AnyView {
     let likeliest = |probabilities: &[f64]| {
         (0..probabilities.len())
@@ -167,7 +169,8 @@ fn row((step, [old, new]): &Change) -> AnyView {
     .into_any()
 }
 
-/// One that the agent writes now, against another opponent or on another task; and where it is from.
+/// Has the agent write a note against another opponent or on another task. Returns the note, and a
+/// sentence that says where it is from.
 async fn note_from_other_match(
     engine: Engine,
     inspected: InspectedMatch,
@@ -175,7 +178,8 @@ async fn note_from_other_match(
 ) -> Result<(String, String), String> {
     let (game, replay) = (inspected.game_view.game, untrack(|| inspected.saved_match.replay()));
     let met = inspected.saved_match.playback.meta.read_untracked().task().family();
-    // The first of a game's opponents is a mixture of others, and those with a number are slow.
+    // A game's first opponent is a mixture of the others, and those with a number in their name,
+    // such as `mcts-100`, are slow.
     let names = game.opponents().iter().skip(1).map(|info| info.name);
     let names: Vec<_> = names.filter(|name| *name != met && !name.contains('-')).collect();
     // A game may have no other opponent. Another seed then draws another task from its default one.

@@ -1,4 +1,4 @@
-//! A note as text and as the model's own phrases, either of which can be changed.
+//! An editor for a note, which shows it both as text and as phrases of the model's vocabulary.
 
 use leptos::prelude::*;
 use mage_core::{Phrase, Reading};
@@ -21,7 +21,8 @@ pub(super) fn NoteEditor(model: ModelId, text: RwSignal<String>) -> impl IntoVie
             Ok(())
         });
     });
-    // A place keeps its menu while its phrase changes, so that the keyboard's focus stays there.
+    // Each position keeps its menu when its phrase changes, so that the keyboard's focus stays
+    // there.
     let place = move |at: usize| {
         let phrase =
             Memo::new(move |_| reading.read().phrases.get(at).cloned().unwrap_or_default());

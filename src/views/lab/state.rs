@@ -6,21 +6,21 @@ use serde::{Deserialize, Serialize};
 
 use crate::{boards::GameView, engine::ModelId, saved_match::SavedMatch};
 
-/// What is on the bench.
+/// The meta-episode that is open in the lab. The browser stores it as JSON.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct LabState {
     pub transcript: Transcript,
-    /// The rewards that it had before its memory was edited.
+    /// The episodes' rewards before the memory was edited.
     pub before: Vec<f64>,
-    /// Whether it began in a file, and not here.
+    /// Whether the meta-episode was imported from a file.
     pub is_recorded: bool,
-    /// Whether a link of the first format asked for the agent that a tutor taught.
+    /// Whether a link of format 1 asked for the tutor-taught agent.
     #[serde(default)]
     pub is_tutored: bool,
 }
 
 impl LabState {
-    /// The model that plays it, when `agent` is the page's.
+    /// The model that plays this meta-episode, given that `agent` is the page's present agent.
     pub fn player(&self, agent: ModelId) -> ModelId {
         if self.is_tutored { agent.tutored() } else { agent.after(&self.transcript.episodes) }
     }
@@ -40,13 +40,13 @@ impl From<Transcript> for LabState {
 #[derive(Clone, PartialEq)]
 pub struct Step {
     pub episode: usize,
-    /// The agent's situation; none for a reflection.
+    /// The situation in which the agent moved, or `None` for a reflection.
     pub situation: Option<String>,
     pub question: Question,
     pub answer: Answer,
 }
 
-/// A meta-episode that has come to rest, as the panels read it.
+/// What the lab's panels read, once play has ended or is waiting for the visitor.
 #[derive(Clone, Copy)]
 pub struct InspectedMatch {
     pub game_view: &'static GameView,
@@ -57,6 +57,7 @@ pub struct InspectedMatch {
     pub is_recorded: bool,
 }
 
+/// Replays a transcript, and lists the agent's moves and reflections with the prompt of each.
 pub fn steps(game_view: &GameView, transcript: &Transcript) -> Vec<Step> {
     let (mut steps, sampling) =
         (Vec::new(), transcript.replay.as_ref().map(|it| it.luck.named("sampling")));
@@ -75,7 +76,7 @@ pub fn steps(game_view: &GameView, transcript: &Transcript) -> Vec<Step> {
     steps
 }
 
-/// `question` with another note in one place of its memory. An empty one is none.
+/// Replaces the note at `note_index` of the question's memory. An empty `note` erases it.
 pub fn with_note(mut question: Question, note_index: usize, note: &str) -> Question {
     let reflection = Some(note.trim().to_owned()).filter(|note| !note.is_empty());
     if let Some(entry) = question.prompt.memory.get_mut(note_index) {

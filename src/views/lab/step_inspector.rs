@@ -1,4 +1,5 @@
-//! Look inside: each step's credit, and for one step, the prompt and the odds of every token.
+//! The "Look inside" panel: each step's reward, return and advantage, and for the chosen step, the
+//! prompt and the probability of every token.
 
 use leptos::prelude::*;
 use mage_core::{
@@ -37,7 +38,8 @@ pub(super) fn StepInspector(inspected: InspectedMatch) -> impl IntoView {
     let (engine, playback) = (expect_context::<Engine>(), inspected.saved_match.playback);
     let is_over = Memo::new(move |_| playback.meta.read().want() == mage_core::Want::Nothing);
     let (peers, grouping) = (RwSignal::new(Vec::<Vec<EpisodeRecord>>::new()), Job::new());
-    // A person cannot be asked to play seven more times, and a chat model would take minutes.
+    // Advantages need seven more rollouts. A person cannot be asked for those, and a chat model
+    // would take minutes.
     let has_group = !inspected.saved_match.has_person() && !engine.is_chat(inspected.model);
     if has_group {
         grouping.start(async move {

@@ -1,4 +1,4 @@
-//! The lab: one meta-episode, with its memory open to surgery and its numbers to inspection.
+//! The Lab tab: one meta-episode, whose notes can be edited and whose steps can be inspected.
 
 use leptos::{ev, prelude::*};
 use mage_core::{Replay, Transcript};
@@ -62,12 +62,14 @@ pub fn Lab(game_view: &'static GameView, visible: Memo<bool>) -> impl IntoView {
         None => {}
     };
     let here = Route { game_view, tab: Tab::Lab };
-    // After a reload the address is that of the game which was left, and which may have come from a file.
+    // After a reload the URL is the link of the stored meta-episode. Following that link would
+    // replace moves that were imported from a file.
     let stored_link = state.read_untracked().link(model);
     if Route::read() == here && stored_link != Some(route::hash()) {
         follow_link(&route::hash());
     }
-    // The event's own address, since the effect below may have rewritten the page's by now.
+    // The URL is read from the event, since the effect below may already have rewritten the page's
+    // URL.
     let listener = window_event_listener(ev::hashchange, move |event| {
         let (url, own) = (event.new_url(), own_link.get_value());
         let hash = url.find('#').map_or("", |start| &url[start..]);
