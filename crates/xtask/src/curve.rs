@@ -1,4 +1,4 @@
-//! The learning curve of a committed run, as an SVG file beside its metrics.
+//! Draws the learning curve of a committed training run.
 
 use anyhow::{Context, Result};
 use mage_core::metrics::Moments;
@@ -7,9 +7,10 @@ use serde_json::Value;
 
 use crate::tools;
 
-/// The updates of one point. A single update meets too few opponents to say much.
-const STRETCH: usize = 3;
+/// Each point averages this many updates, because one update meets too few opponents to say much.
+const UPDATES_PER_POINT: usize = 3;
 
+/// Reads `metrics.jsonl` in `folder`, and writes `curve.svg` beside it.
 pub fn draw(folder: &str) -> Result<()> {
     let folder = tools::root().join(folder);
     let text = std::fs::read_to_string(folder.join("metrics.jsonl")).context("metrics.jsonl")?;
@@ -23,11 +24,12 @@ pub fn draw(folder: &str) -> Result<()> {
         };
         Series {
             name: format!("episode {}", episode + 1),
-            points: lines.chunks(STRETCH).map(point).collect(),
+            points: lines.chunks(UPDATES_PER_POINT).map(point).collect(),
         }
     };
-    let labels =
-        (STRETCH..=lines.len().next_multiple_of(STRETCH)).step_by(STRETCH).map(|it| it.to_string());
+    let labels = (UPDATES_PER_POINT..=lines.len().next_multiple_of(UPDATES_PER_POINT))
+        .step_by(UPDATES_PER_POINT)
+        .map(|it| it.to_string());
     let plot = Plot { labels: labels.collect(), series: vec![series(0), series(1)], bounds: None };
     let svg = plot.document("Regret in training, by update (chips per hand; less is better)");
     std::fs::write(folder.join("curve.svg"), svg).context("curve.svg")

@@ -1,10 +1,10 @@
-//! `cargo xtask fuzz`: each parser of ours under libFuzzer, starting from the samples.
+//! `cargo xtask fuzz`: runs the project's parsers under libFuzzer, starting from the sample files.
 
 use anyhow::Result;
 
 use crate::tools::{self, Tools};
 
-/// Each target, the folders of its first inputs, and the length of its longest.
+/// Each target's name, the folders of its seed inputs, and its longest input in bytes.
 const TARGETS: [(&str, &[&str], usize); 6] = [
     ("levels", &["samples/levels"], 1 << 10),
     ("opponents", &["samples/opponents"], 1 << 12),
@@ -14,7 +14,8 @@ const TARGETS: [(&str, &[&str], usize); 6] = [
     ("bridge", &[], 1 << 14),
 ];
 
-/// With no sanitizer it builds on stable Rust, and the parsers have no unsafe code for one to watch.
+/// Fuzzes the named targets, or all of them, for `seconds` each. No sanitizer is used: it would need
+/// nightly Rust, and the parsers have no unsafe code.
 pub fn run(seconds: u32, names: &[&str]) -> Result<()> {
     let (tools, known) = (Tools::installed()?, TARGETS.map(|target| target.0));
     if let Some(name) = names.iter().find(|name| !known.contains(name)) {

@@ -1,21 +1,24 @@
-//! `cargo xtask gpu`: the checks of a GPU against the CPU, and then its speed.
+//! `cargo xtask gpu`: checks that a GPU computes what the CPU does, and then times both.
 
 use anyhow::Result;
 
 use crate::{
-    test,
+    native,
     tools::{self, Tools},
 };
 
-/// `devices` is one GPU as `--device` names it, or several, which also checks them against each other.
+/// Runs the GPU tests. `devices` is a value of `--device`; several GPUs are also compared with each other.
 pub fn check(tools: &Tools, devices: &str) -> Result<()> {
-    tools::run(test::ignored(tools, "gpu", features(devices)).env("MAGE_TEST_DEVICES", devices))
+    tools::run(
+        native::ignored_tests(tools, "gpu", features(devices)).env("MAGE_TEST_DEVICES", devices),
+    )
 }
 
 fn features(devices: &str) -> &'static str {
     if devices.contains("cuda") { "-F native-train/cuda" } else { "" }
 }
 
+/// Runs the GPU tests, and then `mage bench` on the CPU and on the first of `devices`.
 pub fn run(devices: &str) -> Result<()> {
     let tools = Tools::installed()?;
     check(&tools, devices)?;

@@ -1,10 +1,13 @@
-//! `cargo xtask`: every job of the repository, each with its own set-up.
+//! `cargo xtask` runs the repository's jobs, and installs the tools that each of them needs.
 
 mod bench;
 mod curve;
 mod fuzz;
 mod gpu;
+mod imports;
+mod native;
 mod results;
+mod semver;
 mod ship;
 mod test;
 mod tools;
@@ -20,16 +23,18 @@ usage: cargo xtask COMMAND
 
   serve [FLAG…]   serve the page at http://127.0.0.1:8080; flags go to `trunk serve`
   dist            write the static site to dist/
-  package         write a release archive, of the command and the site, to packages/
-  test [STAGE…]   run the tests; the stages are lint, native, bridge, parity and page
-  test --full     also peers (PyTorch, llama.cpp, a pretrained model), gpu and cuda
-  gpu [DEVICES]   check wgpu, cuda or cuda:0,cuda:1 against the CPU, and time it
+  package         write a release archive with the command and the site to packages/
+  test [STAGE…]   run the named test stages, or else lint, native, bridge, parity and page
+  test --full     run those and the slow stages: semver (the public API against the last
+                  release), peers (PyTorch, llama.cpp, a pretrained model), gpu and cuda
+  imports         check that no source files import each other in a circle
+  gpu [DEVICES]   compare wgpu, cuda or cuda:0,cuda:1 with the CPU, and time both
   results [GAME…] measure the shipped models, and rewrite the tables of docs/results.md
   fuzz [TARGET…]  fuzz each parser for ten minutes
-  bench           measure us beside PyTorch and onnxruntime-web, which it installs (several
-                  gigabytes), and rewrite the tables of docs/performance.md
+  bench           install PyTorch and onnxruntime-web (several gigabytes), compare our speed
+                  with theirs, and rewrite the tables of docs/performance.md
   bench-page      train in Chromium for five minutes, and watch the page's main thread
-  record          make the README's recording again
+  record          record the README's animation again
   path            install the tools that build the page, and print a PATH that finds them";
 
 fn main() -> ExitCode {
@@ -40,11 +45,12 @@ fn main() -> ExitCode {
         ["dist"] => Tools::for_page().and_then(|tools| dist(&tools)),
         ["test", ref names @ ..] => match test::stages(names) {
             Ok(stages) => test::run(&stages),
-            Err(name) => return refuse(&format!("unknown stage {name:?}")),
+            Err(name) => return usage_error(&format!("unknown stage {name:?}")),
         },
+        ["imports"] => Tools::installed().and_then(|tools| imports::check(&tools)),
         ["results", ref games @ ..] => results::run(games),
         ["package"] => Tools::for_page()
-            .and_then(|tools| ship::package(&tools, &test::mage(&tools)?))
+            .and_then(|tools| ship::package(&tools, &native::mage(&tools)?))
             .map(|path| println!("{}", path.display())),
         ["fuzz", ref names @ ..] => fuzz::run(600, names),
         ["gpu"] => gpu::run("wgpu"),
@@ -57,7 +63,7 @@ fn main() -> ExitCode {
             println!("{USAGE}");
             Ok(())
         }
-        _ => return refuse(&format!("unknown command {:?}", args.join(" "))),
+        _ => return usage_error(&format!("unknown command {:?}", args.join(" "))),
     };
     outcome.map_or_else(
         |error| {
@@ -68,21 +74,21 @@ fn main() -> ExitCode {
     )
 }
 
-fn refuse(cause: &str) -> ExitCode {
+fn usage_error(cause: &str) -> ExitCode {
     eprintln!("error: {cause}\n\n{USAGE}");
     ExitCode::from(2)
 }
 
 fn serve(flags: &[&str]) -> Result<()> {
     let tools = Tools::for_page()?;
-    eprintln!("The first build compiles burn for each of three workers. Later ones are quick.");
+    eprintln!("The first build compiles burn for each of three workers. Later builds are quick.");
     tools::run(tools.command("trunk serve").args(flags))
 }
 
-/// Builds the site, and runs a script on it.
+/// Builds the site and the `mage` command, and runs a Node.js script that drives Chromium.
 fn in_browser(script: &str) -> Result<()> {
     let mut tools = Tools::for_page()?;
     tools.add_browser()?;
     dist(&tools)?;
-    tools::run(tools.command(&format!("node {script}")).env("MAGE", test::mage(&tools)?))
+    tools::run(tools.command(&format!("node {script}")).env("MAGE", native::mage(&tools)?))
 }

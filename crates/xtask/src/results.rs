@@ -1,19 +1,22 @@
-//! `cargo xtask results`: the tables of `docs/results.md`, from runs of `mage eval` and from the
-//! studies' committed reports.
+//! `cargo xtask results`: rewrites the tables of `docs/results.md` from runs of `mage eval` and from
+//! the studies' committed reports.
 
 use std::{collections::BTreeMap, path::Path, process::Command};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use crate::tools::{self, Tools};
+use crate::{
+    curve, native,
+    tools::{self, Tools},
+};
 
-const PAGE: &str = "docs/results.md";
-/// The page plays the controls in this file: for each game, that of its first row with `--control`
-/// and the shipped model.
+const DOCUMENT: &str = "docs/results.md";
+/// The web page reads each game's untrained control from this file. The control comes from the game's
+/// first row that has `--control` and no `--model`.
 const CONTROLS: &str = "public/results/controls.json";
-/// A table lies between a line `<!-- eval FLAGS -->`, the same with `pass` or `pair`, or
-/// `<!-- study NAME/TABLE -->`, and this one.
+/// The line that ends a generated table. Such a table starts with `<!-- eval FLAGS -->`,
+/// `<!-- pass FLAGS -->`, `<!-- pair FLAGS -->` or `<!-- study NAME/TABLE -->`.
 const END: &str = "<!-- end -->";
 const HEAD: &str = "\
 | what | flags | episode 1 | episode 2 | episode 3 | regret | won | lost | Pass@3 | floor | ceiling | true notes | moves planned | plans kept |
@@ -25,22 +28,23 @@ const PAIR_HEAD: &str = "\
 | what | flags | episode 1 | its regret | episode 2 | its regret | exploitability |
 | --- | --- | --: | --: | --: | --: | --: |";
 
-/// The cells of a row, from the report of `mage eval`.
+/// Makes a row's cells from the report of `mage eval`.
 type Cells = fn(&Value) -> Vec<String>;
+/// Each kind of measured table: its opening marker, its heading and its cells.
 const KINDS: [(&str, &str, Cells); 3] = [
     ("<!-- eval ", HEAD, scores),
     ("<!-- pass ", PASS_HEAD, passes),
     ("<!-- pair ", PAIR_HEAD, pairs),
 ];
 
-/// The page says what to measure: each row's flags are run again, and its figures replaced. If
-/// `games` are named, or other words of a table's flags, the other tables stay as they are.
+/// Runs `mage eval` with the flags of each row in the document, and replaces the row's figures. If
+/// `games` is not empty, only the tables whose flags contain one of its words are measured.
 pub fn run(games: &[&str]) -> Result<()> {
-    let (tools, path) = (Tools::installed()?, tools::root().join(PAGE));
-    let mage = crate::test::mage_without_gpu(&tools)?;
+    let (tools, path) = (Tools::installed()?, tools::root().join(DOCUMENT));
+    let mage = native::mage_without_gpu(&tools)?;
     let (mut lines, mut common) = (Vec::new(), None);
-    crate::curve::draw("models/smollm2-kuhn")?;
-    let page = std::fs::read_to_string(&path).context(PAGE)?;
+    curve::draw("models/smollm2-kuhn")?;
+    let page = std::fs::read_to_string(&path).context(DOCUMENT)?;
     let mut controls = BTreeMap::new();
     for line in page.lines() {
         let opening = KINDS.into_iter().find_map(|(start, head, cells)| {
@@ -56,7 +60,7 @@ pub fn run(games: &[&str]) -> Result<()> {
         {
             let file = format!("public/results/{table}.md");
             let text = std::fs::read_to_string(tools::root().join(&file)).context(file)?;
-            // None of its rows has flags, so the old ones are all dropped.
+            // A study's rows have no flags, so the loop drops all the old rows up to the end marker.
             common = Some(("", scores));
             lines.extend([line, "", text.trim_end()].map(str::to_owned));
         } else if line == END && common.take().is_some() {
@@ -79,9 +83,9 @@ pub fn run(games: &[&str]) -> Result<()> {
             lines.push(line.to_owned());
         }
     }
-    ensure!(common.is_none(), "{PAGE}: a table has no {END}");
+    ensure!(common.is_none(), "{DOCUMENT}: a table has no {END}");
     update_controls(controls)?;
-    std::fs::write(&path, lines.join("\n") + "\n").context(PAGE)
+    std::fs::write(&path, lines.join("\n") + "\n").context(DOCUMENT)
 }
 
 fn update_controls(measured: BTreeMap<String, Value>) -> Result<()> {
@@ -104,6 +108,7 @@ fn percent(value: &Value) -> String {
     value.as_f64().map_or(String::new(), |x| format!("{:.1}%", 100.0 * x))
 }
 
+/// The cells under [`PASS_HEAD`], for games that are judged by Pass@k.
 fn passes(report: &Value) -> Vec<String> {
     let with_error = |value: &Value| {
         let [share, trials] = [value, &report["trials"]].map(|x| x.as_f64().unwrap_or(f64::NAN));
@@ -133,7 +138,7 @@ fn estimate(value: &Value) -> String {
     }
 }
 
-/// Of meta-episodes of two episodes.
+/// The cells under [`PAIR_HEAD`], for meta-episodes of two episodes.
 fn pairs(report: &Value) -> Vec<String> {
     let [first, second] = [0, 1].map(|episode| &report["episodes"][episode]);
     [first, &first["regret"], second, &second["regret"], &report["exploitability"]]
@@ -141,6 +146,7 @@ fn pairs(report: &Value) -> Vec<String> {
         .into()
 }
 
+/// The cells under [`HEAD`], for games that are judged by the final episode's score.
 fn scores(report: &Value) -> Vec<String> {
     let (episodes, notes) = (&report["episodes"], &report["reflections"]);
     let scores = [&episodes[0], &episodes[1], &episodes[2], &episodes[2]["regret"]].map(estimate);

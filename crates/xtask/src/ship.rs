@@ -1,4 +1,4 @@
-//! `cargo xtask dist` and `cargo xtask package`.
+//! `cargo xtask dist` builds the static site, and `cargo xtask package` builds a release archive.
 
 use std::{
     env::consts::{ARCH, OS},
@@ -15,17 +15,22 @@ const POLICY: &str = include_str!("../../../public/policy.txt");
 const COMPLETIONS: [(&str, &str); 4] =
     [("bash", "mage.bash"), ("zsh", "_mage"), ("fish", "mage.fish"), ("powershell", "mage.ps1")];
 
-/// The policy goes in only here, since it would stop the script by which `trunk serve` reloads.
+/// Builds the site in `dist/`. The Content Security Policy is added here rather than in `index.html`,
+/// because it would block the reload script of `trunk serve`.
 pub fn dist(tools: &Tools) -> Result<()> {
     tools::run(&mut tools.command("trunk build --release"))?;
     let path = tools::root().join("dist/index.html");
     let page = fs::read_to_string(&path).context("dist/index.html")?;
-    let (head, rest) = page.split_at(page.find("<meta name=").context("the page has no head")?);
+    let (head, rest) = page.split_at(
+        page.find("<meta name=")
+            .context("dist/index.html has no <meta name=…> to put the policy before")?,
+    );
     let policy =
         format!(r#"<meta http-equiv="Content-Security-Policy" content="{}" />"#, POLICY.trim());
     fs::write(path, format!("{head}{policy}\n    {rest}")).context("dist/index.html")
 }
 
+/// Copies a file, or a folder with all its contents.
 fn copy(from: &Path, to: &Path) -> Result<()> {
     if from.is_file() {
         return fs::copy(from, to)
@@ -40,7 +45,7 @@ fn copy(from: &Path, to: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Packs this build of the command with the site, and gives the archive's path.
+/// Packs the executable `mage` with the site and the docs, and returns the archive's path.
 pub fn package(tools: &Tools, mage: &Path) -> Result<PathBuf> {
     dist(tools)?;
     let root = tools::root();
@@ -49,7 +54,7 @@ pub fn package(tools: &Tools, mage: &Path) -> Result<PathBuf> {
     let folder = packages.join(&name);
     let _ = fs::remove_dir_all(&folder);
     fs::create_dir_all(folder.join("completions"))?;
-    copy(mage, &folder.join(mage.file_name().context("the command has no name")?))?;
+    copy(mage, &folder.join(mage.file_name().context("the command's path has no file name")?))?;
     for (from, to) in
         [("dist", "site"), ("docs", "docs"), ("README.md", "README.md"), ("LICENSE", "LICENSE")]
     {

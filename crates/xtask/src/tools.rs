@@ -13,8 +13,10 @@ use anyhow::{Context, Result, ensure};
 pub const WASM: &str = "wasm32-unknown-unknown";
 const CONDA_RUST: &str = "1.96.0";
 const TRUNK: &str = "0.21.14";
+/// This version reads the rustdoc JSON of [`CONDA_RUST`]. That format changes between Rust releases.
+const SEMVER_CHECKS: &str = "0.51.0";
 const OLDEST_NODE: u32 = 20;
-/// The folders of the cache that hold programs, the first of which wins.
+/// The folders of the cache whose programs are put on the PATH, in this order.
 const PREFIXES: [&str; 5] = ["tools", "toolchain", "trunk", "node", "llama"];
 const BROWSERS: [&str; 4] = [
     "chromium",
@@ -23,10 +25,12 @@ const BROWSERS: [&str; 4] = [
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
 ];
 
+/// The repository's root folder.
 pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("xtask is two folders down")
 }
 
+/// Prints a command, runs it, and fails if it does.
 pub fn run(command: &mut Command) -> Result<()> {
     let words = std::iter::once(command.get_program()).chain(command.get_args());
     let line = words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");
@@ -36,21 +40,23 @@ pub fn run(command: &mut Command) -> Result<()> {
     Ok(())
 }
 
-/// What a command prints, as JSON.
+/// Runs a command, and parses its standard output as JSON.
 pub fn json(command: &mut Command) -> Result<serde_json::Value> {
     let output = command.stderr(Stdio::inherit()).output().context("cannot start a command")?;
     ensure!(output.status.success(), "{:?} failed", command.get_args().collect::<Vec<_>>());
     Ok(serde_json::from_slice(&output.stdout)?)
 }
 
+/// Starts commands with the installed tools on their PATH.
 pub struct Tools {
+    /// The folder that missing tools are installed in.
     pub cache: PathBuf,
     /// Chromium and its WebDriver, once they have been found.
     browser: Option<[PathBuf; 2]>,
 }
 
 impl Tools {
-    /// Whatever is there now.
+    /// Uses the tools that are already installed, and installs nothing.
     pub fn installed() -> Result<Self> {
         let cache =
             env::var_os("XDG_CACHE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
@@ -59,67 +65,82 @@ impl Tools {
         Ok(Self { cache: cache.join("mage-playground"), browser: None })
     }
 
-    /// Rust with its wasm32 target, trunk and wasm-bindgen.
+    /// Installs what building the page needs: Rust's wasm32 target, trunk and wasm-bindgen.
     pub fn for_page() -> Result<Self> {
         let tools = Self::installed()?;
         let has_target = || {
-            let folder = tools.ask(&format!("rustc --print target-libdir --target {WASM}"));
+            let folder = tools.output(&format!("rustc --print target-libdir --target {WASM}"));
             folder.is_some_and(|folder| Path::new(&folder).is_dir())
         };
         let rust = format!("rust={CONDA_RUST} rust-std-{WASM}={CONDA_RUST}");
-        provide(
+        ensure_installed(
             has_target,
             [tools.command(&format!("rustup target add {WASM}")), tools.conda("toolchain", &rust)],
             &format!("Rust's {WASM} target. Install rustup, and run `rustup target add {WASM}`"),
         )?;
-        provide(
-            || tools.ask("trunk --version").is_some_and(|found| found.as_str() >= "trunk 0.21"),
+        ensure_installed(
+            || tools.output("trunk --version").is_some_and(|found| found.as_str() >= "trunk 0.21"),
             [
                 tools.conda("trunk", &format!("trunk={TRUNK}")),
                 tools.cargo_install(&format!("trunk@{TRUNK} --locked")),
             ],
             &format!("trunk. Run `cargo install --locked trunk@{TRUNK}`"),
         )?;
-        // The generator has to be of exactly the library's version.
+        // The wasm-bindgen program must have exactly the version of the wasm-bindgen crate.
         let version = locked_version("wasm-bindgen")?;
         let expected = format!("wasm-bindgen-test-runner {version}");
-        provide(
-            || tools.ask("wasm-bindgen-test-runner --version").as_ref() == Some(&expected),
+        ensure_installed(
+            || tools.output("wasm-bindgen-test-runner --version").as_ref() == Some(&expected),
             [tools.cargo_install(&format!("wasm-bindgen-cli@{version}"))],
             &format!("wasm-bindgen. Run `cargo install wasm-bindgen-cli@{version}`"),
         )?;
         Ok(tools)
     }
 
+    /// Installs rustfmt and clippy.
     pub fn add_linters(&self) -> Result<()> {
-        provide(
+        ensure_installed(
             || {
                 ["cargo fmt --version", "cargo clippy --version"]
                     .iter()
-                    .all(|line| self.ask(line).is_some())
+                    .all(|line| self.output(line).is_some())
             },
             [self.command("rustup component add rustfmt clippy")],
             "rustfmt or clippy. Run `rustup component add rustfmt clippy`",
         )
     }
 
+    /// Installs cargo-semver-checks. conda-forge has no build of it, so it is compiled.
+    pub fn add_semver_checks(&self) -> Result<()> {
+        let version = || self.output("cargo-semver-checks semver-checks --version");
+        ensure_installed(
+            || version().is_some_and(|found| found.ends_with(SEMVER_CHECKS)),
+            [self.cargo_install(&format!("cargo-semver-checks@{SEMVER_CHECKS} --locked"))],
+            &format!(
+                "cargo-semver-checks. Run `cargo install --locked cargo-semver-checks@{SEMVER_CHECKS}`"
+            ),
+        )
+    }
+
+    /// Installs cargo-fuzz.
     pub fn add_fuzzer(&self) -> Result<()> {
-        provide(
-            || self.ask("cargo fuzz --version").is_some(),
+        ensure_installed(
+            || self.output("cargo fuzz --version").is_some(),
             [self.cargo_install("cargo-fuzz@0.13.2 --locked")],
             "cargo-fuzz. Run `cargo install cargo-fuzz`",
         )
     }
 
+    /// Installs llama.cpp's server.
     pub fn add_llama_server(&self) -> Result<()> {
-        provide(
+        ensure_installed(
             || self.find("llama-server".as_ref()).is_some(),
             [self.conda("llama", "llama.cpp=*=cpu*")],
             "llama.cpp. Install it, so that llama-server is on the PATH",
         )
     }
 
-    /// Chromium, its WebDriver, Node.js and playwright-core.
+    /// Installs Chromium, its WebDriver, Node.js and playwright-core.
     pub fn add_browser(&mut self) -> Result<()> {
         let chosen = |variable, names: &[&str]| match env::var_os(variable) {
             Some(path) => self.find(path.as_ref()),
@@ -132,7 +153,7 @@ impl Tools {
             command.arg("apt-get update -q && apt-get install -qy chromium chromium-driver");
             command
         };
-        provide(
+        ensure_installed(
             || browser().is_some(),
             [apt("sh -c"), apt("sudo -n sh -c")],
             "Chromium or its WebDriver. Install both (on Debian, `apt install chromium chromium-driver`), \
@@ -140,9 +161,10 @@ impl Tools {
         )?;
         self.browser = browser();
 
-        let node =
-            || self.ask("node --version")?.trim_start_matches('v').split('.').next()?.parse().ok();
-        provide(
+        let node = || {
+            self.output("node --version")?.trim_start_matches('v').split('.').next()?.parse().ok()
+        };
+        ensure_installed(
             || node() >= Some(OLDEST_NODE) && self.find("npm".as_ref()).is_some(),
             [self.conda("node", "nodejs=22")],
             &format!("Node.js. Install version {OLDEST_NODE} or later, with npm"),
@@ -150,7 +172,8 @@ impl Tools {
         run(self.command("npm ci --no-audit --no-fund").current_dir(root().join("tests/e2e")))
     }
 
-    /// Makes a Python environment with these packages, and gives a way to run its interpreter.
+    /// Creates a Python environment with these packages. The returned function makes a command that
+    /// runs its interpreter with the given arguments.
     pub fn python(&self, name: &str, packages: &str) -> Result<impl Fn(&str) -> Command + use<>> {
         let folder = self.cache.join(name);
         let interpreter =
@@ -162,7 +185,7 @@ impl Tools {
         };
         let mut venv = self.command("python3 -m venv");
         venv.arg(folder);
-        provide(
+        ensure_installed(
             || python("-m pip --version").output().is_ok_and(|output| output.status.success()),
             [venv, self.conda(name, "python=3.12 pip")],
             "Python. Install version 3.10 or later, with its venv module",
@@ -172,26 +195,30 @@ impl Tools {
         Ok(python)
     }
 
+    /// The path of Chromium, once [`add_browser`](Self::add_browser) has found it.
     pub fn browser(&self) -> Option<&Path> {
         self.browser.as_ref().map(|[chromium, _]| chromium.as_path())
     }
 
+    /// The user's PATH, with the cache's programs in front.
     pub fn path(&self) -> OsString {
         let ours = PREFIXES.map(|prefix| self.cache.join(prefix).join("bin"));
         let theirs = env::var_os("PATH").unwrap_or_default();
         env::join_paths(ours.into_iter().chain(env::split_paths(&theirs))).unwrap_or(theirs)
     }
 
-    /// `line` is split at spaces. It runs in the repository's root, and finds our tools first.
+    /// Makes a command from `line`, which is split at spaces. The command runs in the repository's
+    /// root, with [`path`](Self::path) as its PATH.
     pub fn command(&self, line: &str) -> Command {
         let mut words = line.split_whitespace();
         let mut command = Command::new(words.next().expect("a command has a program"));
         command.args(words).current_dir(root()).env("PATH", self.path());
-        // What cargo set for xtask itself must not reach another cargo: it may be of another
-        // toolchain, and build scripts that watch these would run again.
-        let is_ours =
+        // The variables that cargo set for xtask must not reach a nested cargo. That cargo may belong
+        // to another toolchain, and build scripts that watch the variables would run again.
+        let is_from_cargo =
             |name: &str| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
-        for (name, _) in env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_ours)) {
+        for (name, _) in env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_from_cargo))
+        {
             command.env_remove(name);
         }
         command.env_remove("CARGO");
@@ -205,8 +232,13 @@ impl Tools {
         command
     }
 
-    /// What a command prints, if it runs and succeeds.
-    fn ask(&self, line: &str) -> Option<String> {
+    /// Describes the packages of the workspace that xtask was started in, as `cargo metadata` does.
+    pub fn cargo_metadata(&self) -> Result<serde_json::Value> {
+        json(self.command("cargo metadata --no-deps --format-version 1").current_dir("."))
+    }
+
+    /// Returns a command's standard output, or `None` if the command cannot start or fails.
+    pub fn output(&self, line: &str) -> Option<String> {
         let output = self.command(line).stdin(Stdio::null()).output().ok()?;
         output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
     }
@@ -233,18 +265,18 @@ impl Tools {
     }
 }
 
-/// Tries each way in turn, until the tool is there.
-fn provide(
+/// Runs one installer after another until the tool is there. If none works, the error gives `advice`.
+fn ensure_installed(
     is_there: impl Fn() -> bool,
-    ways: impl IntoIterator<Item = Command>,
+    installers: impl IntoIterator<Item = Command>,
     advice: &str,
 ) -> Result<()> {
-    for mut way in ways {
+    for mut installer in installers {
         if is_there() {
             return Ok(());
         }
-        // Standard output is kept for the answer of `cargo xtask path`.
-        if let Err(error) = run(way.stdout(std::io::stderr())) {
+        // Standard output is reserved for the output of `cargo xtask path`.
+        if let Err(error) = run(installer.stdout(std::io::stderr())) {
             eprintln!("{error:#}");
         }
     }
@@ -252,6 +284,7 @@ fn provide(
     Ok(())
 }
 
+/// The version of `package` in `Cargo.lock`.
 fn locked_version(package: &str) -> Result<String> {
     let lock = std::fs::read_to_string(root().join("Cargo.lock")).context("Cargo.lock")?;
     let mut lines = lock.lines().skip_while(|line| *line != format!("name = \"{package}\""));

@@ -1,14 +1,16 @@
-//! The benchmark's figures as Markdown, each beside its target.
+//! Formats the benchmark's figures as Markdown tables, each figure beside its target.
 
 use anyhow::{Context, Result, ensure};
 use mage_core::metrics::Moments;
 use serde_json::Value;
 
-use super::Rounds;
+/// For each round, our report and then PyTorch's.
+pub type Rounds = Vec<[Value; 2]>;
 
-/// Of the shipped models.
+/// The number of layers in the shipped models.
 const LAYERS: f64 = 3.0;
 
+/// Reads a JSON number. Anything else gives NaN.
 pub fn number(value: &Value) -> f64 {
     value.as_f64().unwrap_or(f64::NAN)
 }
@@ -25,7 +27,7 @@ fn row(cells: &[&str], is_met: bool) -> String {
     format!("| {} | {} |", cells.join(" | "), if is_met { "yes" } else { "**no**" })
 }
 
-/// Tokens a second, round by round.
+/// A row that compares two speeds. Each side has its tokens per second for every round.
 fn speed(what: &str, peer: &str, [ours, theirs]: [Vec<f64>; 2], target: f64) -> String {
     let ratios: Moments = ours.iter().zip(&theirs).map(|(a, b)| a / b).collect();
     let [ours, theirs] = [ours, theirs].map(|speeds| {
@@ -39,7 +41,7 @@ fn speed(what: &str, peer: &str, [ours, theirs]: [Vec<f64>; 2], target: f64) -> 
     )
 }
 
-/// Against the fastest of the peer's graphs.
+/// A row that compares our decoding speed with that of the fastest ONNX graph.
 fn decode(what: &str, sides: &Value, target: f64) -> Result<String> {
     let speeds = |side: &Value| items(&side["speeds"]).map(number).collect::<Vec<_>>();
     let peers = sides.as_object().into_iter().flatten().filter(|(name, _)| *name != "ours");
@@ -47,7 +49,7 @@ fn decode(what: &str, sides: &Value, target: f64) -> Result<String> {
     for (name, side) in peers.iter().filter(|(name, _)| name.starts_with("float")) {
         ensure!(
             number(&side["agreement"]) > 0.99,
-            "{what}: {name} decodes other tokens than we do"
+            "{what}: {name} decodes different tokens from ours"
         );
     }
     let total = |side| speeds(side).iter().sum::<f64>();
@@ -102,6 +104,7 @@ fn against_peers(native: &[Rounds; 2], browser: &Value) -> Result<Vec<String>> {
     Ok(rows)
 }
 
+/// The table of how time and memory grow with ten times the work.
 fn tenfold(scaling: &Value) -> Vec<String> {
     let pair = |pair: &Value| {
         let times = |key| number(&pair[2][key]) / number(&pair[1][key]);
@@ -131,6 +134,8 @@ fn memory(scaling: &Value, browser: &Value) -> Vec<String> {
     head.into_iter().chain(tabs).chain([peak(trainer, &scaling["trainer"][0], 2000.0)]).collect()
 }
 
+/// Returns the tables of speed, scaling and memory. `native` has the rounds of the shipped model and
+/// then those of the larger one.
 pub fn all(native: &[Rounds; 2], scaling: &Value, browser: &Value) -> Result<String> {
     let tables = [against_peers(native, browser)?, tenfold(scaling), memory(scaling, browser)];
     Ok(tables.map(|rows| rows.join("\n")).join("\n\n"))

@@ -1,0 +1,41 @@
+//! The cargo commands that build and test the native packages. Every caller passes the same flags, so
+//! that burn is compiled only once.
+
+use std::{
+    env::consts::EXE_SUFFIX,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use anyhow::{Context, Result};
+
+use crate::tools::{self, Tools};
+
+/// Selects the libraries, the `mage` command and the programs of earlier releases.
+pub const PACKAGES: &str = "--locked --release -p mage-core -p mage-games -p mage-kernels \
+                            -p mage-model -p mage-learn -p mage-report -p native-train -p mage-compat";
+/// Leaves out wgpu, which takes half of the build time. The `lint` and `gpu` stages keep it.
+pub const WITHOUT_GPU: &str = "--no-default-features";
+
+/// Runs one module of the `mage` command's tests that are ignored because they need something installed.
+pub fn ignored_tests(tools: &Tools, module: &str, features: &str) -> Command {
+    tools.command(&format!("cargo test {PACKAGES} {features} --test cli -- --ignored {module}::"))
+}
+
+/// Builds the `mage` command, and returns its path.
+pub fn mage(tools: &Tools) -> Result<PathBuf> {
+    mage_with(tools, "")
+}
+
+/// Builds the `mage` command for the CPU alone, and returns its path.
+pub fn mage_without_gpu(tools: &Tools) -> Result<PathBuf> {
+    mage_with(tools, WITHOUT_GPU)
+}
+
+fn mage_with(tools: &Tools, features: &str) -> Result<PathBuf> {
+    let line = format!("cargo build --locked --release -p native-train {features}");
+    tools::run(&mut tools.command(&line))?;
+    let metadata = tools.cargo_metadata()?;
+    let target = metadata["target_directory"].as_str().context("cargo names no target folder")?;
+    Ok(Path::new(target).join(format!("release/mage{EXE_SUFFIX}")))
+}
