@@ -1,4 +1,4 @@
-//! Rewards for exploring, which training may add to the game's own.
+//! Exploration bonuses, which training may add to the game's own rewards.
 
 use std::collections::HashMap;
 
@@ -6,22 +6,26 @@ use serde::{Deserialize, Serialize};
 
 use crate::{EpisodeRecord, metrics::Moments};
 
-/// A *choice* is a move in a situation. All is counted within one meta-episode, and the final episode,
-/// which is for exploiting, earns no novelty and no curiosity.
+/// The weights of the exploration bonuses.
+///
+/// A *choice* is a move in a situation, and choices are counted within one meta-episode. The final
+/// episode is for exploiting, so it earns no bonus for novelty or curiosity.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Bonus {
-    /// For a choice that has not been made before.
+    /// The bonus for a choice that has not been made before.
     pub novelty: f64,
-    /// Against a choice that has lost, on average, when it was made before.
+    /// The penalty for a choice whose mean reward so far is negative.
     pub repeat_penalty: f64,
-    /// For each bit by which the agent was unsure of its move, and for each unit by which the round's
-    /// reward differs from what that choice had brought before (from 0, the first time).
+    /// The bonus for each bit of the move's [surprise](crate::MoveRecord::surprise), and for each
+    /// unit by which the round's reward differs from that choice's mean so far. The first time,
+    /// that mean is 0.
     pub curiosity: f64,
 }
 
 impl Bonus {
-    /// One for each step, in the order of [`credit`](crate::credit). A reflection's is 0.
+    /// The bonus of each step, in the order that [`credit`](crate::credit) uses. A reflection's
+    /// bonus is 0.
     pub fn of(&self, episodes: &[EpisodeRecord]) -> Vec<f64> {
         let mut history = HashMap::<_, Moments>::new();
         let mut bonuses = Vec::new();

@@ -1,6 +1,6 @@
 //! Settings that are one of a few names, spelled the same in flags, files and URLs.
 
-/// A name that is none of the valid ones.
+/// The error for a name that is not one of the valid ones. Its message lists them.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("unknown {what} {given:?}; choose one of: {}", valid.join(", "))]
 pub struct UnknownChoice {
@@ -10,6 +10,7 @@ pub struct UnknownChoice {
 }
 
 impl UnknownChoice {
+    /// `what` is the kind of thing that was named, such as `"game"`.
     pub fn new(
         what: &'static str,
         given: &str,
@@ -30,8 +31,10 @@ macro_rules! choice {
         $vis enum $name { $($(#[$variant_doc])* $variant),+ }
 
         impl $name {
+            /// Every variant, in the order of declaration.
             pub const ALL: &[Self] = &[$(Self::$variant),+];
 
+            /// The name in flags, files and URLs.
             pub fn name(self) -> &'static str {
                 match self { $(Self::$variant => $text),+ }
             }

@@ -1,6 +1,9 @@
 //! The names of earlier releases. They keep old programs compiling, and nothing here uses them.
 
-use crate::{Rng, Seed, TokenProbability};
+use crate::{
+    Answer, Archive, EpisodeRecord, Game, InputError, MetaEpisode, NextStep, NotePhrase, Replay,
+    Rng, Seed, SegmentedNote, StepInspection, TokenProbability, Transcript, replay_episodes,
+};
 
 #[doc(hidden)]
 #[deprecated = "renamed to `Rng`"]
@@ -16,4 +19,65 @@ impl Seed {
     pub fn dice(self) -> Rng {
         self.rng()
     }
+}
+
+#[doc(hidden)]
+#[deprecated = "renamed to `NextStep`"]
+pub type Want = NextStep;
+
+#[doc(hidden)]
+#[deprecated = "renamed to `StepInspection`"]
+pub type Examination = StepInspection;
+
+#[doc(hidden)]
+#[deprecated = "renamed to `SegmentedNote`"]
+pub type Reading = SegmentedNote;
+
+#[doc(hidden)]
+#[deprecated = "renamed to `NotePhrase`"]
+pub type Phrase = NotePhrase;
+
+impl MetaEpisode {
+    #[doc(hidden)]
+    #[deprecated = "renamed to `next_step`"]
+    pub fn want(&self) -> NextStep {
+        self.next_step()
+    }
+}
+
+impl Archive {
+    #[doc(hidden)]
+    #[deprecated = "renamed to `insert`"]
+    pub fn keep(&mut self, text: &str) {
+        self.insert(text);
+    }
+
+    #[doc(hidden)]
+    #[deprecated = "renamed to `retrieve`"]
+    pub fn recall(&self, query: &str) -> Option<&str> {
+        self.retrieve(query)
+    }
+}
+
+impl Transcript {
+    #[doc(hidden)]
+    #[deprecated = "renamed to `reconstruct`"]
+    pub fn retrace(
+        &self,
+        game: &dyn Game,
+        visit: impl FnMut(&MetaEpisode, &Answer),
+    ) -> Result<MetaEpisode, InputError> {
+        self.reconstruct(game, visit)
+    }
+}
+
+#[doc(hidden)]
+#[deprecated = "renamed to `replay_episodes`"]
+pub fn retrace(
+    meta: &mut MetaEpisode,
+    episodes: &[EpisodeRecord],
+    replay: Option<&Replay>,
+    visit: impl FnMut(&MetaEpisode, &Answer),
+) -> bool {
+    replay_episodes(meta, episodes, replay, visit)
 }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::{EpisodeRecord, MoveRecord, bonus::Bonus, choice, metrics::Moments};
 
 choice! {
+    /// How the episodes' rewards R(1) to R(N) become the rewards that training maximises.
     pub enum Reward as "reward" {
         /// D(1) = R(1) and D(n) = R(n) − R(n−1): the agent is paid for improving.
         Differential = "differential",
@@ -22,6 +23,7 @@ choice! {
     }
 }
 
+/// The settings of credit assignment.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Credit {
@@ -52,7 +54,7 @@ impl Default for Credit {
     }
 }
 
-/// What makes steps comparable.
+/// GiGPO's anchor state. Steps of a group that have the same anchor share a baseline.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Anchor<'a> {
     Observation(&'a str),
@@ -113,8 +115,9 @@ impl Credit {
         returns
     }
 
-    /// Each step's advantage, for the meta-episodes of one group. No baseline leaves the group, so
-    /// none is taken across opponents. A step's `bonus` is added to its own return, and to no other.
+    /// Each step's advantage, for the meta-episodes of one group. Every baseline is computed within
+    /// the group, so none mixes opponents. A step's `bonus` is added to its own return, and to no
+    /// other.
     pub fn advantages(&self, group: &[&[EpisodeRecord]], bonus: Bonus) -> Vec<Vec<f64>> {
         let rewards: Vec<_> = group.iter().map(|episodes| self.rewards(episodes)).collect();
         let (members, steps): (Vec<usize>, Vec<Step>) = (group.iter().enumerate())
@@ -142,10 +145,11 @@ impl Credit {
         advantages
     }
 
-    /// An addition of ours to the paper's advantage: for each step, the reward of its own round minus
-    /// the group's mean for that round, times the weight of its episode. The members of a group have
-    /// the same luck in a round, so this term has little noise. It is 0 for a reflection, and in an
-    /// episode of one round.
+    /// A term that this project adds to the paper's advantage. For each step it is the reward of
+    /// the step's own round minus the group's mean for that round, times the weight of the episode.
+    ///
+    /// The rollouts of a group get the same deal in a round, so this term has little noise. It is 0
+    /// for a reflection, and in an episode of one round.
     pub fn round_terms(
         &self,
         group: &[&[EpisodeRecord]],

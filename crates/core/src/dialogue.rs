@@ -1,20 +1,21 @@
-//! A question as a pretrained chat model is asked it. Adapters are trained on these words, so they
-//! do not change.
+//! Words a [`Question`] as a message to a chat model. LoRA adapters are trained on these words, so
+//! they must not change.
 
-use crate::{Prompt, Question};
+use crate::{Prompt, Question, text::bare_move};
 
-/// The kind of answer that is wanted.
+/// The kind of answer that the message asks for.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Reply {
-    /// One of these: the legal moves, in their order.
+    /// One of these legal moves. They are in the order of the question's.
     Move(Vec<String>),
-    /// A line that ends the command which the episode has begun.
+    /// One line of free text, which completes the command that the episode's text has begun.
     Typed,
+    /// A note on the episode.
     Reflection,
 }
 
-/// The user's message. The system's is the game's [rules](crate::Game::rules).
+/// The user message for one step. The system prompt is the game's [rules](crate::Game::rules).
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Dialogue {
@@ -23,16 +24,20 @@ pub struct Dialogue {
 }
 
 impl Dialogue {
-    /// What stands before a thought, and before the move that follows it.
+    /// The label before the model's thought.
     pub const THOUGHT: &str = "Thought:";
+    /// The label before the move that follows a thought.
     pub const MOVE: &str = "Move:";
 
-    /// With the last `entries` of the memory. What changes from step to step comes last, so that
-    /// the steps of an episode share the longest prefix.
+    /// Words the question, with only the last `entries` of its memory. If `thinks` is set, the
+    /// model is asked for a thought before its move.
+    ///
+    /// What changes from step to step comes last, so that the steps of an episode share the longest
+    /// prefix.
     pub fn new(question: &Question, entries: usize, thinks: bool) -> Self {
         let Prompt { memory, episode } = &question.prompt;
         let (reply, episode) = match (&question.legal, episode.split_last()) {
-            (Some(legal), _) => (Reply::Move(legal.iter().map(plain).collect()), &episode[..]),
+            (Some(legal), _) => (Reply::Move(legal.iter().map(bare_move).collect()), &episode[..]),
             (None, Some((cue, rest))) if cue == Prompt::CUE => (Reply::Reflection, rest),
             (None, _) => (Reply::Typed, &episode[..]),
         };
@@ -58,13 +63,6 @@ impl Dialogue {
         });
         Self { message: parts.join("\n\n"), reply }
     }
-}
-
-/// A move without the prompt sign and the comma that join it to the episode's text.
-pub(crate) fn plain(text: impl AsRef<str>) -> String {
-    let text = text.as_ref().trim();
-    let text = text.strip_prefix("> ").unwrap_or(text);
-    text.strip_suffix(',').unwrap_or(text).to_owned()
 }
 
 #[cfg(test)]

@@ -1,17 +1,23 @@
-//! What a game must provide: a [`Game`] builds a [`Population`], from which a [`Task`] is drawn for
-//! each meta-episode, which starts an [`Environment`] for each episode.
+//! The interface that a game implements. A [`Game`] builds a [`Population`] of opponents. For each
+//! meta-episode a [`Task`] is drawn from the population, and for each episode the task starts an
+//! [`Environment`].
 
 use std::{any::Any, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Demonstrator, Rng, Seed, TutorScript, UnknownChoice, choice};
+use crate::{
+    Demonstrator, Rng, Seed, TutorScript, UnknownChoice, Verdict, choice, record::ROUNDING,
+    text::lines,
+};
 
 choice! {
+    /// Whether a player moves first or second.
     pub enum Seat as "seat" { First = "first", Second = "second" }
 }
 
 impl Seat {
+    /// The other player's seat.
     pub fn other(self) -> Self {
         match self {
             Self::First => Self::Second,
@@ -26,6 +32,7 @@ choice! {
 }
 
 impl Seats {
+    /// The seats that this setting includes.
     pub fn each(self) -> &'static [Seat] {
         match self {
             Self::First => &[Seat::First],
@@ -34,13 +41,14 @@ impl Seats {
         }
     }
 
-    /// The seat of the nth trial or group: both seats take turns.
+    /// The seat of the nth trial or group. With `both`, the two seats alternate.
     pub fn nth(self, index: usize) -> Seat {
         self.each()[index % self.each().len()]
     }
 }
 
 choice! {
+    /// How the episodes of a meta-episode relate to each other.
     pub enum Protocol as "protocol" {
         /// Every episode is played, with new chance outcomes. The final one counts.
         Fresh = "fresh",
@@ -50,10 +58,11 @@ choice! {
 }
 
 choice! {
+    /// A set of tasks. `ood` (out of distribution) holds kinds of task that training never draws.
     pub enum Split as "split" { Train = "train", Validation = "validation", Test = "test", Ood = "ood" }
 }
 
-/// Input that a user got wrong. The message names the place, the cause and the valid choices.
+/// An error in a user's input. The message names the place, the cause and the valid choices.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct InputError(pub String);
@@ -64,35 +73,39 @@ impl From<UnknownChoice> for InputError {
     }
 }
 
-/// An opponent as a user names it.
+/// An opponent as a user gives it: the name of a built-in one, or a file that defines one.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Opponent {
     Named(String),
     File { name: String, text: String },
 }
 
+/// A built-in opponent's name and its one-line description, for help texts and menus.
 #[derive(Debug, Clone, Copy)]
 pub struct OpponentInfo {
     pub name: &'static str,
     pub about: &'static str,
 }
 
-/// What a score is read against.
+/// The two reference scores between which an adaptive agent should lie.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Bounds {
-    /// The best play that ignores who the opponent is.
+    /// The mean reward of the best policy that ignores who the opponent is.
     pub floor: f64,
-    /// The best response to each opponent.
+    /// The mean reward of the best response to each opponent.
     pub ceiling: f64,
 }
 
+/// A game: its names, its opponents and its rules.
 pub trait Game: Sync {
     /// The name in flags, files and URLs.
     fn name(&self) -> &'static str;
+    /// The name that people read, such as "Kuhn poker".
     fn title(&self) -> &'static str;
-    /// What a reward measures.
+    /// The unit of a reward, such as "chips per hand".
     fn unit(&self) -> &'static str;
-    /// The rules, for a pretrained model, which has not learned them from a warm start.
+    /// The rules in a few sentences. They are the system prompt of a chat model, which has had no
+    /// warm start to learn them from.
     fn rules(&self) -> String {
         format!(
             "You are playing {} for several episodes. Get the highest {} in the last one.",
@@ -100,103 +113,122 @@ pub trait Game: Sync {
             self.unit()
         )
     }
-    /// Whether the agent is alone. Its "opponents" are then families of tasks, and a file holds tasks.
+    /// Whether this is a single-agent world. Its "opponents" are then families of tasks, and an
+    /// opponent file holds tasks.
     fn is_solo(&self) -> bool {
         false
     }
+    /// The protocol that is used when the user names none.
     fn default_protocol(&self) -> Protocol {
         if self.is_solo() { Protocol::Retry } else { Protocol::Fresh }
     }
-    /// The named opponents, the default one first.
+    /// The named opponents. The first one is the default.
     fn opponents(&self) -> &'static [OpponentInfo];
-    /// The opponent that no preset trains against: the default of the `ood` split.
+    /// The opponent that no preset trains against. It is the default opponent of the `ood` split.
     fn unseen_opponent(&self) -> &'static str;
-    /// The opponent of a method that trains against only one.
+    /// The opponent of a method that trains against only one opponent.
     fn fixed_opponent(&self) -> &'static str;
-    /// A regular expression for the phrases of a [tutor's](TutorScript) text. No token of a model that
-    /// the tutor teaches spans two. A game without a tutor has no use for it.
+    /// A regular expression that splits a [tutor's](TutorScript) text into phrases. In a model that
+    /// the tutor teaches, no token spans two phrases. A game without a tutor does not need it.
     fn phrase_pattern(&self) -> &'static str {
         r" ?\w+|\W"
     }
-    /// Every phrase of the game's text, if the game cares to list them. Each is then one token of a
-    /// pocket model. Otherwise the tokens are learned from a sample of the text.
+    /// Optionally, every phrase of the game's text. Each is then one token of a pocket model. If
+    /// the list is empty, the tokens are learned from a sample of the text.
     fn phrases(&self) -> Vec<String> {
         Vec::new()
     }
-    /// Why a game that is run by another program has stopped. From then on its episodes end at once,
-    /// and mean nothing.
+    /// The error of a game that another program runs, once that program has failed. From then on
+    /// every episode ends at once, and its result must be discarded.
     fn fault(&self) -> Option<String> {
         None
     }
-    /// Opponents with their weights, which must be positive.
+    /// Builds the population of these opponents. Each has a sampling weight, which must be
+    /// positive.
     fn population(&self, members: &[(Opponent, f64)]) -> Result<Box<dyn Population>, InputError>;
-    /// The default opponent alone.
+    /// The population that holds only the default opponent.
     fn default_population(&self) -> Box<dyn Population> {
         let default = Opponent::Named(self.opponents()[0].name.into());
         self.population(&[(default, 1.0)]).expect("a game knows its own opponents")
     }
+    /// The game as a [`Tabular`] one, if it is small enough to be solved exactly.
     fn tabular(&self) -> Option<&dyn Tabular> {
         None
     }
 }
 
-/// For each of a [`Tabular`] game's situations, the chance of each legal move.
+/// For each of a [`Tabular`] game's situations, the probability of each legal move.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PolicyTable(pub Vec<Vec<f64>>);
 
-/// A game with so few situations that a whole policy can be written out, and then solved against.
+/// A game with so few situations that a whole policy can be written out and a best response to it
+/// computed.
 pub trait Tabular: Sync {
-    /// Every decision of a first round: the episode's text up to it, and the legal moves.
+    /// The observation without anything that only tells how far the meta-episode has come, such as
+    /// the episode's number.
     fn situations(&self) -> Vec<(Vec<String>, Vec<String>)>;
-    /// What a best response to the policy wins, over both seats. An equilibrium's is 0.
+    /// What a best response wins against the policy, averaged over both seats. It is 0 for an
+    /// equilibrium.
     fn exploitability(&self, policy: &PolicyTable) -> f64;
     /// An opponent who plays the policy.
     fn imitator(&self, policy: &PolicyTable) -> Arc<dyn Task>;
-    /// An opponent who plays a best response to it.
+    /// An opponent who plays a best response to the policy.
     fn exploiter(&self, policy: &PolicyTable) -> Arc<dyn Task>;
 }
 
+/// A distribution over tasks. In a two-player game a task is an opponent.
 pub trait Population: Send + Sync {
+    /// Draws a task of this split. The same seed must give the same task.
     fn draw(&self, seed: Seed, split: Split) -> Arc<dyn Task>;
-    /// A training task that is easier than most, where tasks can be graded.
+    /// Draws a training task that is easier than most, for a curriculum. By default it draws any
+    /// training task.
     fn draw_easy(&self, seed: Seed) -> Arc<dyn Task> {
         self.draw(seed, Split::Train)
     }
-    /// The bounds of an episode's reward under `fresh`, where they can be computed.
+    /// The floor and the ceiling of an episode's reward under `fresh`, if they can be computed.
     fn bounds(&self, seats: Seats, rounds: usize) -> Option<Bounds>;
 }
 
-/// What stays the same, and hidden, through a meta-episode.
+/// The opponent or level that stays the same through a meta-episode. The agent has to discover it
+/// by playing.
 pub trait Task: Send + Sync {
-    /// Tells this task from every other, so it includes whatever was drawn.
+    /// A description that distinguishes this task from every other, so it includes everything that
+    /// was drawn at random.
     fn describe(&self) -> String;
+    /// Starts an episode.
     fn start(&self, setup: Setup) -> Box<dyn Environment>;
-    /// The same for all tasks of one kind, whatever was drawn.
+    /// The name of this kind of task. It leaves out what was drawn at random.
     fn family(&self) -> String {
         self.describe()
     }
-    /// What the best response expects of an episode, where that can be computed.
+    /// The expected reward of the best response in one episode, if it can be computed.
     fn ceiling(&self, _seat: Seat) -> Option<f64> {
         None
     }
-    /// The chance that the best explorer, who sees what the agent sees and forgets nothing, wins
-    /// one of so many episodes, where that can be computed.
+    /// The best possible Pass@k for k episodes, if it can be computed. That is the probability of
+    /// at least one win for an optimal player who sees only what the agent sees and forgets
+    /// nothing.
     fn best_pass(&self, _episodes: usize) -> Option<f64> {
         None
     }
 }
 
+/// The settings and seeds of one episode.
 #[derive(Debug, Clone, Copy)]
 pub struct Setup {
-    /// Counted from 0.
+    /// The index of the episode in its meta-episode, counted from 0.
     pub episode: usize,
+    /// The agent's seat.
     pub seat: Seat,
-    /// Hands an episode, in a game that is played in hands.
+    /// The number of hands in the episode, for a game that is played in hands.
     pub rounds: usize,
+    /// The seed of chance events, such as deals. Under `retry` it is the same in every episode.
     pub chance: Seed,
+    /// The seed of the opponent's random choices.
     pub opponent: Seed,
 }
 
+/// Who moves next in an episode.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Turn {
     Agent,
@@ -204,22 +236,12 @@ pub enum Turn {
     Over,
 }
 
-/// What the fact checker makes of a reflection.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Verdict {
-    /// It is not in the form of a note, so nothing in it can be checked.
-    Malformed,
-    /// Well formed, but it claims something that did not happen.
-    False,
-    /// Well formed, with at least one claim about the episode, and all of them true.
-    True,
-}
-
-/// One episode. The page downcasts it to the game's own type to draw it.
+/// One episode of a game. The page downcasts it to the game's own type in order to draw a board.
 pub trait Environment: Any + Send + Sync {
+    /// Who moves next.
     fn turn(&self) -> Turn;
-    /// The moves of whoever is to play, worded as that player would say them. None is a prefix of another.
+    /// The legal moves of the player whose turn it is, worded as that player would say them. No
+    /// move may be a prefix of another, and the list is empty once the episode is over.
     fn legal(&self) -> Vec<String>;
     /// Plays the move at this index of [`legal`](Self::legal).
     fn play(&mut self, action: usize);
@@ -230,35 +252,38 @@ pub trait Environment: Any + Send + Sync {
     }
     /// Plays a move that is free text.
     fn type_in(&mut self, _text: &str) {}
-    /// The move that the task's own opponent makes now.
+    /// The move that the task's own opponent makes now, as an index into [`legal`](Self::legal).
     fn opponent_move(&self) -> usize;
-    /// All that the agent has seen and done, in pieces. It only ever grows at the end.
+    /// Everything that the agent has seen and done, in pieces of text. Pieces are only ever added
+    /// at the end, and each of the agent's moves is added exactly as [`legal`](Self::legal) words
+    /// it.
     fn text(&self) -> &[String];
-    /// The same for a person in the other seat, as lines for a terminal.
+    /// Everything that a person in the opponent's seat has seen, as lines for display.
     fn opponent_text(&self) -> Vec<String>;
-    /// The agent's present situation. Steps of a group that agree on it share a baseline.
+    /// A key for the agent's present state. Steps of a group that have the same key share a
+    /// baseline in the advantage.
     fn observation(&self) -> String;
     /// The observation, less anything that only tells how far the meta-episode has come.
     fn situation(&self) -> String {
         self.observation()
     }
-    /// Once the episode is over: the expected reward that the agent's moves gave up, each against
-    /// the best move for one who knows the opponent. Its mean is the ceiling minus the mean reward,
-    /// with much less noise.
+    /// The regret of a finished episode: the expected reward that the agent's moves lost, each
+    /// compared with the best move against this opponent. Its mean is the ceiling minus the mean
+    /// reward, but it has much less noise.
     fn regret(&self) -> Option<f64> {
         None
     }
     /// What each finished round added to the episode's reward.
     fn round_rewards(&self) -> Vec<f64>;
-    /// Whether the episode was a success. A part of the score is not always one.
+    /// Whether the episode was a success. A game that gives partial scores should override this.
     fn is_won(&self) -> bool {
-        self.round_rewards().iter().sum::<f64>() >= crate::record::ROUNDING
+        self.round_rewards().iter().sum::<f64>() >= ROUNDING
     }
-    /// What a note may quote of the episode so far, in order. Each fact begins with a line break. By
-    /// default the facts are the lines of the text. A game may word them more briefly, but they must
-    /// say only what the agent saw, and nothing of what it means.
+    /// The facts that a note may quote about the episode so far, in order. Each fact begins with a
+    /// line break. By default the facts are the lines of the text. A game may word them more
+    /// briefly, but they must say only what the agent saw, and not what it means.
     fn facts(&self) -> Vec<String> {
-        crate::note::lines(self.text())
+        lines(self.text())
     }
     /// The script that can show a warm start how an episode is played, if the game has one.
     fn demonstrator(&self) -> Option<&dyn Demonstrator> {

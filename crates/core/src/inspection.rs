@@ -1,36 +1,43 @@
-//! What a model shows of its workings, as plain data.
+//! A model's tokens and probabilities as plain data, which the page displays.
 
 use serde::{Deserialize, Serialize};
 
-/// One step, token by token.
+/// The prompt and the answer of one step, token by token.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Examination {
+pub struct StepInspection {
+    /// The text of each token of the prompt.
     pub prompt: Vec<String>,
+    /// Each token of the answer, with its probability.
     pub answer: Vec<TokenProbability>,
 }
 
+/// One token of an answer, and the tokens that the model might have chosen in its place.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct TokenProbability {
     pub text: String,
-    /// With which it is sampled: at the model's temperature and, in a move, among the legal tokens.
+    /// The probability of sampling this token at the model's temperature. In a move it is
+    /// normalised over the legal tokens.
     pub chance: f64,
-    /// The likeliest of the others.
+    /// The most likely other tokens, with their probabilities.
     pub others: Vec<(String, f64)>,
 }
 
-/// A note, as a pocket model takes it apart.
+/// A note, split into the phrases that a pocket model's tokenizer sees.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Reading {
-    /// Together they are the note, after a space.
-    pub phrases: Vec<Phrase>,
-    /// All that occur in the notes that the model was taught with. It is empty for a chat model.
+pub struct SegmentedNote {
+    /// The phrases in order. Joined, they are a space and then the note.
+    pub phrases: Vec<NotePhrase>,
+    /// Every phrase that occurs in the notes of the model's warm start. It is empty for a chat
+    /// model.
     pub known: Vec<String>,
 }
 
+/// One phrase of a [`SegmentedNote`].
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Phrase {
+pub struct NotePhrase {
     pub text: String,
+    /// Whether the phrase occurs in the notes of the model's warm start.
     pub is_known: bool,
-    /// Those that could stand between the same neighbours, with this one among them.
+    /// The phrases that could stand between the same neighbours, this one included.
     pub others: Vec<String>,
 }

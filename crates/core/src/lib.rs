@@ -1,7 +1,12 @@
-//! The method of MAGE without a model: what a game is, how a meta-episode runs, and who gets the
-//! credit for its result. No tensors and no I/O.
+//! The parts of MAGE that need no model: the game interface, the meta-episode, and the returns and
+//! advantages. This crate has no tensors and does no I/O.
 //!
-//! Each episode is paid what it gained over the one before, so the rewards sum to the last one's:
+//! A *meta-episode* is a few episodes of one [`Game`] against the same hidden opponent or task. Between
+//! episodes the agent writes itself a *note*, which the paper and the types here call a reflection.
+//! [`MetaEpisode`] runs one, [`credit`] computes its advantages, and [`metrics`] scores many.
+//!
+//! With the differential reward, each episode is paid what it gained over the one before. So the
+//! rewards sum to the reward of the last episode:
 //!
 //! ```
 //! use mage_core::{EpisodeRecord, MoveRecord, credit::Credit};
@@ -29,6 +34,7 @@ pub mod metrics;
 pub mod note;
 mod policy;
 mod record;
+mod script;
 mod seed;
 mod teacher;
 mod text;
@@ -40,15 +46,16 @@ pub use compat::*;
 pub use dialogue::{Dialogue, Reply};
 pub use game::{
     Bounds, Environment, Game, InputError, Opponent, OpponentInfo, PolicyTable, Population,
-    Protocol, Seat, Seats, Setup, Split, Tabular, Task, Turn, Verdict,
+    Protocol, Seat, Seats, Setup, Split, Tabular, Task, Turn,
 };
-pub use inspection::{Examination, Phrase, Reading, TokenProbability};
+pub use inspection::{NotePhrase, SegmentedNote, StepInspection, TokenProbability};
 pub use memory::{MemoryEntry, MemoryMode, Prompt};
-pub use meta_episode::{Answer, MetaEpisode, MoveContext, OutOfTurn, Question, Rules, Want};
+pub use meta_episode::{Answer, MetaEpisode, MoveContext, NextStep, OutOfTurn, Question, Rules};
 pub use method::Method;
 pub use policy::{Policy, Tutor, Uniform, play_out};
-pub use record::{EpisodeRecord, MoveRecord, Reflection};
+pub use record::{EpisodeRecord, MoveRecord, Reflection, Verdict};
+pub use script::{Demonstrator, TutorScript};
 pub use seed::{Rng, Seed};
-pub use teacher::{Demonstrator, GenericTeacher, Teacher, TutorScript};
+pub use teacher::{GenericTeacher, Teacher};
 pub use text::decode_text;
-pub use transcript::{Replay, Transcript, retrace};
+pub use transcript::{Replay, Transcript, replay_episodes};

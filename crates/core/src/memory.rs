@@ -1,13 +1,22 @@
-//! What is carried from one episode to the next, and how the model reads it.
+//! The memory that is carried from one episode to the next, and the prompt in which the model reads
+//! it.
 
 use serde::{Deserialize, Serialize};
 
 use crate::choice;
 
 choice! {
+    /// What the agent remembers of its earlier episodes.
     pub enum MemoryMode as "memory" {
-        Reflection = "reflection", History = "history", Both = "both", None = "none",
-        /// As `reflection`, and one note that is recalled from an [`Archive`](crate::Archive).
+        /// The notes that it wrote.
+        Reflection = "reflection",
+        /// The full text of the episodes.
+        History = "history",
+        /// The text of each episode, and its note.
+        Both = "both",
+        /// Nothing.
+        None = "none",
+        /// The notes that it wrote, and one note retrieved from an [`Archive`](crate::Archive).
         Archive = "archive",
     }
 }
@@ -22,15 +31,17 @@ impl MemoryMode {
     }
 }
 
-/// What one finished episode leaves behind.
+/// What the agent remembers of one finished episode.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct MemoryEntry {
+    /// The episode's text. It is empty unless the memory mode keeps the history.
     pub history: Vec<String>,
+    /// The note on the episode, if the memory mode asks for notes.
     pub reflection: Option<String>,
 }
 
 impl MemoryEntry {
-    /// As a [`Prompt`] holds it.
+    /// The entry as the pieces of text that a [`Prompt`] holds.
     pub fn pieces(&self) -> Vec<String> {
         let note =
             self.reflection.iter().flat_map(|text| [Prompt::CUE.to_owned(), format!(" {text}")]);
@@ -38,9 +49,11 @@ impl MemoryEntry {
     }
 }
 
-/// Everything that the model is given, in pieces of text. The memory is kept apart so that its
-/// oldest entries can be dropped whole. No episode number appears: with its memory blanked, the
-/// agent is where it has been in every first episode, not somewhere it has never been.
+/// Everything that the model is given, in pieces of text.
+///
+/// The memory is kept apart from the episode so that its oldest entries can be dropped whole. A
+/// prompt holds no episode number. So an agent whose memory is blanked sees an ordinary first
+/// episode, and not a prompt unlike any in its training.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Prompt {
     pub memory: Vec<Vec<String>>,
@@ -48,7 +61,7 @@ pub struct Prompt {
 }
 
 impl Prompt {
-    /// Opens a reflection, both when it is asked for and when it is read back.
+    /// The text before a note, both when the note is asked for and when it is read back.
     pub const CUE: &str = "\nNote:";
 
     pub(crate) fn new(memory: &[MemoryEntry], episode: &[String], reflecting: bool) -> Self {
@@ -62,6 +75,7 @@ impl Prompt {
         }
     }
 
+    /// All the pieces in order: the memory, and then the episode.
     pub fn pieces(&self) -> impl Iterator<Item = &str> {
         self.memory.iter().flatten().chain(&self.episode).map(String::as_str)
     }

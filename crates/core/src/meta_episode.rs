@@ -1,5 +1,6 @@
-//! The one meta-episode state machine. Its driver asks what it [wants](MetaEpisode::want) and
-//! hands back the answer; it never blocks and never calls a model.
+//! The meta-episode, as a state machine. Its driver asks for the [next
+//! step](MetaEpisode::next_step) and hands back an answer. The machine itself never blocks and
+//! never calls a model.
 
 use std::sync::Arc;
 
@@ -11,11 +12,14 @@ use crate::{
     note::{self, Note, Plan, Planned},
 };
 
+/// The settings of a meta-episode.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Rules {
+    /// The number of episodes. Under `retry`, a win ends the meta-episode sooner.
     pub episodes: usize,
-    /// Hands an episode under `fresh`, in a game that is played in hands. `retry` plays one.
+    /// The number of hands in an episode of a card game under `fresh`. Under `retry` an episode is
+    /// one hand.
     pub hands: usize,
     pub protocol: Protocol,
     pub memory: MemoryMode,
@@ -28,6 +32,7 @@ impl Default for Rules {
 }
 
 impl Rules {
+    /// Refuses a number of episodes or hands that is out of range.
     pub fn validate(&self) -> Result<(), InputError> {
         for (name, value, most) in [("episodes", self.episodes, 100), ("hands", self.hands, 20)] {
             if !(1..=most).contains(&value) {
@@ -38,36 +43,40 @@ impl Rules {
     }
 }
 
+/// What a [`MetaEpisode`] needs from its driver in order to go on.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Want {
-    /// The agent's choice among these moves.
+pub enum NextStep {
+    /// The agent must choose one of these moves.
     Move(Vec<String>),
-    /// The other seat's choice among these moves: a person's, or the task's own opponent's.
+    /// The opponent, who is a person or the task's own script, must choose one of these moves.
     OpponentMove(Vec<String>),
+    /// The agent must write a note on the episode that has just ended.
     Reflection,
     /// The meta-episode is over.
     Nothing,
 }
 
-/// All that the model is told for one step.
+/// The whole input of the policy for one step, which is a move or a note.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Question {
     pub prompt: Prompt,
-    /// The moves to choose among; none if free text is wanted: a reflection, or a typed move.
+    /// The moves to choose among. It is `None` when the answer is free text: a note or a typed
+    /// move.
     pub legal: Option<Vec<String>>,
-    /// For sampling the answer.
+    /// The seed with which the answer is sampled.
     pub seed: Seed,
 }
 
+/// The policy's output for one [`Question`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Answer {
     /// An index into the legal moves, and the distribution that it was drawn from.
     Move { action: usize, probabilities: Vec<f64> },
-    /// Free text. It is the answer to a [typed](Environment::is_typing) move too.
+    /// Free text: a note, or a [typed](Environment::is_typing) move.
     Reflection(String),
 }
 
-/// An answer that the meta-episode had not asked for. Nothing has changed.
+/// The error for an answer that the meta-episode did not ask for. The meta-episode is unchanged.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[error("that is not a legal answer at this point of the meta-episode")]
 pub struct OutOfTurn;
@@ -76,36 +85,40 @@ pub struct OutOfTurn;
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct MoveContext {
-    /// The index of the move's own piece in the episode's [text](Environment::text).
+    /// The index of this move in the pieces of the episode's [text](Environment::text).
     pub start: usize,
     /// Whether the agent had a note to read.
     pub had_note: bool,
-    /// What the last note's plan said of the move, if anything.
+    /// Which moves agreed with the last note's plan, if the plan covered this decision.
     pub planned: Option<Planned>,
 }
 
+/// Several episodes of one task, with the memory that the agent carries between them.
 pub struct MetaEpisode {
     task: Arc<dyn Task>,
     rules: Rules,
     seat: Seat,
     luck: Seed,
     environments: Vec<Box<dyn Environment>>,
-    /// One for each environment; the last may be unfinished.
+    /// The record of each episode. The last may be unfinished.
     records: Vec<EpisodeRecord>,
-    /// One for each move of each record.
+    /// For each episode, the context of each of the agent's moves.
     move_contexts: Vec<Vec<MoveContext>>,
-    /// For each episode, those that were handed in.
+    /// For each episode, the moves that were made with `play_opponent`.
     opponent_moves: Vec<Vec<usize>>,
-    written: Vec<MemoryEntry>,
-    implanted: Option<Vec<MemoryEntry>>,
-    /// With what the present episode reads when a note of it is added to the agent's own.
+    /// The memory that the agent's own episodes have left.
+    own_memory: Vec<MemoryEntry>,
+    /// The memory that an intervention puts in place of the agent's own.
+    forced_memory: Option<Vec<MemoryEntry>>,
+    /// The archive, and the agent's own memory with the retrieved note inserted.
     archive: Option<(Arc<Archive>, Vec<MemoryEntry>)>,
 }
 
 impl MetaEpisode {
-    /// Meta-episodes with the same `luck` get the same deals and the same opponent's dice.
+    /// Starts the first episode. Meta-episodes with the same `luck` get the same deals, and their
+    /// opponents make the same random draws.
     pub fn new(task: Arc<dyn Task>, rules: Rules, seat: Seat, luck: Seed) -> Self {
-        let (environments, records, opponent_moves, written, implanted, archive) =
+        let (environments, records, opponent_moves, own_memory, forced_memory, archive) =
             Default::default();
         let mut meta = Self {
             task,
@@ -116,54 +129,58 @@ impl MetaEpisode {
             records,
             move_contexts: Vec::new(),
             opponent_moves,
-            written,
-            implanted,
+            own_memory,
+            forced_memory,
             archive,
         };
         meta.start_episode();
         meta
     }
 
-    /// Intervenes: episode n reads the first n − 1 of these entries, not what the agent wrote.
+    /// An intervention: episode n reads the first n − 1 of these entries in place of what the agent
+    /// wrote.
     pub fn with_memory(mut self, entries: Vec<MemoryEntry>) -> Self {
-        self.implanted = Some(entries);
+        self.forced_memory = Some(entries);
         self
     }
 
-    /// Each episode also reads the note of `archive` that is most like the agent's latest. It stands
-    /// just before that one.
+    /// Makes each episode also read the note of `archive` that is most similar to the agent's
+    /// latest note. The retrieved note comes just before the latest one.
     pub fn with_archive(mut self, archive: Arc<Archive>) -> Self {
         self.archive = Some((archive, Vec::new()));
-        self.recall();
+        self.retrieve_from_archive();
         self
     }
 
-    pub fn want(&self) -> Want {
+    /// What must happen next.
+    pub fn next_step(&self) -> NextStep {
         let environment = self.environment();
         match environment.turn() {
-            Turn::Agent => Want::Move(environment.legal()),
-            Turn::Opponent => Want::OpponentMove(environment.legal()),
-            Turn::Over if self.is_over() => Want::Nothing,
-            Turn::Over => Want::Reflection,
+            Turn::Agent => NextStep::Move(environment.legal()),
+            Turn::Opponent => NextStep::OpponentMove(environment.legal()),
+            Turn::Over if self.is_over() => NextStep::Nothing,
+            Turn::Over => NextStep::Reflection,
         }
     }
 
-    /// The model's input for the move or reflection that is wanted.
+    /// The model's input for the agent's next move or note.
     pub fn prompt(&self) -> Prompt {
         let environment = self.environment();
         Prompt::new(self.memory(), environment.text(), environment.turn() == Turn::Over)
     }
 
-    /// What is wanted of the agent, if anything. Each step samples from its own branch of `sampling`.
+    /// The agent's next question, or `None` if it is not the agent's turn. Each step gets its own
+    /// child of the seed `sampling`.
     pub fn question(&self, sampling: Seed) -> Option<Question> {
-        let legal = match self.want() {
-            Want::Move(legal) => Some(legal).filter(|_| !self.environment().is_typing()),
-            Want::Reflection => None,
-            Want::OpponentMove(_) | Want::Nothing => return None,
+        let legal = match self.next_step() {
+            NextStep::Move(legal) => Some(legal).filter(|_| !self.environment().is_typing()),
+            NextStep::Reflection => None,
+            NextStep::OpponentMove(_) | NextStep::Nothing => return None,
         };
         Some(Question { prompt: self.prompt(), legal, seed: sampling.nth(self.steps()) })
     }
 
+    /// Makes the agent's move, or stores its note.
     pub fn answer(&mut self, answer: Answer) -> Result<(), OutOfTurn> {
         match answer {
             Answer::Move { action, probabilities } => self.play(action, probabilities),
@@ -206,6 +223,7 @@ impl MetaEpisode {
         });
     }
 
+    /// Makes the opponent's move, as when a person sits in that seat.
     pub fn play_opponent(&mut self, action: usize) -> Result<(), OutOfTurn> {
         self.legal_for(Turn::Opponent, action)?;
         self.opponent_moves[self.records.len() - 1].push(action);
@@ -221,28 +239,29 @@ impl MetaEpisode {
     }
 
     pub(crate) fn reflect(&mut self, text: &str) -> Result<(), OutOfTurn> {
-        if self.want() != Want::Reflection {
+        if self.next_step() != NextStep::Reflection {
             return Err(OutOfTurn);
         }
         let text = text.trim().to_owned();
         let verdict = note::check(self.environment(), &text);
         self.record().reflection = Some(Reflection { text, verdict });
-        self.remember_and_go_on();
+        self.remember_and_start_next();
         Ok(())
     }
 
-    /// Intervenes: from now on the agent remembers `note` of this episode, or nothing. Its own note
-    /// stays in the records. Until the episode has left a memory, this does nothing.
+    /// An intervention: from now on the agent remembers `note` of this episode, or no note. Its own
+    /// note stays in the records. This does nothing until the episode has left a memory entry.
     pub fn rewrite(&mut self, episode: usize, note: Option<String>) {
-        if let Some(entry) = self.written.get_mut(episode) {
+        if let Some(entry) = self.own_memory.get_mut(episode) {
             entry.reflection = note;
         }
     }
 
-    /// Intervenes: from now on the latest note is remembered with `plan` in place of its own. That is
-    /// the text of a [`Plan`], or else a sentence, which takes the place of the last one of a tutor's note.
+    /// An intervention: from now on the latest note is remembered with `plan` in place of its own
+    /// plan. `plan` is the text of a [`Plan`]. Any other text replaces the note's last sentence,
+    /// which is where a tutor's note has its plan.
     pub fn force_plan(&mut self, plan: &str) {
-        let Some(note) = self.written.last_mut().and_then(|it| it.reflection.as_mut()) else {
+        let Some(note) = self.own_memory.last_mut().and_then(|it| it.reflection.as_mut()) else {
             return;
         };
         *note = match Plan::parse(plan) {
@@ -251,17 +270,17 @@ impl MetaEpisode {
         };
     }
 
-    /// For each episode, those that were made with [`play_opponent`](Self::play_opponent).
+    /// For each episode, the moves that were made with [`play_opponent`](Self::play_opponent).
     pub fn opponent_moves(&self) -> &[Vec<usize>] {
         &self.opponent_moves
     }
 
     /// The memory that the present episode reads.
     pub fn memory(&self) -> &[MemoryEntry] {
-        match (&self.implanted, &self.archive) {
+        match (&self.forced_memory, &self.archive) {
             (Some(entries), _) => &entries[..entries.len().min(self.records.len() - 1)],
             (None, Some((_, entries))) => entries,
-            (None, None) => &self.written,
+            (None, None) => &self.own_memory,
         }
     }
 
@@ -270,7 +289,8 @@ impl MetaEpisode {
         self.memory().iter().filter_map(|entry| entry.reflection.as_deref()).collect()
     }
 
-    /// What the last note's plan says of the agent's choice among `legal`, its present moves.
+    /// Which of the moves in `legal` agree with the last note's plan, if the plan covers this
+    /// decision.
     pub fn planned(&self, legal: &[String]) -> Option<Planned> {
         let (environment, first) =
             (self.environment(), self.move_contexts[self.records.len() - 1].first());
@@ -278,7 +298,7 @@ impl MetaEpisode {
         Planned::of(&self.notes(), environment, played, legal)
     }
 
-    /// For each episode, one for each of the agent's moves.
+    /// For each episode, the context of each of the agent's moves.
     pub fn move_contexts(&self) -> &[Vec<MoveContext>] {
         &self.move_contexts
     }
@@ -288,23 +308,27 @@ impl MetaEpisode {
         &self.records
     }
 
-    /// One for each of [`records`](Self::records).
+    /// The environment of each episode so far.
     pub fn environments(&self) -> &[Box<dyn Environment>] {
         &self.environments
     }
 
+    /// The environment of the present episode.
     pub fn environment(&self) -> &dyn Environment {
         &*self.environments[self.environments.len() - 1]
     }
 
+    /// The task that all the episodes share.
     pub fn task(&self) -> &dyn Task {
         &*self.task
     }
 
+    /// The settings that the meta-episode was started with.
     pub fn rules(&self) -> Rules {
         self.rules
     }
 
+    /// The agent's seat.
     pub fn seat(&self) -> Seat {
         self.seat
     }
@@ -334,11 +358,12 @@ impl MetaEpisode {
     fn advance(&mut self, play: impl FnOnce(&mut dyn Environment)) {
         let present = self.records.len() - 1;
         play(&mut *self.environments[present]);
-        self.settle();
+        self.update_record();
     }
 
-    /// Brings the present episode's record up to date, and goes on if no reflection is due.
-    fn settle(&mut self) {
+    /// Brings the present episode's record up to date. If the episode has ended and no note is due,
+    /// it starts the next episode.
+    fn update_record(&mut self) {
         let present = self.records.len() - 1;
         let (environment, record) = (&self.environments[present], &mut self.records[present]);
         record.round_rewards = environment.round_rewards();
@@ -346,26 +371,26 @@ impl MetaEpisode {
             record.regret = environment.regret();
             record.text = environment.text().concat().trim().to_owned();
             if !self.is_over() && !self.rules.memory.reflects() {
-                self.remember_and_go_on();
+                self.remember_and_start_next();
             }
         }
     }
 
-    fn remember_and_go_on(&mut self) {
+    fn remember_and_start_next(&mut self) {
         let history = self.rules.memory.keeps_history().then(|| self.environment().text().to_vec());
         let reflection = self.record().reflection.as_ref().map(|note| note.text.clone());
         if self.rules.memory != MemoryMode::None {
-            self.written.push(MemoryEntry { history: history.unwrap_or_default(), reflection });
+            self.own_memory.push(MemoryEntry { history: history.unwrap_or_default(), reflection });
         }
-        self.recall();
+        self.retrieve_from_archive();
         self.start_episode();
     }
 
-    fn recall(&mut self) {
+    fn retrieve_from_archive(&mut self) {
         let Some((archive, entries)) = &mut self.archive else { return };
-        let latest = self.written.last().and_then(|entry| entry.reflection.as_deref());
-        entries.clone_from(&self.written);
-        if let Some(text) = archive.recall(latest.unwrap_or_default()) {
+        let latest = self.own_memory.last().and_then(|entry| entry.reflection.as_deref());
+        entries.clone_from(&self.own_memory);
+        if let Some(text) = archive.retrieve(latest.unwrap_or_default()) {
             let entry = MemoryEntry { history: Vec::new(), reflection: Some(text.to_owned()) };
             entries.insert(entries.len().saturating_sub(1), entry);
         }
@@ -388,6 +413,6 @@ impl MetaEpisode {
         self.move_contexts.push(Vec::new());
         self.opponent_moves.push(Vec::new());
         // An episode can be over before the agent's first move, as when the opponent folds at once.
-        self.settle();
+        self.update_record();
     }
 }

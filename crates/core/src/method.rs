@@ -1,8 +1,9 @@
-//! MAGE and its baselines. Each is a setting of the one loop.
+//! MAGE and its baselines. Each method is a setting of the same training loop.
 
 use crate::{MemoryMode, choice};
 
 choice! {
+    /// A method that a study can compare.
     pub enum Method as "method" {
         /// The base model, with no memory.
         React = "react",
@@ -10,23 +11,24 @@ choice! {
         Reflexion = "reflexion",
         /// The base model, with notes from earlier meta-episodes too.
         AMem = "a-mem",
-        /// Single episodes, and the episode term alone.
+        /// RL on single episodes, with only the episode term of the advantage.
         Grpo = "grpo",
-        /// Single episodes, and both terms.
+        /// RL on single episodes, with the episode term and the step term.
         Gigpo = "gigpo",
-        /// Meta-episodes with the cumulative reward, against one opponent.
+        /// RL on meta-episodes with the cumulative reward, against one opponent.
         Lamer = "lamer",
-        /// Meta-episodes with the differential reward, against a population.
+        /// RL on meta-episodes with the differential reward, against a population.
         Mage = "mage",
     }
 }
 
 impl Method {
+    /// Whether the method runs RL after the warm start.
     pub fn is_trained(self) -> bool {
         !matches!(self, Self::React | Self::Reflexion | Self::AMem)
     }
 
-    /// The memory that it prescribes, if it leaves no choice.
+    /// The memory mode that the method requires, or `None` if any will do.
     pub fn memory(self) -> Option<MemoryMode> {
         match self {
             Self::React | Self::Grpo | Self::Gigpo => Some(MemoryMode::None),

@@ -10,7 +10,8 @@ use crate::{
 };
 
 choice! {
-    /// A test of whether the memory does the work.
+    /// A change to the agent's memory during evaluation, which tests whether the score depends on
+    /// the memory.
     pub enum Intervention as "intervention" {
         /// No episode has any memory.
         Blank = "blank",
@@ -19,7 +20,8 @@ choice! {
     }
 }
 
-/// What to measure. A trial's luck depends on the seed, the split and its index alone.
+/// The settings of an evaluation. A *trial* is one meta-episode, and its chance events depend only
+/// on the seed, the split and the trial's index.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Evaluation {
     pub opponent: Opponent,
@@ -35,42 +37,48 @@ pub struct Evaluation {
 pub struct Moments {
     count: usize,
     mean: f64,
-    squares: f64,
+    sum_of_squares: f64,
 }
 
 impl Moments {
+    /// Adds one value.
     pub fn add(&mut self, value: f64) {
         self.count += 1;
         let change = value - self.mean;
         self.mean += change / self.count as f64;
-        self.squares += change * (value - self.mean);
+        self.sum_of_squares += change * (value - self.mean);
     }
 
+    /// Adds all the values that `other` has seen.
     pub fn merge(&mut self, other: &Self) {
         let change = other.mean - self.mean;
         let share = other.count as f64 / (self.count + other.count).max(1) as f64;
-        self.squares += other.squares + change * change * self.count as f64 * share;
+        self.sum_of_squares += other.sum_of_squares + change * change * self.count as f64 * share;
         self.mean += change * share;
         self.count += other.count;
     }
 
+    /// Whether no value has been added.
     pub fn is_empty(&self) -> bool {
         self.count == 0
     }
 
+    /// The mean and its standard error, or `None` if there is no value.
     pub fn estimate(&self) -> Option<Estimate> {
         (!self.is_empty()).then(|| Estimate { mean: self.mean, stderr: self.stderr() })
     }
 
+    /// The mean, which is 0 if there is no value.
     pub fn mean(&self) -> f64 {
         self.mean
     }
 
-    /// The sample standard deviation; 0 for fewer than two values.
+    /// The sample standard deviation, which is 0 for fewer than two values.
     pub fn deviation(&self) -> f64 {
-        (self.squares / (self.count.max(2) - 1) as f64).sqrt()
+        (self.sum_of_squares / (self.count.max(2) - 1) as f64).sqrt()
     }
 
+    /// The standard error of the mean.
     pub fn stderr(&self) -> f64 {
         self.deviation() / (self.count.max(1) as f64).sqrt()
     }
@@ -90,15 +98,17 @@ impl FromIterator<f64> for Moments {
     }
 }
 
+/// A mean and its standard error.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Estimate {
     pub mean: f64,
     pub stderr: f64,
 }
 
+/// The statistics of the nth episode over all trials.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct EpisodeScore {
-    /// The trials that played this episode.
+    /// The number of trials that played this episode.
     pub trials: usize,
     pub mean: f64,
     pub stderr: f64,
@@ -108,11 +118,13 @@ pub struct EpisodeScore {
     pub entropy: f64,
     /// How far the reward is below the best response's.
     pub regret: Option<Estimate>,
-    /// How many different moves, each in its situation, have been tried by the end of this episode.
+    /// The mean number of distinct pairs of situation and move that have been tried by the end of
+    /// this episode.
     pub coverage: f64,
 }
 
-/// Shares of all reflections; both are 0 when none was written.
+/// The number of notes, and the shares of them that are well formed and true. Both shares are 0
+/// when no note was written.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct ReflectionScore {
     pub count: usize,
@@ -121,18 +133,20 @@ pub struct ReflectionScore {
     pub truthful: f64,
 }
 
-/// How far the agent's plans can be believed. Only moves that were a choice count.
+/// Counts how often the agent follows its own plans. A move counts only if there was more than one
+/// legal move.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PlanTally {
     /// The moves that were made with a note in the memory.
     with_note: usize,
-    /// Those of them that the last note's plan speaks of.
+    /// Of the moves made with a note, those that the last note's plan covers.
     covered: usize,
-    /// Those of them that agree with the plan.
+    /// Of the covered moves, those that agree with the plan.
     kept: usize,
 }
 
 impl PlanTally {
+    /// Counts the moves of one meta-episode.
     pub fn add(&mut self, meta: &MetaEpisode) {
         let moves = meta.records().iter().flat_map(|record| &record.moves);
         for (made, context) in moves.zip(meta.move_contexts().iter().flatten()) {
@@ -144,24 +158,26 @@ impl PlanTally {
         }
     }
 
+    /// Adds the counts of `other`.
     pub fn merge(&mut self, other: Self) {
         self.with_note += other.with_note;
         self.covered += other.covered;
         self.kept += other.kept;
     }
 
-    /// The share of moves that agree with the last note's plan, among those that it speaks of. It is
-    /// 0 if it speaks of none.
+    /// Of the moves that the last note's plan covers, the share that agree with it. It is 0 if no
+    /// move is covered.
     pub fn kept(self) -> f64 {
         self.kept as f64 / self.covered.max(1) as f64
     }
 
-    /// The share of moves that the last note's plan speaks of, among those made with a note.
+    /// Of the moves made with a note, the share that the last note's plan covers.
     pub fn coverage(self) -> f64 {
         self.covered as f64 / self.with_note.max(1) as f64
     }
 }
 
+/// The result of an evaluation.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Report {
     pub trials: usize,
@@ -172,8 +188,10 @@ pub struct Report {
     pub adaptation_speed: Option<Estimate>,
     /// What a best response would win against the policy that the final memory induces.
     pub exploitability: Option<Estimate>,
+    /// The mean reward of the best policy that ignores who the opponent is.
     pub floor: Option<f64>,
-    /// In a single-agent world, that of `pass_at_k`.
+    /// The mean reward of the best response to each opponent. In a single-agent world it is the
+    /// best possible `pass_at_k`.
     pub ceiling: Option<f64>,
     pub reflections: ReflectionScore,
 }
@@ -184,7 +202,8 @@ impl Report {
         self.episodes.get(episode).map(|score| Estimate { mean: score.mean, stderr: score.stderr })
     }
 
-    /// The same with the luck of the deals taken out, where the game can: the ceiling less the regret.
+    /// The mean reward of an episode with the noise of the deals removed, which is the ceiling
+    /// minus the regret. If the game gives neither, this is the same as [`scored`](Self::scored).
     pub fn expected(&self, episode: usize) -> Option<Estimate> {
         match self.ceiling.zip(self.episodes.get(episode)?.regret) {
             Some((ceiling, regret)) => Some(Estimate { mean: ceiling - regret.mean, ..regret }),
@@ -192,9 +211,9 @@ impl Report {
         }
     }
 
-    /// The figure that a protocol is judged by: Pass@k under `retry`, and under `fresh` the final
-    /// episode's reward. Where the game knows its regret, that takes the reward's place, negated,
-    /// since it ranks players alike with far less noise.
+    /// The figure by which a policy is judged: Pass@k under `retry`, and the final episode's reward
+    /// under `fresh`. If the regret is known, its negative replaces the reward, because it ranks
+    /// policies in the same order with far less noise.
     pub fn objective(&self, protocol: Protocol) -> f64 {
         match (protocol, self.episodes.last()) {
             (Protocol::Fresh, Some(last)) => last.regret.map_or(last.mean, |regret| -regret.mean),
@@ -219,14 +238,15 @@ struct EpisodeTally {
     losses: usize,
 }
 
-/// Adds up meta-episodes in constant memory.
+/// Accumulates meta-episodes into a [`Report`], in constant memory.
 #[derive(Debug, Clone, Default)]
 pub struct Tally {
     trials: usize,
     passes: usize,
     episodes: Vec<EpisodeTally>,
-    /// In the trials that played both: the second episode's reward minus the first's, and the first's.
+    /// The second episode's reward minus the first's, in the trials that played both.
     adaptation: Moments,
+    /// The first episode's reward, in those same trials.
     first_of_two: Moments,
     exploitability: Moments,
     best_pass: Moments,
@@ -237,22 +257,25 @@ pub struct Tally {
 }
 
 impl Tally {
-    /// Takes any reward above 0 for a win. [`add_played`](Self::add_played) asks the game.
+    /// Adds a trial from its records, and counts any reward above 0 as a win.
+    /// [`add_played`](Self::add_played) asks the game what a win is.
     pub fn add(&mut self, episodes: &[EpisodeRecord]) {
         self.count(episodes, |episode| episodes[episode].reward() > 0.0);
     }
 
+    /// Adds a finished meta-episode as one trial.
     pub fn add_played(&mut self, meta: &MetaEpisode) {
         self.count(meta.records(), |episode| meta.environments()[episode].is_won());
         self.plans.add(meta);
     }
 
-    /// Of the meta-episodes that [`add_played`](Self::add_played) was given.
+    /// How well the plans were kept in the trials that [`add_played`](Self::add_played) added.
     pub fn plans(&self) -> PlanTally {
         self.plans
     }
 
-    /// Adds the best explorer's chance at this task, if it is known. Their mean is then the ceiling.
+    /// Adds the best possible Pass@k on this task, if it is known. The mean of these values is the
+    /// report's ceiling.
     pub fn add_best_pass(&mut self, meta: &MetaEpisode) {
         meta.task()
             .best_pass(meta.rules().episodes)
@@ -285,12 +308,13 @@ impl Tally {
         }
     }
 
+    /// Adds one trial's exploitability.
     pub fn add_exploitability(&mut self, value: f64) {
         self.exploitability.add(value);
     }
 
-    /// Under `retry` only the trials that lost play again. Their own gain would be positive for any
-    /// player, so the first episode's mean is taken over all trials.
+    /// Under `retry` only the trials that lost play a second episode. Their own gain would be
+    /// positive for any policy, so the first episode's mean is taken over all trials.
     fn adaptation_speed(&self) -> Option<Estimate> {
         let (first, second) = (self.episodes.first()?.reward, self.episodes.get(1)?.reward);
         if first.count == second.count {
@@ -304,6 +328,7 @@ impl Tally {
         Some(Estimate { mean: second.mean - first.mean, stderr: variance.max(0.0).sqrt() })
     }
 
+    /// The statistics of the trials so far.
     pub fn report(&self, bounds: Option<Bounds>) -> Report {
         let share = |part: usize, whole: usize| part as f64 / whole.max(1) as f64;
         let score = |tally: &EpisodeTally| EpisodeScore {

@@ -1,35 +1,37 @@
-//! Scripted players of the agent's seat. They answer at once; the model answers in batches and
-//! asynchronously, so it has its own driver.
+//! Scripted policies for the agent's seat. A model answers asynchronously and in batches, so it is
+//! not a [`Policy`] and has its own driver in `mage-learn`.
 
-use crate::{MetaEpisode, OutOfTurn, Rng, Want};
+use crate::{MetaEpisode, NextStep, OutOfTurn, Rng};
 
+/// A scripted player of the agent's seat.
 pub trait Policy {
-    /// An index into `legal`.
+    /// Chooses a move, as an index into `legal`.
     fn choose(&mut self, meta: &MetaEpisode, legal: &[String]) -> usize;
+    /// Writes a note on the episode that has just ended.
     fn reflect(&mut self, meta: &MetaEpisode) -> String;
-    /// The move, when that is free text. With none, the game's stock text is played.
+    /// Writes a move that is free text. If this returns `None`, the game's stock text is played.
     fn type_in(&mut self, _meta: &MetaEpisode) -> Option<String> {
         None
     }
 }
 
-/// Plays to the end against the task's own opponent.
+/// Plays `meta` to its end with `policy`, against the task's own opponent.
 pub fn play_out(meta: &mut MetaEpisode, policy: &mut impl Policy) -> Result<(), OutOfTurn> {
     loop {
-        match meta.want() {
-            Want::Move(_) if meta.environment().is_typing() => match policy.type_in(meta) {
+        match meta.next_step() {
+            NextStep::Move(_) if meta.environment().is_typing() => match policy.type_in(meta) {
                 Some(text) => meta.type_in(&text)?,
                 None => meta.play(0, Vec::new())?,
             },
-            Want::Move(legal) => meta.play(policy.choose(meta, &legal), Vec::new())?,
-            Want::OpponentMove(_) => meta.run_opponent(),
-            Want::Reflection => meta.reflect(&policy.reflect(meta))?,
-            Want::Nothing => return Ok(()),
+            NextStep::Move(legal) => meta.play(policy.choose(meta, &legal), Vec::new())?,
+            NextStep::OpponentMove(_) => meta.run_opponent(),
+            NextStep::Reflection => meta.reflect(&policy.reflect(meta))?,
+            NextStep::Nothing => return Ok(()),
         }
     }
 }
 
-/// Moves at random and has nothing to say.
+/// The policy that moves uniformly at random and writes empty notes.
 pub struct Uniform(pub Rng);
 
 impl Policy for Uniform {
@@ -42,11 +44,11 @@ impl Policy for Uniform {
     }
 }
 
-/// The player of the game's own [`TutorScript`](crate::TutorScript).
+/// The policy that follows the game's own [`TutorScript`](crate::TutorScript).
 pub struct Tutor(pub Rng);
 
 impl Tutor {
-    /// So many independent draws of its move.
+    /// Samples the tutor's next move `count` times, independently.
     pub fn choose_many(&mut self, meta: &MetaEpisode, count: usize) -> Vec<usize> {
         meta.environment().tutor_moves(&meta.notes(), &mut self.0, count)
     }

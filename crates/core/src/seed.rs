@@ -1,23 +1,28 @@
-//! Named, portable random streams.
+//! Named random streams that are the same on every platform.
 
 use rand::{Rng as _, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 
-/// The root of a tree of independent streams. Drawing from one never shifts another, which is
-/// what lets the members of a group meet the same luck after playing differently.
+/// The root of a tree of independent random streams.
+///
+/// Drawing from one stream never shifts another. So the rollouts of a group meet the same chance
+/// events even after they have played differently.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Seed(pub u64);
 
 impl Seed {
+    /// The child seed with this name.
     pub fn named(self, name: &str) -> Self {
         name.bytes().fold(self.mix(u64::MAX), |seed, byte| seed.mix(byte.into()))
     }
 
+    /// The child seed with this index.
     pub fn nth(self, index: usize) -> Self {
         self.mix(index as u64)
     }
 
+    /// A random number generator at the start of this seed's stream.
     pub fn rng(self) -> Rng {
         Rng(ChaCha8Rng::seed_from_u64(self.0))
     }
@@ -34,36 +39,41 @@ fn split_mix(state: u64) -> u64 {
     z ^ (z >> 31)
 }
 
-/// One stream. Every draw is defined on ChaCha's raw output, because `rand`'s distributions may
-/// change between its releases and a seed must keep its deals.
+/// A random number generator. Every draw is defined on ChaCha's raw output, because `rand`'s
+/// distributions may change between its releases and a seed must always give the same deals.
 #[derive(Debug, Clone)]
 pub struct Rng(ChaCha8Rng);
 
 impl Rng {
-    /// Uniform in [0, 1).
+    /// A uniform draw from [0, 1).
     pub fn unit(&mut self) -> f64 {
         (self.0.next_u64() >> 11) as f64 / (1u64 << 53) as f64
     }
 
+    /// Returns `true` with this probability.
     pub fn chance(&mut self, probability: f64) -> bool {
         self.unit() < probability
     }
 
+    /// A uniform draw from `0..count`.
     pub fn below(&mut self, count: usize) -> usize {
         (self.unit() * count as f64) as usize
     }
 
+    /// A uniform draw from `items`, which must not be empty.
     pub fn pick<T: Copy>(&mut self, items: &[T]) -> T {
         items[self.below(items.len())]
     }
 
+    /// Puts `items` in a uniformly random order.
     pub fn shuffle<T>(&mut self, items: &mut [T]) {
         for last in (1..items.len()).rev() {
             items.swap(last, self.below(last + 1));
         }
     }
 
-    /// An index in proportion to its weight; never one of weight zero, unless all are.
+    /// Draws an index with a probability proportional to its weight. An index of weight zero is
+    /// drawn only if all weights are zero.
     pub fn weighted(&mut self, weights: &[f64]) -> usize {
         let mut left = self.unit() * weights.iter().sum::<f64>();
         let mut chosen = 0;

@@ -1,7 +1,7 @@
 //! The scripted players that a warm start can imitate.
 
 use crate::{
-    MetaEpisode, Policy, Rng, Verdict, choice,
+    MetaEpisode, Policy, Rng, choice,
     note::{Continuation, NoteGrammar},
 };
 
@@ -11,60 +11,38 @@ choice! {
     pub enum Teacher as "teacher" {
         /// The [`GenericTeacher`], which knows no game.
         Generic = "generic",
-        /// The same, with its moves chosen by the game's [`Demonstrator`].
+        /// The generic teacher, with its moves chosen by the game's
+        /// [`Demonstrator`](crate::Demonstrator).
         Demonstrator = "demonstrator",
-        /// The game's [`TutorScript`], with notes in a grammar of its own.
+        /// The game's [`TutorScript`](crate::TutorScript), with notes in a grammar of its own.
         Tutor = "tutor",
     }
 }
 
-/// A script that shows how one episode of a game is played. It is given no note, and may use only
-/// what the agent has seen in that episode.
-pub trait Demonstrator {
-    /// Indices of legal moves, in ranks from the best down. The moves of a rank are equally good.
-    fn ranked_moves(&self) -> Vec<Vec<usize>>;
-    /// What it types, when the move is free text.
-    fn typed_move(&self) -> Option<String> {
-        None
-    }
-}
-
-/// A script written for one game, which plays it, writes notes and reads them. It holds strategy, so
-/// it serves as a baseline and for the models that it taught. A game needs none.
-pub trait TutorScript {
-    /// Checks a note in the tutor's own grammar, once the episode is over.
-    fn check_note(&self, note: &str) -> Verdict;
-    /// So many independent draws of its move.
-    fn draw_moves(&self, notes: &[&str], rng: &mut Rng, count: usize) -> Vec<usize>;
-    /// Its move, when that is free text.
-    fn draw_typed_move(&self, _rng: &mut Rng) -> String {
-        String::new()
-    }
-    fn draw_note(&self, notes: &[&str], rng: &mut Rng) -> String;
-}
-
 /// The most words that the generic teacher types.
-const MOST_TYPED_WORDS: usize = 4;
+const MAX_TYPED_WORDS: usize = 4;
 
-/// The teacher of every game. It quotes its episode, draws a plan by lot, and always keeps that plan.
-/// Among the moves that agree with the plan, it chooses at random.
+/// A teacher that works for every game. It quotes its episode, samples a random plan, and always
+/// keeps that plan. Among the moves that agree with the plan, it chooses at random.
 pub struct GenericTeacher {
     rng: Rng,
     uses_demonstrator: bool,
 }
 
 impl GenericTeacher {
+    /// A teacher that uses no demonstrator.
     pub fn new(rng: Rng) -> Self {
         Self { rng, uses_demonstrator: false }
     }
 
-    /// It makes the best-ranked moves of the game's [`Demonstrator`] that agree with its plan. Its
-    /// plans have no rules, since a move drawn by lot would spoil the demonstration.
+    /// A teacher that makes the best-ranked moves of the game's
+    /// [`Demonstrator`](crate::Demonstrator) that agree with its plan. Its plans have no rules,
+    /// since a random rule would spoil the demonstration.
     pub fn with_demonstrator(rng: Rng) -> Self {
         Self { rng, uses_demonstrator: true }
     }
 
-    /// The indices of the legal moves that it chooses among, each as likely as any other.
+    /// The indices of the legal moves among which the teacher chooses uniformly.
     pub fn candidates(&self, meta: &MetaEpisode, legal: &[String]) -> Vec<usize> {
         let planned = meta.planned(legal);
         let demonstrator = meta.environment().demonstrator().filter(|_| self.uses_demonstrator);
@@ -77,8 +55,8 @@ impl GenericTeacher {
         best.or_else(|| ranks.into_iter().next()).unwrap_or_else(|| (0..legal.len()).collect())
     }
 
-    /// Draws a note on the present episode. For each piece, `visit` is shown all that could have come
-    /// there, and the index of the one that was drawn.
+    /// Samples a note on the present episode. For each piece of the note, `visit` gets all the
+    /// pieces that could have come there, and the index of the sampled one.
     pub fn write(
         &mut self,
         meta: &MetaEpisode,
@@ -88,7 +66,7 @@ impl GenericTeacher {
         self.draw(if self.uses_demonstrator { grammar.without_rules() } else { grammar }, visit)
     }
 
-    /// Draws a note on the present episode whose plan has no rules.
+    /// Samples a note on the present episode whose plan has no rules.
     pub fn quote(&mut self, meta: &MetaEpisode) -> String {
         self.draw(NoteGrammar::new(meta, meta.records().len() - 1).without_rules(), |_, _| {})
     }
@@ -122,15 +100,16 @@ impl Policy for GenericTeacher {
         self.write(meta, |_, _| {})
     }
 
-    /// Without a demonstrator it types a few words in a row from anywhere in the episode.
+    /// Without a demonstrator, the teacher types a few consecutive words from anywhere in the
+    /// episode.
     fn type_in(&mut self, meta: &MetaEpisode) -> Option<String> {
         let demonstrator = meta.environment().demonstrator().filter(|_| self.uses_demonstrator);
         demonstrator.and_then(|it| it.typed_move()).or_else(|| {
             let text = meta.environment().text().concat();
-            let words = text.split(|sign: char| !sign.is_alphanumeric());
+            let words = text.split(|character: char| !character.is_alphanumeric());
             let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
             let from = &words[self.rng.below(words.len())..];
-            Some(from[..from.len().min(1 + self.rng.below(MOST_TYPED_WORDS))].join(" "))
+            Some(from[..from.len().min(1 + self.rng.below(MAX_TYPED_WORDS))].join(" "))
         })
     }
 }

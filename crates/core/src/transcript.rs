@@ -1,17 +1,18 @@
-//! A meta-episode as it is saved: what happened, and what it takes to make it happen again.
+//! A saved meta-episode: what happened, and the settings and seed that reproduce it.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Answer, EpisodeRecord, Game, InputError, MemoryMode, MetaEpisode, Opponent, Rules, Seat, Seed,
-    Split, Want,
+    Answer, EpisodeRecord, Game, InputError, MemoryMode, MetaEpisode, NextStep, Opponent, Rules,
+    Seat, Seed, Split,
 };
 
 const FORMAT: u32 = 1;
 
-/// A seed has 64 bits, and many readers of JSON keep only 53 of a number.
+/// Writes a seed as a string, because it has 64 bits and many JSON readers keep only 53 bits of a
+/// number.
 mod decimal {
     use serde::{Deserialize, Deserializer, Serializer, de::Error};
 
@@ -26,29 +27,31 @@ mod decimal {
     }
 }
 
-/// All that decides a meta-episode, but for the agent.
+/// Everything that determines a meta-episode except the agent's own answers.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Replay {
     pub game: String,
-    /// None for a person.
+    /// The opponent, or `None` if a person played that seat.
     pub opponent: Option<Opponent>,
     pub split: Split,
     pub rules: Rules,
     pub seat: Seat,
-    /// The task is drawn from its branch `task`, and the agent samples from `sampling`.
+    /// The root seed. The task is drawn from its child `task`, and the agent samples from its child
+    /// `sampling`.
     #[serde(with = "decimal")]
     pub luck: Seed,
-    /// A person's, for each episode.
+    /// For each episode, the moves of the person who was the opponent.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub opponent_moves: Vec<Vec<usize>>,
-    /// What is remembered of an episode, counted from 0, in place of the agent's own note.
+    /// The notes that were put in place of the agent's own, by episode, counted from 0. `None`
+    /// removes the note.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub edits: BTreeMap<usize, Option<String>>,
 }
 
 impl Replay {
-    /// Of the test split.
+    /// The settings of a new meta-episode on the test split.
     pub fn new(
         game: &dyn Game,
         opponent: Option<Opponent>,
@@ -60,6 +63,7 @@ impl Replay {
         Self { game, opponent, split: Split::Test, rules, seat, luck, opponent_moves, edits }
     }
 
+    /// Draws the task, and starts the meta-episode.
     pub fn start(&self, game: &dyn Game) -> Result<MetaEpisode, InputError> {
         self.rules.validate()?;
         // Against a person, the task's own opponent is never asked for a move.
@@ -72,7 +76,7 @@ impl Replay {
     }
 }
 
-/// A line of `mage eval --transcripts`.
+/// One saved meta-episode. It is a line of the file that `mage eval --transcripts` writes.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Transcript {
@@ -81,15 +85,15 @@ pub struct Transcript {
     pub opponent: String,
     pub seat: Seat,
     pub rewards: Vec<f64>,
-    /// The last may be unfinished.
+    /// The record of each episode. The last may be unfinished.
     pub episodes: Vec<EpisodeRecord>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replay: Option<Replay>,
 }
 
 impl Transcript {
-    /// `replay` is what `meta` was started from. It is left out where it could not bring back what
-    /// the agent read.
+    /// Saves `meta`, which was started from `replay`. The replay is left out if the memory mode is
+    /// `archive`, because it could not reproduce the retrieved notes.
     pub fn of(trial: usize, meta: &MetaEpisode, replay: Option<Replay>) -> Self {
         let (mut episodes, mut opponent) = (meta.records().to_vec(), meta.task().describe());
         let mut replay = replay.filter(|replay| replay.rules.memory != MemoryMode::Archive);
@@ -110,7 +114,7 @@ impl Transcript {
         Self { format: FORMAT, trial, opponent, seat: meta.seat(), rewards, episodes, replay }
     }
 
-    /// One that has not begun.
+    /// The transcript of a meta-episode that has not begun.
     pub fn unplayed(replay: Replay) -> Self {
         let (opponent, rewards, episodes) = Default::default();
         Self {
@@ -124,6 +128,7 @@ impl Transcript {
         }
     }
 
+    /// Refuses a transcript whose format this version cannot read.
     pub fn check_format(&self) -> Result<(), InputError> {
         let other = || {
             InputError(format!(
@@ -134,7 +139,8 @@ impl Transcript {
         (self.format == FORMAT).then_some(()).ok_or_else(other)
     }
 
-    /// Up to the note on `episode`, of which the agent is to remember `note` instead.
+    /// A copy that ends with the note on `episode`, and in which the agent remembers `note` in
+    /// place of its own.
     pub fn rewritten(&self, episode: usize, note: Option<String>) -> Self {
         let mut new = self.clone();
         new.episodes.truncate(episode + 1);
@@ -151,8 +157,9 @@ impl Transcript {
         new
     }
 
-    /// Plays it again, as far as it goes. `visit` is shown each of the agent's steps before it is taken.
-    pub fn retrace(
+    /// Rebuilds the meta-episode by replaying the saved steps. `visit` is called before each of the
+    /// agent's steps.
+    pub fn reconstruct(
         &self,
         game: &dyn Game,
         visit: impl FnMut(&MetaEpisode, &Answer),
@@ -160,14 +167,17 @@ impl Transcript {
         self.check_format()?;
         let replay = self.replay.as_ref().ok_or(InputError("it does not hold its seed".into()))?;
         let mut meta = replay.start(game)?;
-        let astray = || InputError("its moves are not ones that its seed leads to".into());
-        retrace(&mut meta, &self.episodes, Some(replay), visit).then_some(meta).ok_or_else(astray)
+        let mismatch = || InputError("its moves are not ones that its seed leads to".into());
+        replay_episodes(&mut meta, &self.episodes, Some(replay), visit)
+            .then_some(meta)
+            .ok_or_else(mismatch)
     }
 }
 
-/// Gives `meta`, which has not begun, the moves and notes of `episodes`. Says whether they all fit, and
-/// lead to the same text.
-pub fn retrace(
+/// Replays the moves and notes of `episodes` in `meta`, which must not have begun. Returns whether
+/// they were all legal and led to the same text. `visit` is called before each of the agent's
+/// steps.
+pub fn replay_episodes(
     meta: &mut MetaEpisode,
     episodes: &[EpisodeRecord],
     replay: Option<&Replay>,
@@ -177,8 +187,8 @@ pub fn retrace(
     while let Some(record) = episodes.get(meta.records().len() - 1) {
         let episode = meta.records().len() - 1;
         let made = record.moves.get(meta.records()[episode].moves.len());
-        let answer = match (meta.want(), made, &record.reflection) {
-            (Want::OpponentMove(_), ..) => {
+        let answer = match (meta.next_step(), made, &record.reflection) {
+            (NextStep::OpponentMove(_), ..) => {
                 let Some(person) = person else {
                     meta.run_opponent();
                     continue;
@@ -192,30 +202,31 @@ pub fn retrace(
                     _ => break,
                 }
             }
-            (Want::Move(legal), Some(made), _) if made.legal == legal => {
-                let is_whole = made.probabilities.len() == legal.len()
+            (NextStep::Move(legal), Some(made), _) if made.legal == legal => {
+                let is_distribution = made.probabilities.len() == legal.len()
                     && made.probabilities.iter().all(|chance| (0.0..=1.0001).contains(chance));
-                if made.action >= legal.len() || !(is_whole || made.probabilities.is_empty()) {
+                if made.action >= legal.len() || !(is_distribution || made.probabilities.is_empty())
+                {
                     break;
                 }
                 Answer::Move { action: made.action, probabilities: made.probabilities.clone() }
             }
-            (Want::Move(_), Some(made), _) if meta.environment().is_typing() => {
+            (NextStep::Move(_), Some(made), _) if meta.environment().is_typing() => {
                 Answer::Reflection(made.legal.concat())
             }
-            (Want::Reflection, None, Some(note)) => Answer::Reflection(note.text.clone()),
+            (NextStep::Reflection, None, Some(note)) => Answer::Reflection(note.text.clone()),
             _ => break,
         };
         visit(meta, &answer);
-        meta.answer(answer).expect("it is what was wanted");
+        meta.answer(answer).expect("the answer fits the next step");
         if let Some(note) = replay.and_then(|replay| replay.edits.get(&episode)) {
             meta.rewrite(episode, note.clone());
         }
     }
-    let agrees = |(theirs, ours): (&EpisodeRecord, &EpisodeRecord)| {
-        theirs.moves.len() == ours.moves.len()
-            && theirs.reflection.is_some() == ours.reflection.is_some()
-            && (theirs.text.is_empty() || theirs.text == ours.text)
+    let agrees = |(saved, replayed): (&EpisodeRecord, &EpisodeRecord)| {
+        saved.moves.len() == replayed.moves.len()
+            && saved.reflection.is_some() == replayed.reflection.is_some()
+            && (saved.text.is_empty() || saved.text == replayed.text)
     };
     episodes.len() <= meta.records().len() && episodes.iter().zip(meta.records()).all(agrees)
 }

@@ -3,9 +3,9 @@
 mod example;
 
 use mage_core::{
-    Answer, Archive, GenericTeacher, MemoryEntry, MemoryMode, MetaEpisode, Opponent, OutOfTurn,
-    Policy, Protocol, Reflection, Rules, Seat, Seed, Split, Task, Turn, Tutor, Uniform, Verdict,
-    Want, metrics::PlanTally, note, play_out,
+    Answer, Archive, GenericTeacher, MemoryEntry, MemoryMode, MetaEpisode, NextStep, Opponent,
+    OutOfTurn, Policy, Protocol, Reflection, Rules, Seat, Seed, Split, Task, Turn, Tutor, Uniform,
+    Verdict, metrics::PlanTally, note, play_out,
 };
 use mage_games::GAMES;
 
@@ -51,7 +51,7 @@ fn moves_are_distinct_and_the_text_only_grows() {
             assert!(meta.environment().text().starts_with(&before));
             assert!(meta.environment().opponent_text().starts_with(&lines));
         }
-        assert_eq!((meta.want(), meta.environment().legal()), (Want::Nothing, vec![]));
+        assert_eq!((meta.next_step(), meta.environment().legal()), (NextStep::Nothing, vec![]));
     });
 }
 
@@ -165,11 +165,11 @@ fn a_wrong_answer_is_refused_and_changes_nothing() {
     each_case(Rules::default(), |start, _| {
         let mut meta = start();
         meta.run_opponent();
-        let before = (meta.want(), meta.prompt());
+        let before = (meta.next_step(), meta.prompt());
         assert_eq!(meta.play_opponent(0), Err(OutOfTurn));
         assert_eq!(meta.answer(Answer::Reflection("Too early.".into())), Err(OutOfTurn));
         assert_eq!(meta.answer(Answer::Move { action: 99, probabilities: vec![] }), Err(OutOfTurn));
-        assert_eq!((meta.want(), meta.prompt()), before);
+        assert_eq!((meta.next_step(), meta.prompt()), before);
     });
 }
 
@@ -222,7 +222,7 @@ fn an_intervention_replaces_what_the_agent_wrote() {
 #[test]
 fn an_archive_adds_one_note_before_the_latest() {
     let mut archive = Archive::default();
-    archive.keep("An old note.");
+    archive.insert("An old note.");
     each_case(Rules::default(), |start, seed| {
         let notes = |meta: &MetaEpisode| {
             meta.memory().iter().map(|entry| entry.reflection.clone().unwrap()).collect::<Vec<_>>()

@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use mage_core::{
-    Answer, Environment, MetaEpisode, Opponent, Policy, Rng, Rules, Seat, Seed, Setup, Split, Task,
-    Turn, Tutor, Verdict, Want, metrics::PlanTally, note::NoteGrammar, play_out,
+    Answer, Environment, MetaEpisode, NextStep, Opponent, Policy, Rng, Rules, Seat, Seed, Setup,
+    Split, Task, Turn, Tutor, Verdict, metrics::PlanTally, note::NoteGrammar, play_out,
 };
 
 const LOST: &str =
     "I go first. I take 5. They take 1. I take 9. They take 2. I take 8. They take 3. They win.";
 
 fn take(meta: &mut MetaEpisode, cell: usize) {
-    let Want::Move(legal) = meta.want() else { panic!("it is not the agent's turn") };
+    let NextStep::Move(legal) = meta.next_step() else { panic!("it is not the agent's turn") };
     let action = legal.iter().position(|it| *it == format!(" I take {cell}.")).unwrap();
     meta.answer(Answer::Move { action, probabilities: vec![] }).unwrap();
     meta.run_opponent();

@@ -1,7 +1,7 @@
 //! A meta-episode of any game comes back from its transcript.
 
 use mage_core::{
-    Game, MetaEpisode, Opponent, Policy, Replay, Rules, Seats, Seed, Transcript, Tutor, Want,
+    Game, MetaEpisode, NextStep, Opponent, Policy, Replay, Rules, Seats, Seed, Transcript, Tutor,
     play_out,
 };
 use mage_games::GAMES;
@@ -21,7 +21,7 @@ fn played(game: &dyn Game, index: usize) -> (MetaEpisode, Transcript) {
 fn every_game_is_retraced_step_by_step() {
     for (game, index) in GAMES.iter().flat_map(|game| (0..6).map(move |index| (*game, index))) {
         let ((meta, transcript), mut steps) = (played(game, index), 0);
-        let again = transcript.retrace(game, |_, _| steps += 1).unwrap();
+        let again = transcript.reconstruct(game, |_, _| steps += 1).unwrap();
         assert_eq!((again.records(), steps), (meta.records(), meta.steps()), "{}", game.name());
     }
 }
@@ -39,7 +39,7 @@ fn a_transcript_that_was_tampered_with_is_refused() {
     for (game, change) in GAMES.iter().flat_map(|game| changes.map(|change| (*game, change))) {
         let (_, mut transcript) = played(game, 0);
         change(&mut transcript);
-        assert!(transcript.retrace(game, |_, _| {}).is_err(), "{}", game.name());
+        assert!(transcript.reconstruct(game, |_, _| {}).is_err(), "{}", game.name());
     }
 }
 
@@ -47,7 +47,7 @@ fn a_transcript_that_was_tampered_with_is_refused() {
 fn a_note_that_is_rewritten_changes_the_memory_and_neither_the_record_nor_the_luck() {
     let (game, (meta, transcript)) = (GAMES[0], played(GAMES[0], 0));
     for (note, read) in [(Some("Bet.".to_owned()), "\nNote: Bet."), (None, "")] {
-        let again = transcript.rewritten(0, note.clone()).retrace(game, |_, _| {}).unwrap();
+        let again = transcript.rewritten(0, note.clone()).reconstruct(game, |_, _| {}).unwrap();
         assert_eq!(again.prompt().memory.concat().concat(), read);
         assert_eq!(again.records()[0], meta.records()[0]);
         assert!(meta.environments()[1].text().starts_with(again.environment().text()));
@@ -63,19 +63,19 @@ fn a_game_against_a_person_comes_back_from_any_moment() {
         let (mut meta, mut tutor) = (replay.start(*game).unwrap(), Tutor(Seed(4).rng()));
         loop {
             let transcript = Transcript::of(0, &meta, Some(replay.clone()));
-            let again = transcript.retrace(*game, |_, _| {}).unwrap();
+            let again = transcript.reconstruct(*game, |_, _| {}).unwrap();
             assert_eq!((again.records(), again.prompt()), (meta.records(), meta.prompt()));
-            let answer = match meta.want() {
-                Want::Nothing => break,
-                Want::OpponentMove(legal) => {
+            let answer = match meta.next_step() {
+                NextStep::Nothing => break,
+                NextStep::OpponentMove(legal) => {
                     meta.play_opponent(tutor.0.below(legal.len())).unwrap();
                     continue;
                 }
-                Want::Move(legal) => mage_core::Answer::Move {
+                NextStep::Move(legal) => mage_core::Answer::Move {
                     action: tutor.choose(&meta, &legal),
                     probabilities: Vec::new(),
                 },
-                Want::Reflection => mage_core::Answer::Reflection(tutor.reflect(&meta)),
+                NextStep::Reflection => mage_core::Answer::Reflection(tutor.reflect(&meta)),
             };
             meta.answer(answer).unwrap();
         }

@@ -1,4 +1,4 @@
-//! A study's `results.json`.
+//! The contents of a study's `results.json`.
 
 use mage_core::{
     Bounds, choice,
@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use crate::{Plot, Series, signed};
 
 choice! {
-    /// One number of a [`Report`]. Those of an episode are the final one's, unless they say otherwise.
+    /// One number of a [`Report`]. A measure of an episode is taken from the final episode, unless
+    /// its name says otherwise.
     pub enum Measure as "measure" {
         Score = "score",
         FirstScore = "first score",
@@ -26,6 +27,7 @@ choice! {
 }
 
 impl Measure {
+    /// The measure's value in `report`, if the report has it.
     pub fn of(self, report: &Report) -> Option<f64> {
         let last = report.episodes.last()?;
         Some(match self {
@@ -45,6 +47,7 @@ impl Measure {
         })
     }
 
+    /// Formats an interval of this measure, such as `0.125 ± 0.010`.
     pub fn show(self, interval: &Interval) -> String {
         let (scale, decimals, unit) = match self {
             Self::Won | Self::NotLost | Self::PassAtK | Self::TrueNotes => (100.0, 1, "%"),
@@ -57,23 +60,24 @@ impl Measure {
     }
 }
 
-/// A mean over seeds.
+/// A mean over training seeds, with its confidence interval.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Interval {
     pub mean: f64,
-    /// Half the width of Student's 95% interval. One seed gives none.
+    /// Half the width of the 95% interval from Student's t. It is `None` with only one seed.
     pub reach: Option<f64>,
-    /// One for each seed.
+    /// The value of each seed.
     pub values: Vec<f64>,
 }
 
 impl Interval {
-    /// None unless every seed has a value.
+    /// The interval of one value for each seed. It is `None` if there is no seed, or if a seed has
+    /// no value.
     pub fn over(values: impl IntoIterator<Item = Option<f64>>) -> Option<Self> {
         let values: Vec<f64> = values.into_iter().collect::<Option<_>>()?;
-        let (moments, freedom) =
+        let (moments, degrees) =
             (values.iter().copied().collect::<Moments>(), values.len().checked_sub(1)?);
-        let reach = (freedom > 0).then(|| student(freedom) * moments.stderr());
+        let reach = (degrees > 0).then(|| t_critical(degrees) * moments.stderr());
         Some(Self { mean: moments.mean(), reach, values })
     }
 
@@ -82,77 +86,87 @@ impl Interval {
     }
 }
 
-/// The 97.5th percentile of Student's t. Beyond the table, its expansion is within 0.003.
-fn student(freedom: usize) -> f64 {
+/// The 97.5th percentile of Student's t with these degrees of freedom. Beyond the table it uses a
+/// series expansion, which is within 0.003.
+fn t_critical(degrees: usize) -> f64 {
     let (table, n) =
-        ([12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262], freedom as f64);
-    table.get(freedom - 1).copied().unwrap_or(1.959_964 + 2.372_27 / n + 2.822_5 / (n * n))
+        ([12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262], degrees as f64);
+    table.get(degrees - 1).copied().unwrap_or(1.959_964 + 2.372_27 / n + 2.822_5 / (n * n))
 }
 
+/// All the results of one study.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Findings {
     pub format: u32,
     pub title: String,
-    /// What wrote them.
+    /// The command that wrote the findings.
     pub command: String,
     pub tables: Vec<Table>,
 }
 
 impl Findings {
+    /// The version of the file format.
     pub const FORMAT: u32 = 1;
 }
 
+/// A column of a [`Table`]: one measure of one evaluation.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Column {
+    /// The name of the evaluation.
     pub test: String,
     pub measure: Measure,
-    /// Those of `mage eval`.
+    /// The flags of `mage eval` that run the evaluation.
     pub flags: String,
 }
 
 impl Column {
+    /// The column's heading, such as `pool: score`.
     pub fn heading(&self) -> String {
         format!("{}: {}", self.test, self.measure)
     }
 }
 
+/// A row of a [`Table`]: the results of one variant of the recipe.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Row {
     pub variant: String,
     pub seeds: Vec<u32>,
-    /// One for each column.
+    /// The result in each column.
     pub cells: Vec<Option<Interval>>,
     /// The score in each episode of the first column's test.
     pub by_episode: Vec<Interval>,
-    /// The last episode's reward in training, against the variant's own opponents, in equal stretches
-    /// of the run. It is empty for a method that does not train.
+    /// The learning curve: the last episode's reward against the variant's own training opponents,
+    /// averaged over equal parts of the run. It is empty for a method that does not train.
     pub learning: Vec<Interval>,
 }
 
+/// One comparison of variants.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Table {
-    /// Its files are named after this.
+    /// The stem of the names of the table's files.
     pub name: String,
     pub title: String,
-    /// What the study's author makes of it.
+    /// The conclusion that the study's author draws from the table.
     pub verdict: String,
     pub columns: Vec<Column>,
-    /// Those of the first column's test.
+    /// The floor and the ceiling of the first column's test.
     pub bounds: Option<Bounds>,
     pub rows: Vec<Row>,
 }
 
 impl Table {
+    /// A chart of each variant's score in each episode.
     pub fn by_episode(&self) -> Plot {
         let series = self.series(|row| &row.by_episode);
         let episodes = series.iter().map(|series| series.points.len()).max().unwrap_or(0);
         Plot::by_episode(series, episodes, self.bounds)
     }
 
+    /// A chart of each variant's learning curve.
     pub fn learning(&self) -> Plot {
         let series = self.series(|row| &row.learning);
-        let stretches = series.iter().map(|series| series.points.len()).max().unwrap_or(0);
-        let labels = (1..=stretches).map(|stretch| format!("{}%", 100 * stretch / stretches));
+        let bins = series.iter().map(|series| series.points.len()).max().unwrap_or(0);
+        let labels = (1..=bins).map(|bin| format!("{}%", 100 * bin / bins));
         Plot { labels: labels.collect(), series, bounds: None }
     }
 
@@ -184,8 +198,8 @@ mod tests {
         assert_eq!(Measure::Score.show(&three), "2.000 ± 2.484");
         assert_eq!(Measure::Won.show(&Interval::over([Some(0.5)]).unwrap()), "50.0%");
         assert_eq!((Interval::over([Some(1.0), None]), Interval::over([])), (None, None));
-        for (freedom, tabled) in [(10, 2.228), (20, 2.086), (60, 2.000)] {
-            assert!((student(freedom) - tabled).abs() < 0.003);
+        for (degrees, tabled) in [(10, 2.228), (20, 2.086), (60, 2.000)] {
+            assert!((t_critical(degrees) - tabled).abs() < 0.003);
         }
     }
 }

@@ -1,4 +1,5 @@
-//! The findings of a study, and the charts that the page and `mage study` both draw. No I/O.
+//! The findings of a study, and the charts that the page and `mage study` both draw.
+//! This crate does no I/O.
 //!
 //! ```
 //! use mage_report::{Plot, Series};
@@ -9,17 +10,9 @@
 //! ```
 
 mod findings;
+mod number;
 mod plot;
 
 pub use findings::{Column, Findings, Interval, Measure, Row, Table};
+pub use number::signed;
 pub use plot::{Plot, Series};
-
-/// With a plus or a true minus sign, unless it rounds to zero.
-pub fn signed(value: f64, decimals: usize) -> String {
-    let digits = format!("{:.decimals$}", value.abs());
-    match digits.trim_matches(['0', '.']) {
-        "" => digits,
-        _ if value < 0.0 => format!("−{digits}"),
-        _ => format!("+{digits}"),
-    }
-}

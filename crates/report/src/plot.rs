@@ -1,4 +1,4 @@
-//! A line chart with error bars, as SVG. `style/plot.css` gives it its look.
+//! A line chart with error bars, as SVG. `style/plot.css` styles it.
 
 use mage_core::Bounds;
 
@@ -7,33 +7,37 @@ use crate::signed;
 const WIDTH: f64 = 440.0;
 const HEIGHT: f64 = 260.0;
 const LEFT: f64 = 46.0;
-/// The guides' labels stand beyond it.
+/// The right edge of the plotting area. The labels of the floor and the ceiling are drawn beyond
+/// it.
 const RIGHT: f64 = WIDTH - 58.0;
 const TOP: f64 = 12.0;
 const BOTTOM: f64 = HEIGHT - 28.0;
-/// As many as the style sheet has.
+/// The number of series colours in the style sheet.
 const COLOURS: usize = 8;
 
+/// One line of a [`Plot`].
 #[derive(Debug, Clone, PartialEq)]
 pub struct Series {
     pub name: String,
-    /// A value and the reach of its error bar, for each label so far.
+    /// A value and the half-width of its error bar for each label. There may be fewer points than
+    /// labels.
     pub points: Vec<(f64, f64)>,
 }
 
+/// A line chart, with optional guide lines at the floor and the ceiling.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Plot {
-    /// Along the bottom, evenly spaced.
+    /// The labels of the horizontal axis, which are evenly spaced.
     pub labels: Vec<String>,
     pub series: Vec<Series>,
     pub bounds: Option<Bounds>,
 }
 
-/// The vertical axis: round numbers that take in zero and all the values.
+/// The vertical axis. Its ticks are round numbers, and it includes zero and all the values.
 #[derive(Clone, Copy)]
 struct Scale {
     step: f64,
-    /// In steps.
+    /// The ends of the axis, in multiples of `step`.
     low: i32,
     high: i32,
 }
@@ -53,17 +57,18 @@ impl Scale {
     }
 }
 
-/// The only way in which text enters the markup.
+/// An SVG text element. All text enters the markup here, so that it is always escaped.
 fn text(x: f64, y: f64, anchor: &str, words: &str) -> String {
     let words = words.replace('&', "&amp;").replace('<', "&lt;").replace(char::is_control, " ");
     format!(r#"<text x="{x:.1}" y="{y:.1}" text-anchor="{anchor}">{words}</text>"#)
 }
 
-fn rule(class: &str, y: f64) -> String {
+fn horizontal_line(class: &str, y: f64) -> String {
     format!(r#"<path class="{class}" d="M{LEFT} {y:.1}H{RIGHT}"/>"#)
 }
 
 impl Plot {
+    /// A chart whose horizontal axis is the episode.
     pub fn by_episode(series: Vec<Series>, episodes: usize, bounds: Option<Bounds>) -> Self {
         let word = if episodes <= 3 { "episode " } else { "" };
         Self {
@@ -73,7 +78,8 @@ impl Plot {
         }
     }
 
-    /// The series that have points or may get some, each with the class that colours it.
+    /// The series to show, each with the CSS class that colours it. An empty series is left out,
+    /// unless all are empty.
     pub fn legend(&self) -> impl Iterator<Item = (String, &Series)> {
         let is_blank = self.series.iter().all(|series| series.points.is_empty());
         let all = self
@@ -84,12 +90,13 @@ impl Plot {
         all.map(|(index, series)| (format!("series-{}", index % COLOURS), series))
     }
 
-    /// An element for a page, which brings the style sheet, the title and the legend.
+    /// The chart as an `<svg>` element. The page that shows it supplies the style sheet, the title
+    /// and the legend.
     pub fn element(&self) -> String {
         format!(r#"<svg class="plot" viewBox="0 0 {WIDTH} {HEIGHT}">{}</svg>"#, self.marks())
     }
 
-    /// A file that stands alone.
+    /// The chart as a stand-alone SVG file, with its styles, title and legend.
     pub fn document(&self, title: &str) -> String {
         let (mut legend, mut y) = (String::new(), HEIGHT);
         for (class, series) in self.legend() {
@@ -121,7 +128,7 @@ impl Plot {
             }
         };
         let points = self.series.iter().flat_map(|series| &series.points);
-        let ends = points.flat_map(|(value, reach)| [value - reach, value + reach]);
+        let ends = points.flat_map(|(value, half_width)| [value - half_width, value + half_width]);
         // A guide needs a little room beyond it for its label.
         let scale = Scale::around(ends.chain(guides.iter().map(|guide| guide.1 * 1.05)));
         let pitch = (RIGHT - LEFT) / self.labels.len().max(1) as f64;
@@ -131,7 +138,7 @@ impl Plot {
         for steps in scale.low..=scale.high {
             let value = f64::from(steps) * scale.step;
             let label = signed(value, if scale.step < 0.1 { 2 } else { 1 }).replace('+', "");
-            svg += &rule(if steps == 0 { "tick zero" } else { "tick" }, scale.y(value));
+            svg += &horizontal_line(if steps == 0 { "tick zero" } else { "tick" }, scale.y(value));
             svg += &text(LEFT - 8.0, scale.y(value) + 4.0, "end", &label);
         }
         for (at, label) in
@@ -141,19 +148,19 @@ impl Plot {
         }
         for (name, value, shift) in guides {
             let y = scale.y(value);
-            svg += &rule("guide", y);
+            svg += &horizontal_line("guide", y);
             svg += &text(RIGHT + 6.0, y + shift, "start", &format!("{name} "));
             svg += &text(RIGHT + 6.0, y + shift + 14.0, "start", &signed(value, 3));
         }
-        // Side by side, so that equal values do not hide each other.
+        // The series are drawn side by side, so that equal values do not hide each other.
         let count = self.legend().count() as f64;
         let gap = (0.6 * pitch / count).min(7.0);
         for (index, (class, series)) in self.legend().enumerate() {
             let (mut path, mut dots) = (String::new(), String::new());
-            for (at, &(value, reach)) in series.points.iter().enumerate() {
+            for (at, &(value, half_width)) in series.points.iter().enumerate() {
                 let x = x(at) + gap * (index as f64 - (count - 1.0) / 2.0);
                 let [top, y, bottom] =
-                    [value + reach, value, value - reach].map(|value| scale.y(value));
+                    [value + half_width, value, value - half_width].map(|value| scale.y(value));
                 path += &format!("{x:.1},{y:.1} ");
                 dots += &format!(r#"<path d="M{x:.1} {top:.1}m-3 0h6m-3 0V{bottom:.1}m-3 0h6"/>"#);
                 dots += &format!(r#"<circle cx="{x:.1}" cy="{y:.1}" r="3.5"/>"#);

@@ -1,20 +1,23 @@
-//! Every true and well-formed note on an episode, as a sequence of choices among pieces of text.
+//! The grammar of all true and well-formed notes on an episode, as a sequence of choices among
+//! pieces of text.
 //!
-//! The warm start draws its notes from here by lot. Training asks it which pieces would have been
-//! true. A model never sees it: a model's note is sampled freely.
+//! The warm start samples its notes from this grammar, and training asks it which pieces would have
+//! been true. It never constrains a model: a model's note is sampled freely.
 
 use super::{
-    Habit, Note, OPENING, PLAN_HEADING, Rule, quotable, situation,
-    text::{MOST_QUOTED_BYTES, MOST_QUOTES, fit_in_a_note},
+    format::{Note, OPENING, PLAN_HEADING},
+    plan::{Fallback, Rule},
+    text::{MAX_QUOTED_BYTES, MAX_QUOTES, fit_in_a_note, quotable, situation},
 };
 use crate::MetaEpisode;
 
 /// A plan has at most this many rules.
-pub const MOST_RULES: usize = 8;
-/// Of an episode that is too long, the lot quotes about this share of what would fit.
-const FILL: f64 = 0.8;
+pub const MAX_RULES: usize = 8;
+/// When an episode is too long to quote in full, a sampled note fills about this share of the room
+/// for quotes.
+const QUOTED_SHARE: f64 = 0.8;
 
-/// What a piece of a note is for.
+/// The role of a piece of text in a note.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Part {
@@ -26,16 +29,16 @@ pub enum Part {
     Condition(usize),
     /// The move that a rule names.
     Consequence,
-    Habit(Habit),
+    Fallback(Fallback),
 }
 
-/// A piece that may come next.
+/// A piece of text that may come next in a note.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Continuation {
     pub text: String,
     pub part: Part,
-    /// The lot draws a piece in proportion to this.
+    /// The piece is sampled with a probability proportional to this weight.
     pub weight: f64,
 }
 
@@ -44,69 +47,71 @@ struct Situation {
     name: String,
     /// The second half of a rule, for each legal move.
     consequences: Vec<String>,
-    /// The one for the move that was made there, or that the last plan named.
+    /// The consequence that names the move which was made in this situation, or which the last plan
+    /// named for it.
     precedent: String,
     has_rule: bool,
 }
 
+/// A position in the grammar of the notes on one episode.
 pub struct NoteGrammar {
     facts: Vec<String>,
     situations: Vec<Situation>,
-    habits: Vec<Habit>,
+    fallbacks: Vec<Fallback>,
     last: Option<Part>,
     /// The indices of the facts that have been quoted.
     quoted: Vec<usize>,
 }
 
 impl NoteGrammar {
-    /// For the note on an episode that is over, counted from 0.
+    /// Starts a note on `episode`, which is counted from 0 and must be over.
     pub fn new(meta: &MetaEpisode, episode: usize) -> Self {
         let environment = &*meta.environments()[episode];
         let (facts, text) = (quotable(environment), environment.text());
 
-        // A habit is on offer only if it could speak, which takes quotes that hold moves.
+        // `TryNew` and `Repeat` refer to quoted moves, so they are offered only if the facts hold some.
         let (all, steps) = (facts.concat(), &meta.move_contexts()[episode]);
         let made = meta.records()[episode].moves.iter().filter(|made| made.legal.len() > 1);
         let quotes_a_move = made.map(|it| &it.legal[it.action]).any(|it| all.contains(it));
         let first_step = steps.first().map(|first| {
             text[first.start..steps.get(1).map_or(text.len(), |second| second.start)].concat()
         });
-        let habits = [
-            Some(Habit::Decide),
-            quotes_a_move.then_some(Habit::TryNew),
-            first_step.filter(|it| quotes_a_move && all.contains(it)).map(|_| Habit::Repeat),
+        let fallbacks = [
+            Some(Fallback::Decide),
+            quotes_a_move.then_some(Fallback::TryNew),
+            first_step.filter(|it| quotes_a_move && all.contains(it)).map(|_| Fallback::Repeat),
         ];
         Self {
             facts,
             situations: situations(meta, episode),
-            habits: habits.into_iter().flatten().collect(),
+            fallbacks: fallbacks.into_iter().flatten().collect(),
             last: None,
             quoted: Vec::new(),
         }
     }
 
-    /// The same, for plans that have no rules.
+    /// Restricts the grammar to plans that have no rules.
     pub fn without_rules(self) -> Self {
         Self { situations: Vec::new(), ..self }
     }
 
-    /// The pieces that may come next. There are none once the note is whole.
+    /// The pieces that may come next. There are none once the note is complete.
     pub fn continuations(&self) -> Vec<Continuation> {
         match self.last {
             None => vec![piece(OPENING, Part::Opening, 1.0)],
             Some(Part::Opening | Part::Quote(_)) => self.quotes(),
             Some(Part::PlanHeading | Part::Consequence) => self.plan_lines(),
             Some(Part::Condition(index)) => {
-                // Half of the rules keep to the precedent, so that the model learns to copy one.
+                // Half of the rules repeat the precedent, so that the model learns to copy one.
                 let Situation { consequences, precedent, .. } = &self.situations[index];
                 let weight = |it| 1.0 / consequences.len() as f64 + f64::from(it == precedent);
                 consequences.iter().map(|it| piece(it, Part::Consequence, weight(it))).collect()
             }
-            Some(Part::Habit(_)) => Vec::new(),
+            Some(Part::Fallback(_)) => Vec::new(),
         }
     }
 
-    /// Goes past one of the [`continuations`](Self::continuations).
+    /// Moves past one of the [`continuations`](Self::continuations).
     pub fn advance(&mut self, piece: &Continuation) {
         match piece.part {
             Part::Quote(index) => self.quoted.push(index),
@@ -116,19 +121,20 @@ impl NoteGrammar {
         self.last = Some(piece.part);
     }
 
-    /// Facts are quoted in their order: all of them if they fit, and else any that do.
+    /// The pieces that may follow the opening or a quote. Facts are quoted in their order. All are
+    /// quoted if they fit, and otherwise a random subset.
     fn quotes(&self) -> Vec<Continuation> {
         let next = self.quoted.last().map_or(0, |last| last + 1);
         let size = |index: &usize| self.facts[*index].len();
-        let room = MOST_QUOTED_BYTES.saturating_sub(self.quoted.iter().map(size).sum());
+        let room = MAX_QUOTED_BYTES.saturating_sub(self.quoted.iter().map(size).sum());
         let chance = if fit_in_a_note(&self.facts) {
             1.0
         } else {
             let bytes: usize = self.facts.iter().map(String::len).sum();
-            let by_count = MOST_QUOTES as f64 / self.facts.len() as f64;
-            FILL * by_count.min(MOST_QUOTED_BYTES as f64 / bytes as f64).min(1.0)
+            let by_count = MAX_QUOTES as f64 / self.facts.len() as f64;
+            QUOTED_SHARE * by_count.min(MAX_QUOTED_BYTES as f64 / bytes as f64).min(1.0)
         };
-        let fits = |index: &usize| self.quoted.len() < MOST_QUOTES && size(index) <= room;
+        let fits = |index: &usize| self.quoted.len() < MAX_QUOTES && size(index) <= room;
         let (mut pieces, mut left) = (Vec::new(), 1.0);
         for index in (next..self.facts.len()).filter(fits) {
             pieces.push(piece(&self.facts[index], Part::Quote(index), left * chance));
@@ -139,16 +145,17 @@ impl NoteGrammar {
         pieces
     }
 
-    /// Ending the plan is as likely as each situation that is left, so every number of rules is too.
+    /// The pieces that may begin a line of the plan. Ending the plan is as likely as each remaining
+    /// situation, so every number of rules is equally likely.
     fn plan_lines(&self) -> Vec<Continuation> {
         let rules = self.situations.iter().filter(|situation| situation.has_rule).count();
         let open = self.situations.iter().enumerate().filter(|(_, it)| !it.has_rule);
         let conditions = open
-            .filter(|_| rules < MOST_RULES)
+            .filter(|_| rules < MAX_RULES)
             .map(|(index, it)| piece(&Rule::condition(&it.name), Part::Condition(index), 1.0));
-        let share = 1.0 / self.habits.len() as f64;
+        let share = 1.0 / self.fallbacks.len() as f64;
         let endings =
-            self.habits.iter().map(|it| piece(&it.line(rules > 0), Part::Habit(*it), share));
+            self.fallbacks.iter().map(|it| piece(&it.line(rules > 0), Part::Fallback(*it), share));
         conditions.chain(endings).collect()
     }
 }
@@ -157,7 +164,8 @@ fn piece(text: &str, part: Part, weight: f64) -> Continuation {
     Continuation { text: text.to_owned(), part, weight }
 }
 
-/// Those in which the agent had a choice in this episode, and those that its last plan has a rule for.
+/// The situations that a rule may be about: those in which the agent had a choice in this episode,
+/// and those for which its last plan has a rule.
 fn situations(meta: &MetaEpisode, episode: usize) -> Vec<Situation> {
     let last_note = meta.records()[..episode].last().and_then(|record| record.reflection.as_ref());
     let last_plan = last_note.and_then(|note| Note::parse(&note.text)).map(|note| note.plan);

@@ -1,24 +1,26 @@
-//! A note's plan, and the moves that agree with it.
+//! A note's plan: rules for single situations, and a fallback for all others.
 
 use std::fmt;
 
-use super::{Note, situation};
-use crate::{Environment, dialogue::plain};
+use crate::text::bare_move;
 
-/// What the agent will do where no rule speaks.
+/// The last line of a plan, which says what the agent will do where no rule applies.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Habit {
-    /// Any move agrees with it.
+pub enum Fallback {
+    /// Every move agrees with the plan.
     #[default]
     Decide,
-    /// A move that no note quotes, and that is not among this episode's facts so far.
+    /// The agent will make a move that no note quotes, and that is not among this episode's facts
+    /// so far.
     TryNew,
-    /// The move that the last note quotes next, for as long as the episode goes as that one did.
+    /// The agent will make the move that the last note quotes next, for as long as this episode
+    /// matches the quoted one.
     Repeat,
 }
 
-impl Habit {
+impl Fallback {
+    /// Every fallback.
     pub const ALL: [Self; 3] = [Self::Decide, Self::TryNew, Self::Repeat];
 
     fn sentence(self) -> &'static str {
@@ -38,7 +40,7 @@ impl Habit {
 const OTHERWISE: &str = "Otherwise ";
 const WHEN: &str = "When ";
 
-/// A line such as "When they take 5: I take 1."
+/// One line of a plan, such as "When they take 5: I take 1."
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Rule(String);
 
@@ -53,37 +55,30 @@ impl Rule {
         format!("\n{WHEN}{situation}:")
     }
 
+    /// The second half of a rule, which names the move.
     pub(super) fn consequence(action: &str) -> String {
-        format!(" {}.", plain(action).trim_end_matches('.'))
+        format!(" {}.", bare_move(action).trim_end_matches('.'))
     }
 
-    /// The second half, if the rule is about this situation.
+    /// The second half of this rule, if the rule is about `situation`.
     pub(super) fn consequence_in(&self, situation: &str) -> Option<&str> {
         self.0.strip_prefix(WHEN)?.strip_prefix(situation)?.strip_prefix(':')
     }
 }
 
-/// Rules for single situations, of which the first that fits counts, and a habit for all others.
+/// Rules for single situations, and a fallback for all others. The first rule that applies is the
+/// one that counts.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Plan {
     pub rules: Vec<Rule>,
-    pub habit: Habit,
-}
-
-/// What a plan says of one decision.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Planned {
-    /// For each legal move, whether it agrees with the plan. Some do, and some do not.
-    pub permitted: Vec<bool>,
-    /// The index of the rule that speaks, or `None` if the habit does.
-    pub rule: Option<usize>,
+    pub fallback: Fallback,
 }
 
 impl Plan {
-    pub fn new(rules: Vec<Rule>, habit: Habit) -> Self {
-        Self { rules, habit }
+    /// A plan of these rules, in this order.
+    pub fn new(rules: Vec<Rule>, fallback: Fallback) -> Self {
+        Self { rules, fallback }
     }
 
     /// Reads the lines that follow a note's [heading](super::PLAN_HEADING).
@@ -91,57 +86,18 @@ impl Plan {
         let mut lines = text.split('\n');
         let last = lines.next_back()?;
         let last = last.strip_prefix(OTHERWISE).unwrap_or(last);
-        let habit = Habit::ALL.into_iter().find(|habit| habit.sentence() == last)?;
+        let fallback = Fallback::ALL.into_iter().find(|fallback| fallback.sentence() == last)?;
         let rule = |line: &str| {
             let is_rule = line.starts_with(WHEN) && line.contains(": ") && line.ends_with('.');
             is_rule.then(|| Rule(line.to_owned()))
         };
-        Some(Self { rules: lines.map(rule).collect::<Option<_>>()?, habit })
+        Some(Self { rules: lines.map(rule).collect::<Option<_>>()?, fallback })
     }
 }
 
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.rules.iter().try_for_each(|rule| writeln!(f, "{}", rule.0))?;
-        f.write_str(&self.habit.line(!self.rules.is_empty())[1..])
-    }
-}
-
-impl Planned {
-    /// What the last of `notes` says of the agent's present decision, if anything. `played` is the
-    /// episode's text from the agent's first move on.
-    pub(crate) fn of(
-        notes: &[&str],
-        environment: &dyn Environment,
-        played: &[String],
-        legal: &[String],
-    ) -> Option<Self> {
-        let Note { quotes, plan } = Note::parse(notes.last()?)?;
-        let among = |rule, agrees: &dyn Fn(&String) -> bool| {
-            let permitted: Vec<bool> = legal.iter().map(agrees).collect();
-            (permitted.contains(&true) && permitted.contains(&false))
-                .then_some(Self { permitted, rule })
-        };
-        let by_rule = || {
-            let situation = situation(environment.text())?;
-            plan.rules.iter().enumerate().find_map(|(index, rule)| {
-                let consequence = rule.consequence_in(&situation)?;
-                among(Some(index), &|action| Rule::consequence(action) == consequence)
-            })
-        };
-        by_rule().or_else(|| match plan.habit {
-            Habit::Decide => None,
-            Habit::TryNew => {
-                let quoted = notes.iter().filter_map(|note| Note::parse(note)).map(|it| it.quotes);
-                let tried = quoted.collect::<String>() + &environment.facts().concat();
-                among(None, &|action| !tried.contains(action))
-            }
-            Habit::Repeat => {
-                let played = played.concat();
-                let place = |action: &String| quotes.find(&format!("{played}{action}"));
-                let first = legal.iter().filter_map(place).min()?;
-                among(None, &|action| place(action) == Some(first))
-            }
-        })
+        f.write_str(&self.fallback.line(!self.rules.is_empty())[1..])
     }
 }

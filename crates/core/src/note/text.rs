@@ -2,15 +2,17 @@
 
 use crate::Environment;
 
-/// A note has room for this many quotes, of this many bytes in all.
-pub(super) const MOST_QUOTES: usize = 16;
-pub(super) const MOST_QUOTED_BYTES: usize = 800;
-/// When an episode is longer than a note, a fact of more bytes is quoted a clause at a time.
-const LONGEST_FACT: usize = 200;
-/// No rule names a situation of more bytes.
-const LONGEST_SITUATION: usize = 80;
+/// The most quotes that a note has room for.
+pub(super) const MAX_QUOTES: usize = 16;
+/// The most bytes that a note's quotes may take in all.
+pub(super) const MAX_QUOTED_BYTES: usize = 800;
+/// When an episode does not fit in a note, a fact that is longer than this is quoted one clause at
+/// a time.
+const MAX_FACT_BYTES: usize = 200;
+/// A situation whose name is longer than this gets no rule.
+const MAX_SITUATION_BYTES: usize = 80;
 
-/// The signs that end a clause when a space follows them.
+/// The characters that end a clause when a space follows them.
 const CLAUSE_ENDS: [char; 5] = ['.', ',', ';', '!', '?'];
 
 /// Splits a text before each line, and before the space that follows a stop or a comma. A line break
@@ -18,7 +20,7 @@ const CLAUSE_ENDS: [char; 5] = ['.', ',', ';', '!', '?'];
 pub fn clauses(text: &str) -> impl Iterator<Item = &str> {
     let mut rest = text;
     std::iter::from_fn(move || {
-        let begins_clause = |&(at, sign): &(usize, char)| match sign {
+        let begins_clause = |&(at, character): &(usize, char)| match character {
             '\n' => at + 1 < rest.len(),
             ' ' => rest[..at].ends_with(CLAUSE_ENDS),
             _ => false,
@@ -30,18 +32,12 @@ pub fn clauses(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// The lines of an episode that are not blank, each with a line break before it.
-pub(crate) fn lines(pieces: &[String]) -> Vec<String> {
-    let text = pieces.concat();
-    text.split('\n').filter(|line| !line.trim().is_empty()).map(|it| format!("\n{it}")).collect()
-}
-
 pub(super) fn fit_in_a_note(facts: &[String]) -> bool {
-    facts.len() <= MOST_QUOTES && facts.iter().map(String::len).sum::<usize>() <= MOST_QUOTED_BYTES
+    facts.len() <= MAX_QUOTES && facts.iter().map(String::len).sum::<usize>() <= MAX_QUOTED_BYTES
 }
 
 /// What a note on this episode may quote: its facts, with the long ones cut up if they do not all fit.
-pub(crate) fn quotable(environment: &dyn Environment) -> Vec<String> {
+pub(super) fn quotable(environment: &dyn Environment) -> Vec<String> {
     let mut facts = environment.facts();
     facts.retain(|fact| !fact.trim().is_empty());
     if facts.is_empty() {
@@ -52,27 +48,28 @@ pub(crate) fn quotable(environment: &dyn Environment) -> Vec<String> {
     }
     let shortened = |clause: &str| {
         let clause = clause.trim();
-        let kept = &clause[..clause.floor_char_boundary(LONGEST_FACT)];
+        let kept = &clause[..clause.floor_char_boundary(MAX_FACT_BYTES)];
         (!kept.is_empty()).then(|| format!("\n{kept}"))
     };
-    let cut_up = |fact: String| match fact.len() > LONGEST_FACT {
+    let cut_up = |fact: String| match fact.len() > MAX_FACT_BYTES {
         true => clauses(&fact).filter_map(shortened).collect(),
         false => vec![fact],
     };
     facts.into_iter().flat_map(cut_up).collect()
 }
 
-/// How a rule names the situation after these pieces: by their last clause, worded to follow "When".
-pub(crate) fn situation(pieces: &[String]) -> Option<String> {
+/// The name that a rule gives to the situation after these pieces of text. It is their last clause,
+/// worded to follow "When".
+pub(super) fn situation(pieces: &[String]) -> Option<String> {
     // The last line may have begun in any earlier piece, but a clause that is too long is of no use.
     let mut bytes = 0;
     let is_near = |piece: &&String| {
-        let is_near = bytes <= LONGEST_SITUATION;
+        let is_near = bytes <= MAX_SITUATION_BYTES;
         bytes += piece.len();
         is_near
     };
     let tail = pieces[pieces.len() - pieces.iter().rev().take_while(is_near).count()..].concat();
-    let clause = clauses(tail.trim_end()).last().filter(|it| it.len() <= LONGEST_SITUATION)?;
+    let clause = clauses(tail.trim_end()).last().filter(|it| it.len() <= MAX_SITUATION_BYTES)?;
     let mut clause = clause.trim().trim_end_matches(CLAUSE_ENDS).trim_end_matches(':').to_owned();
     // A word such as "They" loses its capital. "I", "J" and "XO" keep theirs.
     if clause.as_bytes().get(1).is_some_and(u8::is_ascii_lowercase) {

@@ -20,7 +20,7 @@ pub const GAME: &dyn Game = &Solo::<Shop>::NEW;
 pub const TURNS: usize = 12;
 /// The results on a page, and in all.
 const PAGE_SIZE: usize = 4;
-const MOST_RESULTS: usize = 12;
+const MAX_RESULTS: usize = 12;
 
 const INSTRUCTION: [&str; 5] = ["\nBuy a", " that is", ", in", ", for at most", "."];
 
@@ -180,13 +180,13 @@ impl World for Shop {
             &DETAILS.map(|page| page.1),
         ];
         let mut phrases: Vec<String> = words.concat().into_iter().map(word).collect();
-        phrases.extend(PRICES.map(price).into_iter().chain((0..MOST_RESULTS).map(item)));
+        phrases.extend(PRICES.map(price).into_iter().chain((0..MAX_RESULTS).map(item)));
         say(&mut phrases, &INSTRUCTION);
         phrases.into_iter().chain(pages::phrases()).collect()
     }
 
     fn is_item(text: &str) -> bool {
-        (0..MOST_RESULTS).any(|rank| item(rank) == text)
+        (0..MAX_RESULTS).any(|rank| item(rank) == text)
     }
 
     fn generate(rng: &mut Rng, ood: bool) -> Self {
@@ -211,7 +211,7 @@ impl World for Shop {
 
     /// The rank of the first product that will do, when the search has the whole title.
     fn difficulty(&self) -> usize {
-        let results = CATALOGUE.search(&self.wish.title.join(" "), MOST_RESULTS);
+        let results = CATALOGUE.search(&self.wish.title.join(" "), MAX_RESULTS);
         let will_do = |&(product, _): &(usize, f32)| {
             let product = &CATALOGUE.products[product];
             self.wish.allows(product) && product.features.contains(&self.wish.feature)

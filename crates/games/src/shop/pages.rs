@@ -1,6 +1,6 @@
 //! The shop's pages: what each shows, and where its links lead.
 
-use super::{CATALOGUE, COLOURS, DETAILS, MOST_RESULTS, PAGE_SIZE, Shop, price, word};
+use super::{CATALOGUE, COLOURS, DETAILS, MAX_RESULTS, PAGE_SIZE, Shop, price, word};
 use crate::solo::{PROMPT, say};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -57,7 +57,7 @@ pub(super) fn phrases() -> Vec<String> {
         .into_iter()
         .chain(COLOURS)
         .chain(DETAILS.map(|page| page.0));
-    let ranks = (0..MOST_RESULTS).flat_map(|rank| [link(&(rank + 1).to_string()), line(rank)]);
+    let ranks = (0..MAX_RESULTS).flat_map(|rank| [link(&(rank + 1).to_string()), line(rank)]);
     let mut phrases: Vec<String> = names.map(link).chain(ranks).collect();
     say(
         &mut phrases,
@@ -141,7 +141,7 @@ impl Shop {
     }
 
     pub(super) fn search(&mut self, query: &str, text: &mut Vec<String>) {
-        let found = CATALOGUE.search(query, MOST_RESULTS);
+        let found = CATALOGUE.search(query, MAX_RESULTS);
         self.results = found.iter().map(|&(product, _)| &CATALOGUE.products[product]).collect();
         (self.query, self.opened, self.turns) = (query.to_owned(), Vec::new(), self.turns + 1);
         say(text, &[SEARCH[1]]);

@@ -15,7 +15,7 @@ use crate::solo::{Facts, PROMPT, Solo, WON, Wording, World, fingerprint, say};
 pub const GAME: &dyn Game = &Solo::<Sokoban>::NEW;
 
 pub const MOVES: usize = 21;
-const MOST_BOXES: usize = 4;
+const MAX_BOXES: usize = 4;
 /// The share of the tutor's moves that are random.
 const SLIPS: f64 = 0.3;
 

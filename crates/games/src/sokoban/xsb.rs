@@ -3,7 +3,7 @@
 use mage_core::InputError;
 
 use super::{
-    MOST_BOXES, MOVES,
+    MAX_BOXES, MOVES,
     level::{Cell, Cells, Direction, Position, Room, SIDE},
     solver::{Search, solve},
 };
@@ -94,8 +94,8 @@ fn level(rows: &[&[char]]) -> Result<(Room, Position, usize), String> {
         (_, boxes, goals) if boxes != goals => {
             return Err(format!("boxes ($) and goals (.) differ in number: {boxes} and {goals}"));
         }
-        (_, boxes, _) if boxes > MOST_BOXES => {
-            return Err(format!("it is too large: {boxes} boxes, and the limit is {MOST_BOXES}"));
+        (_, boxes, _) if boxes > MAX_BOXES => {
+            return Err(format!("it is too large: {boxes} boxes, and the limit is {MAX_BOXES}"));
         }
         _ => {}
     }
