@@ -1,4 +1,5 @@
-// The browser's part of `cargo xtask bench`. Usage: browser.js GRAPHS. It prints JSON.
+// Measures download size, memory and decoding speed in Chromium for `cargo xtask bench`, and prints JSON.
+// Usage: browser.js GRAPHS, where GRAPHS is the folder that onnx_peer.py wrote.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 
@@ -9,6 +10,7 @@ import { decode } from "./decode.js";
 
 const sum = (numbers) => numbers.reduce((sum, number) => sum + number, 0);
 
+/** The gzipped bytes before the first move: ours, and onnxruntime-web's runtime with the same model. */
 async function bytes(site) {
   const files = await bytesToPlay(site);
   const model = sum(Object.entries(files).map(([name, bytes]) => (name.startsWith("models/") ? bytes : 0)));
@@ -17,7 +19,7 @@ async function bytes(site) {
   return { ours: sum(Object.values(files)), peer: peer + model };
 }
 
-/** The most that the tab's process has had in memory, with its workers and Chromium's own code. Linux only. */
+/** The peak memory of the tab's process, including its workers and Chromium's own code. It is null except on Linux. */
 async function peak(page) {
   if (process.platform !== "linux") return null;
   const { processInfo } = await (await page.context().browser().newBrowserCDPSession()).send("SystemInfo.getProcessInfo");

@@ -1,14 +1,14 @@
-// Greedy decoding in Chromium: the site's own worker beside onnxruntime-web, turn and turn about.
+// Times greedy decoding in Chromium. The site's own worker and onnxruntime-web take turns.
 import { join } from "node:path";
 
 import { COUNT_DISPATCHES } from "../tests/e2e/workers.js";
 import { openSite, ROOT } from "../tests/e2e/site.js";
 
-/** A software adapter takes too long over more. */
+/** The tokens decoded in each sequence. WebGPU gets fewer, because a software adapter is slow. */
 const LENGTHS = { cpu: 64, webgpu: 16 };
 const GRAPHS = { cpu: ["float-grouped", "float-plain", "int8-grouped", "int8-plain"], webgpu: ["float-grouped", "float-plain"] };
 
-/** For each batch size, each side's tokens a second in each round, and its share of our tokens. */
+/** Reports, for each batch size and side, the tokens per second in each round and the share of tokens that match ours. */
 export async function decode(device, graphs, rounds) {
   const site = await openSite({ webgpu: device === "webgpu" });
   site.policy = false;

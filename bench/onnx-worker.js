@@ -1,4 +1,5 @@
-// onnxruntime-web on one thread, in a worker, answering as ours does. The cache stays on the device.
+// A worker that runs onnxruntime-web on one thread, and answers the same messages as our worker.
+// The KV cache stays on the device.
 const query = new URLSearchParams(location.search);
 const onGpu = query.get("device") === "webgpu";
 let ort, session, config;

@@ -1,8 +1,8 @@
-"""Writes one decoding step of a shipped int8 model as ONNX graphs, with the very same weights.
+"""Writes one decoding step of a shipped int8 model as ONNX graphs, with the same weights.
 
 Usage: onnx_peer.py MODEL OUT. The graphs use ONNX Runtime's fused operators, as its own model
-builder does. There is one for each kind of weights and of attention, and the benchmark takes the
-fastest.
+builder does. There is a graph for each combination of float or int8 weights and of grouped or
+plain attention, and the benchmark compares with the fastest.
 """
 
 import itertools
@@ -20,6 +20,8 @@ FUSED = "com.microsoft"
 
 
 class Graph:
+    """Builds the ONNX graph of one decoding step, node by node."""
+
     def __init__(self, folder: Path, weights: str, attention: str) -> None:
         self.config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
         self.stored = load_file(folder / "model.safetensors")
@@ -27,8 +29,8 @@ class Graph:
         self.heads, self.size = self.config["num_attention_heads"], self.config["head_dim"]
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[TensorProto] = []
-        speeds = self.config["rope_theta"] ** (-np.arange(0, self.size, 2) / self.size)
-        angles = np.outer(np.arange(self.config["max_position_embeddings"]), speeds)
+        frequencies = self.config["rope_theta"] ** (-np.arange(0, self.size, 2) / self.size)
+        angles = np.outer(np.arange(self.config["max_position_embeddings"]), frequencies)
         self.angles = [self.constant(f(angles).astype(np.float32)) for f in (np.cos, np.sin)]
 
     def constant(self, values: ArrayLike) -> str:
@@ -47,18 +49,18 @@ class Graph:
         return self.stored[f"model.{name}.weight"], self.stored[f"model.{name}.weight_scale"]
 
     def linear(self, name: str, x: str) -> str:
-        steps, scales = self.matrix(name)
+        quantized, scales = self.matrix(name)
         if self.is_int8:
-            factors = self.constant(steps.T), self.constant(scales[:, 0])
+            factors = self.constant(quantized.T), self.constant(scales[:, 0])
             return self.node("DynamicQuantizeMatMul", x, *factors, domain=FUSED)
-        return self.node("MatMul", x, self.constant((steps * scales).T))
+        return self.node("MatMul", x, self.constant((quantized * scales).T))
 
     def norm(self, name: str, x: str) -> str:
-        gain = self.constant(self.stored[f"model.{name}.weight"])
+        weight = self.constant(self.stored[f"model.{name}.weight"])
         epsilon = self.config["rms_norm_eps"]
-        return self.node("SimplifiedLayerNormalization", x, gain, axis=-1, epsilon=epsilon)
+        return self.node("SimplifiedLayerNormalization", x, weight, axis=-1, epsilon=epsilon)
 
-    def shaped(self, x: str, *shape: int) -> str:
+    def reshape(self, x: str, *shape: int) -> str:
         return self.node("Reshape", x, self.constant(np.array([0, *shape], np.int64)))
 
     def attend(self, index: int, h: str) -> str:
@@ -66,13 +68,13 @@ class Graph:
         presents = [past.replace("past", "present") for past in pasts]
         q, k, v = (self.linear(f"{layer}.{kind}_proj", h) for kind in "qkv")
         q, k = (
-            self.norm(f"{layer}.{kind}_norm", self.shaped(x, -1, 1, self.size))
+            self.norm(f"{layer}.{kind}_norm", self.reshape(x, -1, 1, self.size))
             for kind, x in (("q", q), ("k", k))
         )
         if self.is_grouped:
             return self.node(
                 "GroupQueryAttention",
-                *(self.shaped(q, 1, -1), self.shaped(k, 1, -1), v, *pasts),
+                *(self.reshape(q, 1, -1), self.reshape(k, 1, -1), v, *pasts),
                 *("positions", "length", *self.angles),
                 outputs=(f"mixed{index}", *presents),
                 domain=FUSED,
@@ -86,15 +88,15 @@ class Graph:
         keys, values = (
             self.node("Concat", past, new, outputs=(present,), axis=2)
             for past, new, present in zip(
-                pasts, (k, self.shaped(v, -1, 1, self.size)), presents, strict=True
+                pasts, (k, self.reshape(v, -1, 1, self.size)), presents, strict=True
             )
         )
         scores = self.node("FusedMatMul", q, keys, domain=FUSED, transB=1, alpha=self.size**-0.5)
-        return self.shaped(self.node("MatMul", self.node("Softmax", scores), values), 1, -1)
+        return self.reshape(self.node("MatMul", self.node("Softmax", scores), values), 1, -1)
 
     def step(self) -> onnx.ModelProto:
-        steps, scales = self.matrix("embed_tokens")
-        x = self.node("Gather", self.constant(steps * scales), "tokens")
+        quantized, scales = self.matrix("embed_tokens")
+        x = self.node("Gather", self.constant(quantized * scales), "tokens")
         layers = range(self.config["num_hidden_layers"])
         for index in layers:
             layer = f"layers.{index}"

@@ -1,5 +1,5 @@
-// `cargo xtask bench-page`: how much five minutes of training in the tab teach, and whether the page
-// stays quick meanwhile.
+// `cargo xtask bench-page`: measures what five minutes of training in the browser teach, and whether
+// the page stays responsive meanwhile.
 import { button, download } from "../tests/e2e/checks.js";
 import { evaluate, scratch } from "../tests/e2e/command.js";
 import { openSite } from "../tests/e2e/site.js";
@@ -9,7 +9,7 @@ const site = await openSite();
 const page = await site.visit("?seed=1#kuhn/watch");
 await page.getByText("CPU · WebAssembly").waitFor();
 
-/** The browser reports only tasks of over 50 ms. */
+/** Describes the main thread's long tasks during `work`. The browser reports only those of over 50 ms. */
 async function longTasks(work) {
   await page.evaluate(() => {
     window.tasks = [];

@@ -1,6 +1,6 @@
-"""Times `mage` on some work and on ten times as much, on one thread, with its peak memory.
+"""Measures how the time and peak memory of `mage` grow with ten times the work, on one thread.
 
-Usage: scaling.py MAGE. It prints JSON. It needs a Unix.
+Usage: scaling.py MAGE, where MAGE is the command's path. The script prints JSON, and needs Unix.
 """
 
 import json
@@ -10,11 +10,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-GAMES = ("kuhn", "tictactoe", "sokoban", "household", "shop", "treasure", "tools")
 MODELS = Path(__file__).resolve().parents[1] / "models"
+# The games that have a shipped base model.
+GAMES = [folder.parent.name for folder in MODELS.glob("*/base")]
 
 
 def run(line: str, *words: str, threads: int = 1) -> dict[str, float]:
+    """Runs `mage`, and returns its CPU seconds, its peak memory and the tokens it trained on."""
     with tempfile.TemporaryDirectory() as folder:
         process = subprocess.Popen(
             [sys.argv[1], *line.split(), *words],
@@ -40,7 +42,7 @@ def train(steps: int) -> str:
 
 
 def peak(game: str) -> float:
-    """Over the first steps of the warm start, and of MAGE from the shipped base model."""
+    """The peak memory in three steps of warm start, or of MAGE from the shipped base model."""
     stages = [(), ("--model", str(MODELS / game / "base"))]
     line = f"train {game} --out run --stop-after 3"
     return max(run(line, *stage, threads=2)["bytes"] for stage in stages)

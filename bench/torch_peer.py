@@ -1,4 +1,4 @@
-"""The work of `mage bench`, on the same model folder, in eager PyTorch on one thread.
+"""Does the work of `mage bench` on the same saved model, in eager PyTorch on one thread.
 
 Usage: torch_peer.py MODEL REPEATS. It prints the same JSON as `mage bench`.
 """
@@ -13,6 +13,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 
+# The sequences in a batch, and the tokens in each sequence.
 TRAINING = (16, 128)
 ROLLOUT = (128, 64)
 
@@ -24,8 +25,8 @@ class Decoder:
         self.tokens = len(tokenizer["model"]["vocab"])
         self.weights: dict[str, Tensor] = load_file(folder / "model.safetensors")
         half = self.config["head_dim"] // 2
-        speeds = self.config["rope_theta"] ** (-torch.arange(half) / half)
-        angles = torch.outer(torch.arange(TRAINING[1]), speeds).repeat(1, 2)
+        frequencies = self.config["rope_theta"] ** (-torch.arange(half) / half)
+        angles = torch.outer(torch.arange(TRAINING[1]), frequencies).repeat(1, 2)
         self.cos, self.sin = angles.cos(), angles.sin()
 
     def weight(self, name: str) -> Tensor:
@@ -48,7 +49,7 @@ class Decoder:
         return x * self.cos[at] + torch.cat((-second, first), dim=-1) * self.sin[at]
 
     def logits(self, tokens: Tensor, cache: Tensor | None = None, start: int = 0) -> Tensor:
-        """Whole sequences or, with a cache, the one token of each that stands at `start`."""
+        """Runs whole sequences or, with a KV cache, one token of each at position `start`."""
         x = functional.embedding(tokens, self.weight("embed_tokens"))
         for index in range(self.config["num_hidden_layers"]):
             layer = f"layers.{index}"
@@ -84,9 +85,9 @@ def roll_out(model: Decoder) -> None:
         cache = torch.empty(layers, 2, sequences, heads, length, config["head_dim"])
         tokens = torch.arange(sequences)[:, None]
         for start in range(length):
-            odds = model.logits(tokens, cache, start)[:, 0].softmax(-1)
-            # Faster than torch.multinomial.
-            tokens = torch.searchsorted(odds.cumsum(-1), torch.rand(sequences, 1))
+            probabilities = model.logits(tokens, cache, start)[:, 0].softmax(-1)
+            # Searching the cumulative sum is faster than torch.multinomial.
+            tokens = torch.searchsorted(probabilities.cumsum(-1), torch.rand(sequences, 1))
             tokens = tokens.clamp(max=model.tokens - 1)
 
 

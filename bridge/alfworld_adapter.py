@@ -7,23 +7,25 @@ from pathlib import Path
 from protocol import Episode, Play, Reset, serve
 from textworld_adapter import episode
 
-# ALFWorld's own figures are for valid_seen and valid_unseen. Every tenth training game validates.
 RULES = (
     "You do a chore in a house. Go to places to see what is there, and open those that are closed. "
     "You carry one thing at a time. Clean with a sink basin, heat with a microwave and cool with a "
     "fridge. If you fail, the same task starts again, and you keep only your notes."
 )
+# ALFWorld publishes its figures on valid_seen and valid_unseen, so those are kept for testing.
+# Every tenth training game is held out for validation.
 FOLDERS = {"train": "train", "validation": "train", "test": "valid_seen", "ood": "valid_unseen"}
 
 
 def is_playable(game: Path) -> bool:
-    """ALFWorld leaves out the same games."""
+    """Whether ALFWorld's own loader would keep this game."""
     if "movable" in game.parent.parent.name or "Sliced" in game.parent.parent.name:
         return False
     return bool(json.loads(game.read_text(encoding="utf-8")).get("solvable"))
 
 
 def load(steps: int) -> tuple[str, Play]:
+    """Imports ALFWorld, and returns the game's name and the function that plays an episode."""
     import textworld
     from alfworld.agents.environment.alfred_tw_env import AlfredDemangler
     from alfworld.info import ALFWORLD_DATA
@@ -53,6 +55,11 @@ def load(steps: int) -> tuple[str, Play]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=10, help="an episode; the paper has 10")
+    parser.add_argument(
+        "--steps",
+        type=int,
+        default=10,
+        help="the most steps in an episode (default: 10, as in the paper)",
+    )
     args = parser.parse_args()
     serve(lambda: load(max(args.steps, 1)), solo=True, rules=RULES)

@@ -1,4 +1,4 @@
-"""The child's side of the bridge. docs/bridge.md has the protocol."""
+"""The game's side of the bridge to `mage`. docs/bridge.md describes the protocol."""
 
 import json
 import os
@@ -13,6 +13,11 @@ PROTOCOL = 1
 
 @dataclass
 class Reset:
+    """Starts an episode. `task`, `chance` and `opponent` are seeds, and `seat` counts from 0.
+
+    The episodes of a meta-episode share `task`, so draw from it whatever has to stay the same.
+    """
+
     task: int
     split: str
     seat: int
@@ -22,6 +27,8 @@ class Reset:
 
 @dataclass
 class State:
+    """What the agent sees after a step, its legal actions, and the reward for that step."""
+
     text: str
     legal: list[str] = field(default_factory=list)
     reward: float = 0.0
@@ -29,14 +36,19 @@ class State:
     won: bool | None = None
 
 
-# It yields each state and is sent the action. It is closed after a state that is done.
+# An episode is a generator that yields each state and receives the agent's action. `serve` closes
+# it after a state that is done.
 Episode = Generator[State, str, None]
 Play = Callable[[Reset], Episode]
 
 
 def serve(load: Callable[[], tuple[str, Play]], *, solo: bool, rules: str | None = None) -> None:
-    """Answers until the input ends. `load` gives the game's name and the way to play it."""
-    # Whatever a library prints, from Python or from C, goes to standard error.
+    """Answers the requests on standard input until it ends.
+
+    `load` returns the game's name and the function that plays an episode. `solo` says that the
+    agent has no opponent, and `rules` is the system prompt for a chat model.
+    """
+    # Standard output is reserved for replies, so redirect whatever Python or C libraries print.
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding="utf-8")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     games: list[Play] = []

@@ -24,9 +24,9 @@ TUNE = 4
 
 
 def feeding(reset: Reset) -> Episode:
-    """A hidden mapping. Each animal comes once an episode, in a new order, and likes one food."""
-    taste = random.Random(reset.task)
-    likes = {animal: taste.choice(FOODS) for animal in ANIMALS}
+    """A hidden mapping. Each animal likes one food, and comes once an episode in a new order."""
+    rng = random.Random(reset.task)
+    likes = {animal: rng.choice(FOODS) for animal in ANIMALS}
     text, reward = "", 0.0
     for animal in random.Random(reset.chance).sample(ANIMALS, len(ANIMALS)):
         food = yield State(f"{text}The {animal} comes.", FOODS, reward)
@@ -50,7 +50,10 @@ def lockers(reset: Reset) -> Episode:
 
 
 def alibis(reset: Reset) -> Episode:
-    """A search by elimination that only one's own notes can finish. The innocent were in pairs."""
+    """A search by elimination that only the player's own notes can finish.
+
+    The innocent suspects were in pairs, so each wrong accusation clears two of them.
+    """
     thief, *innocent = random.Random(reset.task).sample(SUSPECTS, len(SUSPECTS))
     action = yield State("The pearls are gone.", [f"accuse the {it}" for it in SUSPECTS])
     accused = action.removeprefix("accuse the ")
@@ -72,10 +75,10 @@ def wells(reset: Reset) -> Episode:
 
 
 def bells(reset: Reset) -> Episode:
-    """A sequence. The first wrong bell ends the episode, and the right one is then heard."""
-    composer = random.Random(reset.task)
+    """A sequence. The first wrong bell ends the episode, and reveals the right one."""
+    rng = random.Random(reset.task)
     text, reward = "The tune begins.", 0.0
-    for bell in [composer.choice(BELLS) for _ in range(TUNE)]:
+    for bell in [rng.choice(BELLS) for _ in range(TUNE)]:
         if (yield State(text, [f"ring {it}" for it in BELLS], reward)) != f"ring {bell}":
             yield State(f"A clang. The {bell} bell was due.", done=True)
         text, reward = "It rings true.", 1 / TUNE
@@ -83,7 +86,7 @@ def bells(reset: Reset) -> Episode:
 
 
 def share_of_tune(mistakes: int) -> float:
-    """The expected share of the tune that is rung by one who has been corrected so many times."""
+    """The expected share of the tune that a player rings after being corrected `mistakes` times."""
     right = 1 / len(BELLS)
     return sum(
         comb(length, wrong) * (1 - right) ** wrong * right ** (length - wrong) / TUNE
@@ -94,7 +97,7 @@ def share_of_tune(mistakes: int) -> float:
 
 @dataclass
 class Puzzle:
-    """The floor is the best score without a memory, and the ceiling the best with a perfect one.
+    """A game with its floor and ceiling: the best scores with no memory and with a perfect one.
 
     The score is Pass@3 in a solo puzzle, and otherwise the third episode's reward.
     """

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def split_of(game: Path) -> str:
-    """By the game's world and quest, so that a copy under another name is in the same split."""
+    """Picks the split from the world and quests, so that a renamed copy is in the same split."""
     data = json.loads(game.with_suffix(".json").read_text(encoding="utf-8"))
     content = json.dumps([data["world"], data["quests"]], sort_keys=True)
     tenth = hashlib.sha256(content.encode()).digest()[0] * 10 // 256
@@ -21,7 +21,7 @@ def split_of(game: Path) -> str:
 
 
 def episode(env: "Environment", steps: int, opening: str) -> Episode:
-    """Of an environment that gives `won`, `admissible_commands` and, if it has one, its score."""
+    """Plays one episode. `env` must report `won` and `admissible_commands`; a score is optional."""
     state = env.reset()
     text = opening.format_map(state)
     for _ in range(steps):
@@ -37,6 +37,7 @@ def episode(env: "Environment", steps: int, opening: str) -> Episode:
 
 
 def load(folder: Path, steps: int) -> tuple[str, Play]:
+    """Splits the folder's games. Returns the name and the function that plays an episode."""
     import textworld
 
     splits: dict[str, list[Path]] = {}
@@ -48,7 +49,9 @@ def load(folder: Path, steps: int) -> tuple[str, Play]:
     def play(reset: Reset) -> Episode:
         games = splits.get(reset.split)
         if not games:
-            raise ValueError(f"{folder} has no game of the {reset.split} split; tw-make makes more")
+            raise ValueError(
+                f"{folder} has no game of the {reset.split} split; add some with tw-make"
+            )
         env = textworld.start(str(games[reset.task % len(games)]), infos)
         try:
             yield from episode(env, steps, "{objective} {description}")
@@ -60,7 +63,9 @@ def load(folder: Path, steps: int) -> tuple[str, Play]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="of .z8 games, each with its .json")
-    parser.add_argument("--steps", type=int, default=10, help="an episode")
+    parser.add_argument("folder", type=Path, help="a folder of .z8 games, each with its .json file")
+    parser.add_argument(
+        "--steps", type=int, default=10, help="the most steps in an episode (default: 10)"
+    )
     args = parser.parse_args()
     serve(lambda: load(args.folder, max(args.steps, 1)), solo=True)

@@ -15,13 +15,14 @@ RULES = (
 
 
 def load(checkout: Path, products: int | None, human: bool, steps: int) -> tuple[str, Play]:
+    """Starts WebShop. Returns the game's name and the function that plays an episode."""
     sys.path.insert(0, str(checkout.resolve()))
     from web_agent_site.envs import WebAgentTextEnv
 
-    # WebShop draws its prices and price limits from the global generator.
+    # WebShop draws its prices and price limits from Python's global RNG.
     random.seed(0)
     server = WebAgentTextEnv("text", num_products=products, human_goals=human).server
-    # The split of WebShop's own baselines.
+    # The goals are split as in WebShop's own baselines.
     goals = range(len(server.goals))
     splits = {"test": goals[:500], "validation": goals[500:1500], "train": goals[1500:]}
     sessions = itertools.count()
@@ -41,7 +42,7 @@ def load(checkout: Path, products: int | None, human: bool, steps: int) -> tuple
             action = yield State(text, ["search["] * page["has_search_bar"] + clicks)
             text, reward, done, _ = env.step(action)
             if done:
-                # The last page lists the goal's hidden attributes.
+                # WebShop's last page would reveal the goal's hidden attributes, so replace it.
                 text = f"Bought. The score is {reward:.2f}."
                 break
         del server.user_sessions[env.session]
@@ -52,12 +53,22 @@ def load(checkout: Path, products: int | None, human: bool, steps: int) -> tuple
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("checkout", type=Path, help="of WebShop, after its setup.sh")
     parser.add_argument(
-        "--products", type=int, choices=[100, 1000, 100000], help="default: all in its file"
+        "checkout", type=Path, help="a checkout of WebShop in which setup.sh has run"
     )
-    parser.add_argument("--human", action="store_true", help="goals that people wrote")
-    parser.add_argument("--steps", type=int, default=12, help="an episode; the paper has 12")
+    parser.add_argument(
+        "--products",
+        type=int,
+        choices=[100, 1000, 100000],
+        help="how many products to load (default: all)",
+    )
+    parser.add_argument("--human", action="store_true", help="use the goals that people wrote")
+    parser.add_argument(
+        "--steps",
+        type=int,
+        default=12,
+        help="the most steps in an episode (default: 12, as in the paper)",
+    )
     args = parser.parse_args()
     serve(
         lambda: load(args.checkout, args.products, args.human, max(args.steps, 1)),

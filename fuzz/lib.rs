@@ -1,4 +1,5 @@
-//! What the targets share. Whatever a parser accepts is then used, since it must be fit for that.
+//! Code that the fuzz targets share. A target goes on to use whatever its parser accepts, because
+//! accepted input must be safe to use.
 
 #[path = "../native-train/src/bridge/reply.rs"]
 pub mod reply;
@@ -7,7 +8,7 @@ pub mod share;
 
 use mage_core::{Game, Opponent, Replay, Rules, Seat, Seed, Uniform, play_out};
 
-/// Plays a meta-episode with a file of levels or of an opponent, if the game takes it.
+/// Reads `bytes` as a level file or an opponent file and, if the game accepts it, plays an episode.
 pub fn play_file(game: &dyn Game, bytes: &[u8]) {
     let file = Opponent::File { name: "file".into(), text: mage_core::decode_text(bytes) };
     let rules = Rules { episodes: 1, protocol: game.default_protocol(), ..Rules::default() };

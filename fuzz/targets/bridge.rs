@@ -1,4 +1,4 @@
-//! The replies of a game's program.
+//! Fuzzes the replies that a bridged game's program sends.
 #![no_main]
 
 use mage_fuzz::reply::{Hello, State, parse};

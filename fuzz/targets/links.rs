@@ -1,4 +1,4 @@
-//! Links. One that is read must come back the same when it is written and read again.
+//! Fuzzes the page's share links. A link that is accepted must survive being written and read again.
 #![no_main]
 
 use mage_fuzz::share;

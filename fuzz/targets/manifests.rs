@@ -1,4 +1,4 @@
-//! A model's mage.json and config.json, and the header of its weights.
+//! Fuzzes a saved model's `mage.json`, its `config.json` and the header of its weights.
 #![no_main]
 
 use std::{borrow::Cow, sync::LazyLock};
@@ -15,7 +15,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Ok(weights) = Weights::from_bytes(&SHAPE, bytes) {
         assert_eq!(Weights::from_bytes(&SHAPE, &weights.to_bytes(&SHAPE)), Ok(weights));
     }
-    // The tokenizer is asked for next, and its parser is not ours.
+    // A valid manifest stops at the missing tokenizer, whose parser belongs to another project.
     let read = SavedModel::read(|name| match name {
         Files::CONFIG => Ok::<_, Error>(Some(Cow::from(CONFIG))),
         Files::MANIFEST => Ok(Some(Cow::from(bytes))),

@@ -1,4 +1,4 @@
-//! Opponent files.
+//! Fuzzes the opponent files of every two-player game.
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

@@ -1,4 +1,4 @@
-//! Transcripts, as the lab imports them.
+//! Fuzzes transcripts, read the way the page's lab imports them.
 #![no_main]
 
 use mage_core::Transcript;
@@ -11,7 +11,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     };
     let game = mage_games::game(&replay.game).unwrap();
     if let Ok(meta) = transcript.retrace(game, |_, _| {}) {
-        // What the lab exports, it has to import.
+        // The lab must be able to import every transcript that it exports.
         Transcript::of(0, &meta, Some(replay)).retrace(game, |_, _| {}).unwrap();
     }
 });

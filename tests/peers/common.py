@@ -1,4 +1,4 @@
-"""What the tests against other implementations share. `cargo xtask test peers` runs them."""
+"""Helpers for the tests against other implementations, which `cargo xtask test peers` runs."""
 
 import json
 import os
@@ -21,15 +21,19 @@ CHAT = [
 
 
 def mage(*words, text=None):
+    """Runs the `mage` command with `text` as its input, and returns what it prints."""
     command = [os.environ["MAGE"], *map(str, words)]
     return subprocess.run(command, input=text, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
-def ours(model, asked):
-    return json.loads(mage("logits", "--model", model, "--last", 999, text=json.dumps(asked)))
+def ours(model, prompt):
+    """Our tokens and logits for `prompt`, which is a text or a list of chat messages."""
+    return json.loads(mage("logits", "--model", model, "--last", 999, text=json.dumps(prompt)))
 
 
 class Case(unittest.TestCase):
+    """A test that has a temporary folder."""
+
     def setUp(self):
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)

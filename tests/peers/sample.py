@@ -1,4 +1,4 @@
-"""Small random chat models, as `transformers` saves them. Run, it writes samples/chat."""
+"""Makes small random chat models with `transformers`. As a script, it writes samples/chat."""
 
 import json
 
@@ -25,6 +25,7 @@ TEMPLATE = """\
 
 
 def save(folder, kind="qwen3", **settings):
+    """Saves a random model in bf16 shards. Returns it reloaded in float32, with its tokenizer."""
     letters = sorted(pre_tokenizers.ByteLevel.alphabet())
     inner = Tokenizer(models.BPE({letter: at for at, letter in enumerate(letters)}, []))
     inner.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
@@ -49,14 +50,15 @@ def save(folder, kind="qwen3", **settings):
     )
     torch.manual_seed(0)
     model = AutoModelForCausalLM.from_config(config)
-    for name, gain in model.named_parameters():
+    for name, weight in model.named_parameters():
         if "norm" in name:
-            gain.data.uniform_(0.5, 1.5)
+            weight.data.uniform_(0.5, 1.5)
     model.to(torch.bfloat16).save_pretrained(folder, max_shard_size="32KB")
     return AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32), tokenizer
 
 
 def render(tokenizer, chat):
+    """Applies the chat template, and returns the text and its tokens."""
     settings = {"add_generation_prompt": True, "enable_thinking": False}
     text = tokenizer.apply_chat_template(chat, tokenize=False, **settings)
     return text, tokenizer.apply_chat_template(chat, return_dict=True, **settings)["input_ids"]

@@ -1,4 +1,4 @@
-"""`mage eval` and `mage distill` against llama.cpp's server, which runs SmolLM2 here."""
+"""Tests `mage eval` and `mage distill` against a local llama.cpp server that runs SmolLM2."""
 
 import json
 import os
@@ -18,6 +18,8 @@ KEY = "a-key-for-this-test"
 
 
 def write_gguf(path):
+    """Converts SmolLM2 to llama.cpp's file format."""
+
     def read(name):
         return json.loads(Path(hf_hub_download(SMOLLM2, name)).read_text())
 
@@ -49,7 +51,7 @@ def write_gguf(path):
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, layers)
     for name, tensor in load_file(hf_hub_download(SMOLLM2, "model.safetensors")).items():
-        # llama.cpp turns neighbours together, where Hugging Face pairs a head's halves.
+        # llama.cpp's RoPE pairs neighbouring dimensions, but Hugging Face's pairs a head's halves.
         if count := heads.get(name.split(".")[-2]):
             halves = tensor.reshape(count, 2, -1, tensor.shape[1])
             tensor = halves.transpose(1, 2).reshape(tensor.shape)
@@ -80,7 +82,7 @@ class Server(Case):
         self.fail("llama-server did not start")
 
     @mock.patch.dict(os.environ, OPENAI_API_KEY=KEY)
-    def test_it_is_measured_and_teaches(self):
+    def test_the_endpoint_is_evaluated_and_distilled(self):
         endpoint = ["--endpoint", self.serve(), "--model", "smollm2", "--timeout", 300]
         short = "--game kuhn --episodes 2 --hands 1 --trials 2 --json".split()
         for flags, notes in [("--method react --thought-tokens 16", 0), ("--method reflexion", 2)]:

@@ -1,4 +1,4 @@
-"""Our tokens, chat templates and logits against those of `transformers` and `peft`."""
+"""Compares our tokens, chat templates and logits with those of `transformers` and `peft`."""
 
 import sys
 
@@ -34,7 +34,7 @@ class Parity(Case):
     def test_smollm2(self):
         theirs = load(SMOLLM2)
         self.assert_same(SMOLLM2, *theirs)
-        # Its template then writes a system message of its own.
+        # Given no system message, SmolLM2's template adds one of its own.
         self.assert_same(SMOLLM2, *theirs, CHAT[1:2])
 
     def test_a_random_qwen3_in_bf16_shards(self):
@@ -42,7 +42,7 @@ class Parity(Case):
         self.assertGreater(len(list(self.folder.glob("*.safetensors"))), 1)
         self.assert_same(self.folder, *theirs)
 
-    def test_a_random_llama_3_with_a_head_of_its_own(self):
+    def test_a_random_llama_3_with_an_untied_head(self):
         rope = {"rope_type": "llama3", "rope_theta": 500.0, "factor": 8.0}
         rope |= {"low_freq_factor": 1.0, "high_freq_factor": 4.0}
         rope |= {"original_max_position_embeddings": 64}
@@ -68,7 +68,7 @@ class Parity(Case):
         mage("export", adapter, "--float", "--out", self.folder)
         self.assert_same(adapter, *load(self.folder))
 
-    def test_we_open_an_adapter_of_pefts(self):
+    def test_we_open_an_adapter_that_peft_saved(self):
         base, tokenizer = sample.save(self.folder / "base")
         config = LoraConfig(
             r=4, target_modules=["q_proj", "down_proj"], use_rslora=True, init_lora_weights=False
