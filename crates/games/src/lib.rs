@@ -2,6 +2,8 @@
 //!
 //! A game is one folder and one `pub mod` line in this file. The folder is named as the game is, and
 //! its `mod.rs` defines `pub const GAME: &dyn Game`. [`GAMES`] and [`PRESETS`] follow from that.
+//! A two-player game implements [`Game`](mage_core::Game), as `tests/example` does. A single-agent
+//! world implements the smaller [`World`], as `tests/example_world` does.
 //!
 //! The scripted tutor plays a meta-episode of Kuhn poker, and leaves a note after all but the last episode:
 //!
@@ -33,7 +35,7 @@ mod solo;
 
 pub use opponent_file::{MAX_FILE_BYTES, describe_toml_error};
 pub use registry::{GAMES, PRESETS, Preset, game, preset, tutor_preset};
-pub use solo::Attempt;
+pub use solo::{Attempt, PROMPT, Solo, WON, World};
 
 /// A [phrase pattern](mage_core::Game::phrase_pattern) for any text: a word with the space before it,
 /// or one other character.

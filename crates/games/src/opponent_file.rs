@@ -1,11 +1,12 @@
-//! What the opponent files of all games share.
+//! The parsing and the error messages that the opponent files of all games share.
 
 use mage_core::InputError;
 use serde::{Deserialize, de::DeserializeOwned};
 
-/// The largest opponent file or training configuration.
+/// The size limit of an opponent file, a level file or a recipe.
 pub const MAX_FILE_BYTES: usize = 64 * 1024;
 
+/// A probability in a file. It is checked to be from 0 to 1 as it is read.
 #[derive(Debug, Clone, Copy, Deserialize)]
 #[serde(try_from = "f64")]
 pub(crate) struct Chance(pub f64);
@@ -19,7 +20,7 @@ impl TryFrom<f64> for Chance {
     }
 }
 
-/// One line that names the file, the place and the cause.
+/// Words an error in the TOML `text` as one line that names the file, the place and the cause.
 pub fn describe_toml_error(name: &str, text: &str, error: &toml::de::Error) -> InputError {
     let cause = error.message().trim().replace('\n', "; ");
     let before = error.span().filter(|span| span.end > 0).and_then(|span| text.get(..span.start));
@@ -35,6 +36,7 @@ pub fn describe_toml_error(name: &str, text: &str, error: &toml::de::Error) -> I
     })
 }
 
+/// Parses the opponent file `name`, which must say that it is for `game`.
 pub(crate) fn parse<T: DeserializeOwned>(
     game: &str,
     name: &str,
@@ -50,7 +52,7 @@ pub(crate) fn parse<T: DeserializeOwned>(
             "{name}: an opponent file is at most {MAX_FILE_BYTES} bytes"
         )));
     }
-    // Letter case means nothing in these files, and text from a web page has no-break spaces.
+    // These files ignore letter case, and text that is copied from a web page has no-break spaces.
     let text = text.trim_start_matches('\u{feff}').to_ascii_lowercase().replace('\u{a0}', " ");
     let describe = |error| describe_toml_error(name, &text, &error);
     let header: Header = toml::from_str(&text).map_err(describe)?;

@@ -1,15 +1,16 @@
-//! A weighted pool of one game's kinds of opponent.
+//! A weighted mixture of one game's kinds of opponent.
 
 use mage_core::{Game, InputError, Opponent, Rng, UnknownChoice};
 
 pub(crate) struct Pool<K> {
     kinds: Vec<K>,
-    /// They sum to 1.
+    /// The probability of each kind. The weights sum to 1.
     weights: Vec<f64>,
 }
 
 impl<K> Pool<K> {
-    /// `named` may give several kinds for one name, which then share its weight.
+    /// Looks each member up with `named`, or reads it with `from_file`. `named` may give several
+    /// kinds for one name, which then share that name's weight.
     pub fn new(
         game: &dyn Game,
         members: &[(Opponent, f64)],
@@ -51,7 +52,8 @@ impl<K> Pool<K> {
     }
 }
 
-/// A player's name is that of its family, and then in brackets whatever was drawn for it.
+/// The family of a player. A player's name is its family, followed in brackets by whatever was
+/// drawn for it.
 pub(crate) fn family(name: &str) -> String {
     name.split(" (").next().unwrap_or(name).to_owned()
 }

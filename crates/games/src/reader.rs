@@ -1,4 +1,4 @@
-//! Reads a reflection from left to right, for the fact checkers.
+//! A small left-to-right parser for the tutors' notes.
 
 pub(crate) struct Reader<'a>(pub &'a str);
 
@@ -8,6 +8,7 @@ impl Reader<'_> {
         self.0.strip_prefix(phrase).map(|rest| self.0 = rest).is_some()
     }
 
+    /// Like [`skip`](Self::skip), but returns `None` if `phrase` does not come next.
     pub fn expect(&mut self, phrase: &str) -> Option<()> {
         self.skip(phrase).then_some(())
     }
@@ -19,6 +20,7 @@ impl Reader<'_> {
         self.skip(phrases[index]).then_some(index)
     }
 
+    /// Returns `None` unless all the text has been read.
     pub fn end(&self) -> Option<()> {
         self.0.is_empty().then_some(())
     }

@@ -1,17 +1,23 @@
 //! What must hold for every game, against every named opponent, in both seats.
 
 mod example;
+mod example_world;
 
 use mage_core::{
-    Answer, Archive, GenericTeacher, MemoryEntry, MemoryMode, MetaEpisode, NextStep, Opponent,
-    OutOfTurn, Policy, Protocol, Reflection, Rules, Seat, Seed, Split, Task, Turn, Tutor, Uniform,
-    Verdict, metrics::PlanTally, note, play_out,
+    Answer, Archive, Game, GenericTeacher, MemoryEntry, MemoryMode, MetaEpisode, NextStep,
+    Opponent, OutOfTurn, Policy, Protocol, Reflection, Rules, Seat, Seed, Split, Task, Turn, Tutor,
+    Uniform, Verdict, metrics::PlanTally, note, play_out,
 };
 use mage_games::GAMES;
 
-/// Calls `check` for each case, with a way to start it that gives the same luck each time.
+/// The built-in games and the two examples.
+fn games() -> impl Iterator<Item = &'static dyn Game> {
+    GAMES.iter().copied().chain([example::GAME, example_world::GAME])
+}
+
+/// Calls `check` for each case, with a way to start it that gives the same deals each time.
 fn each_case(rules: Rules, mut check: impl FnMut(&dyn Fn() -> MetaEpisode, Seed)) {
-    for game in GAMES.iter().copied().chain([example::GAME]) {
+    for game in games() {
         for info in game.opponents() {
             let population = game.population(&[(Opponent::Named(info.name.into()), 1.0)]).unwrap();
             for (seed, &seat) in (0..12).map(Seed).zip(Seat::ALL.iter().cycle()) {
@@ -132,6 +138,8 @@ fn a_game_that_lists_its_phrases_says_nothing_else() {
             let episodes =
                 metas.iter().flat_map(|meta| meta.environments()).flat_map(|e| e.text().to_vec());
             let notes = metas[0].memory().iter().flat_map(|entry| &entry.reflection);
+            // The notes are empty in a game that has no tutor.
+            let notes = notes.filter(|note| !note.is_empty());
             for piece in episodes.chain(notes.map(|note| format!(" {note}"))) {
                 let mut rest = &piece[..];
                 while !rest.is_empty() {
@@ -146,18 +154,29 @@ fn a_game_that_lists_its_phrases_says_nothing_else() {
 
 #[test]
 fn in_a_world_the_curriculum_s_tasks_are_easier() {
-    for game in GAMES.iter().filter(|game| game.is_solo()) {
+    let mut graded = 0;
+    for game in games().filter(|game| game.is_solo()) {
         let population = game.default_population();
-        let difficulty = |draw: &dyn Fn(Seed) -> std::sync::Arc<dyn Task>| {
-            let grade =
-                |seed| draw(Seed(seed)).family()["difficulty ".len()..].parse::<usize>().unwrap();
-            (0..60).map(grade).sum::<usize>()
+        let difficulties = |draw: &dyn Fn(Seed) -> std::sync::Arc<dyn Task>| -> Vec<usize> {
+            let grade = |seed| draw(Seed(seed)).family().strip_prefix("difficulty ")?.parse().ok();
+            (0..60).filter_map(grade).collect()
         };
-        assert!(
-            difficulty(&|seed| population.draw_easy(seed))
-                < difficulty(&|seed| population.draw(seed, Split::Train))
-        );
+        let usual = difficulties(&|seed| population.draw(seed, Split::Train));
+        // A world need not grade its tasks.
+        if usual.iter().min() < usual.iter().max() {
+            let easy = difficulties(&|seed| population.draw_easy(seed));
+            assert!(easy.iter().sum::<usize>() < usual.iter().sum(), "{}", game.name());
+            graded += 1;
+        }
     }
+    assert!(graded >= 5, "the five built-in worlds grade their tasks");
+}
+
+#[test]
+fn a_new_world_needs_no_tutor_and_no_demonstrator() {
+    let task = example_world::GAME.default_population().draw(Seed(0), Split::Validation);
+    let meta = MetaEpisode::new(task, Rules::default(), Seat::First, Seed(0));
+    assert!(meta.environment().tutor().is_none() && meta.environment().demonstrator().is_none());
 }
 
 #[test]

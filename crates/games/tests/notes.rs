@@ -102,7 +102,7 @@ fn a_forced_plan_replaces_the_plan_and_keeps_the_rest() {
 }
 
 #[test]
-fn the_lot_offers_a_rule_for_each_situation_and_knows_no_good_move() {
+fn the_grammar_offers_a_rule_for_each_situation_and_knows_no_good_move() {
     let mut grammar = NoteGrammar::new(&after_a_loss(), 0);
     let mut follow = |text: &str| {
         let pieces = grammar.continuations();
@@ -113,7 +113,7 @@ fn the_lot_offers_a_rule_for_each_situation_and_knows_no_good_move() {
     follow(&format!("\n{LOST}"));
     let lines: Vec<String> = follow("\nMy plan:").into_iter().map(|(text, _)| text).collect();
     assert_eq!(lines[..3], ["\nWhen I go first:", "\nWhen they take 1:", "\nWhen they take 2:"]);
-    // Only 3 would have saved the game. The lot leans to the move that was made, and lost.
+    // Only 3 would have saved the game. The grammar favours the move that was made, which lost.
     let expected = [(3, 0.2), (4, 0.2), (6, 0.2), (7, 0.2), (8, 1.2)];
     let expected = expected.map(|(cell, weight)| (format!(" I take {cell}."), weight));
     assert_eq!(follow("\nWhen they take 2:"), expected);

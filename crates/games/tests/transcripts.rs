@@ -1,14 +1,22 @@
 //! A meta-episode of any game comes back from its transcript.
 
+mod example;
+mod example_world;
+
 use mage_core::{
     Game, MetaEpisode, NextStep, Opponent, Policy, Replay, Rules, Seats, Seed, Transcript, Tutor,
     play_out,
 };
 use mage_games::GAMES;
 
+/// The built-in games and the two examples.
+fn games() -> impl Iterator<Item = &'static dyn Game> {
+    GAMES.iter().copied().chain([example::GAME, example_world::GAME])
+}
+
 fn played(game: &dyn Game, index: usize) -> (MetaEpisode, Transcript) {
     let opponent = Opponent::Named(game.opponents()[0].name.into());
-    // Beyond what a float can count.
+    // This seed is too large for a JSON number to hold exactly.
     let luck = Seed(u64::MAX - index as u64);
     let replay = Replay::new(game, Some(opponent), Rules::default(), Seats::Both.nth(index), luck);
     let mut meta = replay.start(game).unwrap();
@@ -18,8 +26,8 @@ fn played(game: &dyn Game, index: usize) -> (MetaEpisode, Transcript) {
 }
 
 #[test]
-fn every_game_is_retraced_step_by_step() {
-    for (game, index) in GAMES.iter().flat_map(|game| (0..6).map(move |index| (*game, index))) {
+fn every_game_is_reconstructed_step_by_step() {
+    for (game, index) in games().flat_map(|game| (0..6).map(move |index| (game, index))) {
         let ((meta, transcript), mut steps) = (played(game, index), 0);
         let again = transcript.reconstruct(game, |_, _| steps += 1).unwrap();
         assert_eq!((again.records(), steps), (meta.records(), meta.steps()), "{}", game.name());
@@ -28,18 +36,30 @@ fn every_game_is_retraced_step_by_step() {
 
 #[test]
 fn a_transcript_that_was_tampered_with_is_refused() {
-    let changes: [fn(&mut Transcript); 6] = [
+    let changes: [fn(&mut Transcript); 5] = [
         |it| it.episodes[1].moves[0].action = 99,
         |it| it.episodes[1].moves[0].probabilities = vec![7.0, 7.0],
         |it| it.episodes[0].reflection = None,
         |it| it.episodes.push(it.episodes[0].clone()),
         |it| it.episodes[2].text.push('!'),
-        |it| it.replay.as_mut().unwrap().luck = Seed(1),
     ];
-    for (game, change) in GAMES.iter().flat_map(|game| changes.map(|change| (*game, change))) {
+    for (game, change) in games().flat_map(|game| changes.map(|change| (game, change))) {
         let (_, mut transcript) = played(game, 0);
         change(&mut transcript);
         assert!(transcript.reconstruct(game, |_, _| {}).is_err(), "{}", game.name());
+    }
+}
+
+#[test]
+fn a_transcript_is_refused_with_a_seed_that_leads_elsewhere() {
+    for game in games() {
+        let (_, mut transcript) = played(game, 0);
+        // In a small game another seed can give the same episodes by chance, so several are tried.
+        let is_refused = |seed| {
+            transcript.replay.as_mut().unwrap().luck = Seed(seed);
+            transcript.reconstruct(game, |_, _| {}).is_err()
+        };
+        assert!((1..=20).any(is_refused), "{}", game.name());
     }
 }
 

@@ -1,18 +1,22 @@
 //! ALFWorld's commands: which can be given, how each is worded, and what it does.
 
-use super::{Chore, Household, Treatment};
+use super::{
+    state::{Chore, Household},
+    things::Treatment,
+};
 use crate::solo::{PROMPT, say};
 
-/// All but the first and the last two are about the place where the agent is.
+/// An action. Except for `GoTo`, `Inventory` and `Look`, each applies to the place where the agent
+/// is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Command {
+pub enum Command {
     GoTo(usize),
     Open,
     Close,
-    /// An index into the things there.
+    /// Takes the object with this index among those in the place.
     Take(usize),
     Move,
-    /// An index into [`Treatment::ALL`].
+    /// Gives the held object the treatment with this index in `Treatment::ALL`.
     Treat(usize),
     UseLamp,
     Examine,
@@ -58,7 +62,8 @@ pub(super) fn phrases() -> Vec<String> {
 }
 
 impl Household {
-    /// Some of them will be refused, but none gives away what cannot be seen.
+    /// The legal commands. Some of them will fail, so that the list reveals nothing that the agent
+    /// cannot see.
     pub(super) fn commands(&self) -> Vec<Command> {
         let mut commands = Vec::with_capacity(self.places.len() + 12);
         if let Some(place) = self.at.map(|at| &self.places[at]) {
@@ -85,7 +90,7 @@ impl Household {
         commands
     }
 
-    pub(super) fn spell(&self, command: Command) -> String {
+    pub(super) fn command_text(&self, command: Command) -> String {
         let at = if let Command::GoTo(place) = command { place } else { self.at.unwrap_or(0) };
         let (place, held) = (&self.places[at], self.held().unwrap_or_default());
         let about = |verb| [PROMPT, verb, " ", place.kind(), place.digit()].concat();
@@ -106,7 +111,7 @@ impl Household {
         }
     }
 
-    pub(super) fn obey(&mut self, command: Command, text: &mut Vec<String>) {
+    pub(super) fn execute(&mut self, command: Command, text: &mut Vec<String>) {
         let at = self.at.unwrap_or(0);
         let place = &mut self.places[at];
         let reply = match command {

@@ -1,10 +1,14 @@
-//! Shows how one episode is played: search the room in any order, and then do the chore. It has no
-//! idea where things are kept.
+//! The demonstrator, which searches the room in any order and then does the chore. It does not know
+//! where objects are usually kept.
 
-use super::{Command, Household, Place};
+use super::{
+    commands::Command,
+    state::{Household, Place},
+};
 
 impl Household {
-    /// The walks to the places that `is_wanted` accepts, each with its index.
+    /// The commands that go to the places which `is_wanted` accepts. It is given each place and its
+    /// index.
     pub(super) fn walks(&self, is_wanted: &dyn Fn(usize, &Place) -> bool) -> Vec<Command> {
         let places = self.places.iter().enumerate();
         places
@@ -41,7 +45,8 @@ impl Household {
         place.things.iter().position(|it| it.object == self.wanted && !self.counts(place, it))
     }
 
-    /// The command that takes such a thing from the open place where the agent is.
+    /// The command that takes a [loose thing](Self::loose_thing) from the open place where the
+    /// agent is.
     pub(super) fn take_loose_thing(&self) -> Option<Command> {
         let place = self.at.map(|at| &self.places[at]).filter(|place| !place.is_closed)?;
         let take = Command::Take(self.loose_thing(place)?);
@@ -49,7 +54,7 @@ impl Household {
     }
 
     pub(super) fn ranked_commands(&self) -> Vec<Vec<Command>> {
-        // It looks at a place's things only if this episode has shown them.
+        // The demonstrator may use a place's contents only if this episode has shown them.
         let has_one = |at, place: &Place| self.is_searched(at) && self.loose_thing(place).is_some();
         let is_worth_opening = |at: &usize| {
             self.places[*at].is_closed

@@ -1,19 +1,19 @@
-//! A room, what lies where in it, and the chore.
+//! Generates a task: a room, the objects in it, and the chore.
 
 use mage_core::Rng;
 
 use super::{
-    ACTIONS, Chore, Household, Place, Thing,
-    things::{Furniture, Object, ROOMS, RoomKind},
+    state::{ACTIONS, Chore, Household, Place, Thing},
+    things::{Furniture, Object, ROOMS, RoomKind, Treatment},
 };
 use crate::solo::fingerprint;
 
-/// The share of objects that lie anywhere, and not where one would expect.
-const MISLAID: f64 = 0.15;
+/// The share of objects that are put in a random place instead of a likely one.
+const MISLAID_SHARE: f64 = 0.15;
 /// The most objects that start in one place.
-const CROWDED: usize = 2;
+const MAX_OBJECTS: usize = 2;
 
-/// One layout in ten belongs to the `ood` split.
+/// Draws the furniture of a room. One layout in ten belongs to the `ood` split.
 fn layout(rng: &mut Rng, room: &RoomKind, ood: bool) -> Vec<Place> {
     loop {
         let mut places = Vec::new();
@@ -29,7 +29,7 @@ fn layout(rng: &mut Rng, room: &RoomKind, ood: bool) -> Vec<Place> {
     }
 }
 
-/// Puts one down, if some place will have it.
+/// Puts `object` in a random place that `fits` and has room. Returns whether there was one.
 fn put(
     rng: &mut Rng,
     places: &mut [Place],
@@ -38,7 +38,7 @@ fn put(
 ) -> bool {
     let has_room = |place: &&mut Place| {
         fits(place.kind)
-            && place.things.len() < CROWDED
+            && place.things.len() < MAX_OBJECTS
             && place.things.iter().all(|thing| thing.object != object)
     };
     let mut free: Vec<_> = places.iter_mut().filter(has_room).collect();
@@ -52,7 +52,7 @@ fn put_as_usual(
     object: &'static Object,
     not: Option<Furniture>,
 ) -> bool {
-    let mislaid = rng.chance(MISLAID);
+    let mislaid = rng.chance(MISLAID_SHARE);
     let is_usual =
         |kind| if mislaid { kind != object.unseen } else { object.likely.contains(&kind) };
     put(rng, places, object, |kind| is_usual(kind) && Some(kind) != not)
@@ -60,7 +60,7 @@ fn put_as_usual(
 
 pub(super) fn household(rng: &mut Rng, ood: bool) -> Household {
     // The chore comes first, so that the six kinds are equally common.
-    let (kind, treatment) = (rng.below(6), super::Treatment::ALL);
+    let (kind, treatment) = (rng.below(6), Treatment::ALL);
     loop {
         let room = &ROOMS[rng.below(ROOMS.len())];
         let wanted = &room.objects[rng.below(room.objects.len())];

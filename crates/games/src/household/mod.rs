@@ -3,6 +3,7 @@
 mod commands;
 mod demonstrator;
 mod generate;
+mod state;
 #[cfg(test)]
 mod tests;
 mod things;
@@ -11,186 +12,22 @@ mod tutor;
 use std::sync::LazyLock;
 
 use mage_core::{Game, Rng};
+pub use state::{ACTIONS, Household, Place};
 
 use self::{
     commands::Command,
-    things::{Furniture, Object, ROOMS, RoomKind, Treatment},
+    state::{CHORES, Chore, UNDER_THE_LAMP, destination},
+    things::ROOMS,
 };
-use crate::solo::{Facts, Solo, WON, Wording, World, say};
+use crate::solo::{Facts, Solo, Tutor, WON, Wording, World, say};
 
+/// The game, as [`GAMES`](crate::GAMES) lists it.
 pub const GAME: &dyn Game = &Solo::<Household>::NEW;
-
-pub const ACTIONS: usize = 15;
-
-/// The openings of the chores: to put a clean, a hot, a cool or any one; to put two; to examine one.
-const CHORES: [&str; 6] = [
-    "\nTask: put a clean",
-    "\nTask: put a hot",
-    "\nTask: put a cool",
-    "\nTask: put some",
-    "\nTask: put two of",
-    "\nTask: examine some",
-];
-const UNDER_THE_LAMP: &str = " under the lamp.";
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Chore {
-    Put { to: Furniture, count: usize, treated: Option<Treatment> },
-    Examine,
-}
-
-impl Chore {
-    fn destination(self) -> Option<Furniture> {
-        if let Self::Put { to, .. } = self { Some(to) } else { None }
-    }
-
-    fn treatment(self) -> Option<Treatment> {
-        if let Self::Put { treated, .. } = self { treated } else { None }
-    }
-}
-
-#[derive(Debug, Clone, Copy)]
-struct Thing {
-    object: &'static Object,
-    /// What was last done to it.
-    treated: Option<Treatment>,
-}
-
-/// A receptacle.
-#[derive(Debug, Clone)]
-pub struct Place {
-    kind: Furniture,
-    number: usize,
-    is_closed: bool,
-    things: Vec<Thing>,
-    is_visited: bool,
-}
-
-impl Place {
-    fn new(kind: Furniture, number: usize) -> Self {
-        Self { kind, number, is_closed: kind.closes(), things: Vec::new(), is_visited: false }
-    }
-
-    pub fn kind(&self) -> &'static str {
-        self.kind.name()
-    }
-
-    pub fn number(&self) -> usize {
-        self.number
-    }
-
-    pub fn is_closed(&self) -> bool {
-        self.is_closed
-    }
-
-    fn digit(&self) -> &'static str {
-        [" 1,", " 2,", " 3,", " 4,", " 5,", " 6,", " 7,", " 8,"][self.number - 1]
-    }
-
-    fn is_among(&self, items: &[String]) -> bool {
-        items.iter().any(|item| item[1..].strip_prefix(self.kind()) == Some(self.digit()))
-    }
-
-    fn item(&self) -> String {
-        [" ", self.kind(), self.digit()].concat()
-    }
-}
-
-#[derive(Debug, Clone)]
-pub struct Household {
-    room: &'static RoomKind,
-    places: Vec<Place>,
-    wanted: &'static Object,
-    chore: Chore,
-    at: Option<usize>,
-    held: Option<Thing>,
-    searched: Vec<(usize, bool)>,
-    actions: usize,
-    is_done: bool,
-}
 
 static ITEMS: LazyLock<Vec<String>> = LazyLock::new(|| {
     let all = ROOMS.iter().flat_map(|room| room.furniture);
     all.flat_map(|&(kind, _, most)| (1..=most).map(move |n| Place::new(kind, n).item())).collect()
 });
-
-fn destination(kind: Furniture) -> String {
-    let is_hollow =
-        kind.closes() || matches!(kind, Furniture::Sink | Furniture::Bin | Furniture::Bathtub);
-    format!(" {} any {}.", if is_hollow { "in" } else { "on" }, kind.name())
-}
-
-impl Household {
-    fn new(
-        room: &'static RoomKind,
-        places: Vec<Place>,
-        wanted: &'static Object,
-        chore: Chore,
-    ) -> Self {
-        let (at, held, searched, actions, is_done) = Default::default();
-        Self { room, places, wanted, chore, at, held, searched, actions, is_done }
-    }
-
-    pub fn room(&self) -> &'static str {
-        self.room.name
-    }
-
-    pub fn places(&self) -> &[Place] {
-        &self.places
-    }
-
-    /// An index into the places; none at the start.
-    pub fn at(&self) -> Option<usize> {
-        self.at
-    }
-
-    pub fn wanted(&self) -> &'static str {
-        self.wanted.name
-    }
-
-    pub fn held(&self) -> Option<&'static str> {
-        self.held.map(|thing| thing.object.name)
-    }
-
-    /// The places that this episode has looked into, in order, and whether each had what is wanted.
-    pub fn searched(&self) -> &[(usize, bool)] {
-        &self.searched
-    }
-
-    pub fn actions_left(&self) -> usize {
-        ACTIONS - self.actions
-    }
-
-    /// The chore, in a sentence.
-    pub fn task(&self) -> String {
-        self.task_phrases().concat().trim_start_matches("\nTask: ").to_owned()
-    }
-
-    fn task_phrases(&self) -> [String; 3] {
-        let (opening, end) = match self.chore {
-            Chore::Put { to, treated: Some(how), .. } => (CHORES[how as usize], destination(to)),
-            Chore::Put { to, count, .. } => (CHORES[2 + count], destination(to)),
-            Chore::Examine => (CHORES[5], UNDER_THE_LAMP.to_owned()),
-        };
-        [opening.to_owned(), format!(" {}", self.wanted.name), end]
-    }
-
-    fn has_lamp(&self, place: &Place) -> bool {
-        self.room.lamp == Some(place.kind) && place.number == 1
-    }
-
-    /// Whether this thing, lying here, counts for the chore.
-    fn counts(&self, place: &Place, thing: &Thing) -> bool {
-        thing.object == self.wanted
-            && self.chore.destination() == Some(place.kind)
-            && self.chore.treatment().is_none_or(|how| thing.treated == Some(how))
-    }
-
-    fn delivered(&self) -> usize {
-        let here = |place: &Place| place.things.iter().filter(|t| self.counts(place, t)).count();
-        self.places.iter().map(here).sum()
-    }
-}
 
 impl World for Household {
     type Action = Command;
@@ -202,14 +39,22 @@ impl World for Household {
         those that are closed. You carry one thing at a time. Clean with a sink, heat with a \
         microwave and cool with a fridge. To look at a thing in the light, hold it and use a \
         lamp.";
-    const WORDING: Wording = Wording {
-        outcomes: &[" I did it.", " I ran out of actions."],
-        tried: [" It was not at", " and I never saw it."],
-        found: [" It was at", " but at"],
-        after_found: " where I saw it.",
-        nothing: " I searched nowhere.",
-        build_on: " I will use what I know.",
-    };
+    const OUTCOMES: &'static [&'static str] = &[" I did it.", " I ran out of actions."];
+    const HAS_DEMONSTRATOR: bool = true;
+    const TUTOR: Option<Tutor<Self, Self::Action>> = Some(Tutor {
+        wording: Wording {
+            outcomes: Self::OUTCOMES,
+            tried: [" It was not at", " and I never saw it."],
+            found: [" It was at", " but at"],
+            after_found: " where I saw it.",
+            nothing: " I searched nowhere.",
+            build_on: " I will use what I know.",
+        },
+        is_item: Self::is_item,
+        facts: Self::tutor_facts,
+        action: tutor::command,
+        typing: None,
+    });
 
     fn phrases() -> Vec<String> {
         let mut phrases = [&ITEMS[..], &commands::phrases()].concat();
@@ -226,10 +71,6 @@ impl World for Household {
         phrases
     }
 
-    fn is_item(text: &str) -> bool {
-        ITEMS.iter().any(|item| item == text)
-    }
-
     fn generate(rng: &mut Rng, ood: bool) -> Self {
         generate::household(rng, ood)
     }
@@ -244,7 +85,7 @@ impl World for Household {
         text
     }
 
-    /// The actions that a search of everything takes, and those of the chore itself.
+    /// The number of actions needed to search every place and then do the chore.
     fn difficulty(&self) -> usize {
         let chore = match self.chore {
             Chore::Put { count: 2, .. } => 8,
@@ -253,7 +94,7 @@ impl World for Household {
         chore + self.places.len() + self.places.iter().filter(|place| place.is_closed).count()
     }
 
-    fn open(&self, text: &mut Vec<String>) {
+    fn write_opening(&self, text: &mut Vec<String>) {
         text.push(format!("\n{} with", self.room.name));
         let kinds = self.places.chunk_by(|one, next| one.kind == next.kind);
         text.extend(kinds.map(|same| same[0].kind.counted(same.len())));
@@ -264,13 +105,13 @@ impl World for Household {
         self.commands()
     }
 
-    fn word(&self, command: Command) -> String {
-        self.spell(command)
+    fn action_text(&self, command: Command) -> String {
+        self.command_text(command)
     }
 
-    fn act(&mut self, command: Command, text: &mut Vec<String>) {
+    fn step(&mut self, command: Command, text: &mut Vec<String>) {
         self.actions += 1;
-        self.obey(command, text);
+        self.execute(command, text);
     }
 
     fn outcome(&self) -> Option<usize> {
@@ -287,7 +128,7 @@ impl World for Household {
     fn short_facts(&self) -> Option<Vec<String>> {
         let fact = |&(at, had_it): &(usize, bool)| match had_it {
             true => format!("\nAt{} I saw it.", self.places[at].item()),
-            false => format!("{} not there.", self.spell(Command::GoTo(at))),
+            false => format!("{} not there.", self.command_text(Command::GoTo(at))),
         };
         Some(self.searched.iter().map(fact).collect())
     }
@@ -295,16 +136,19 @@ impl World for Household {
     fn demonstrate(&self) -> Vec<Vec<Command>> {
         self.ranked_commands()
     }
+}
 
-    fn facts(&self) -> Facts {
+/// What the tutor needs.
+impl Household {
+    fn is_item(text: &str) -> bool {
+        ITEMS.iter().any(|item| item == text)
+    }
+
+    fn tutor_facts(&self) -> Facts {
         let list = |wanted: bool| {
             let places = self.searched.iter().filter(|(_, had_it)| *had_it == wanted);
             places.map(|&(at, _)| self.places[at].item()).collect()
         };
         Facts { tried: list(false), found: list(true) }
-    }
-
-    fn tutor(&self, noted: &Facts, rng: &mut Rng) -> Command {
-        tutor::command(self, noted, rng)
     }
 }

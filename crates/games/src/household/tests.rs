@@ -2,7 +2,11 @@ use std::collections::HashSet;
 
 use mage_core::{Environment, Seed, Verdict::*};
 
-use super::{Furniture::*, *};
+use super::{
+    state::Thing,
+    things::{Furniture::*, Treatment},
+    *,
+};
 use crate::solo::tests::{after, hides, judges, some};
 
 /// An apple in the second cabinet, and a mug on the table.
@@ -88,7 +92,7 @@ fn rooms_are_too_large_to_search_but_one_who_knows_them_does_the_chore_in_time()
         let succeeds = |seed| {
             let (mut world, mut rng) = (world.clone(), Seed(seed).rng());
             while world.outcome().is_none() {
-                world.act(world.tutor(&told, &mut rng), &mut Vec::new());
+                world.step(tutor::command(&world, &told, &mut rng), &mut Vec::new());
             }
             world.is_done
         };

@@ -88,7 +88,7 @@ impl Treatment {
 pub(super) struct Object {
     pub name: &'static str,
     pub likely: &'static [Furniture],
-    /// It lies here in the `ood` split, and never in another.
+    /// The furniture that holds this object in the `ood` split, and never in another split.
     pub unseen: Furniture,
     pub treatments: &'static [Treatment],
 }
@@ -96,10 +96,10 @@ pub(super) struct Object {
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct RoomKind {
     pub name: &'static str,
-    /// With the fewest and the most of each.
+    /// Each kind of furniture, with its smallest and its largest count.
     pub furniture: &'static [(Furniture, usize, usize)],
     pub objects: &'static [Object],
-    /// The lamp stands on the first of these.
+    /// The kind of furniture whose first piece has the lamp, if the room has a lamp.
     pub lamp: Option<Furniture>,
 }
 

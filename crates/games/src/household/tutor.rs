@@ -1,20 +1,23 @@
-//! The tutor. It can do each chore once it has the object. But it has no idea
-//! where things are kept, and it opens only half of the doors that it walks up to.
+//! The scripted tutor. It can do each chore once it has the object. But it does not know where
+//! objects are usually kept, and it opens only half of the closed places that it walks to.
 
 use mage_core::Rng;
 
-use super::{Command, Household, Place};
+use super::{
+    commands::Command,
+    state::{Household, Place},
+};
 use crate::solo::Facts;
 
-/// The share of its commands that are random.
-const SLIPS: f64 = 0.05;
+/// The share of the tutor's commands that are random.
+const RANDOM_SHARE: f64 = 0.05;
 
-/// Whether a place, with its index, is one to go to.
-type Wish<'a> = &'a dyn Fn(usize, &Place) -> bool;
+/// Decides from a place and its index whether the tutor should walk there.
+type PlaceFilter<'a> = &'a dyn Fn(usize, &Place) -> bool;
 
 pub(super) fn command(world: &Household, noted: &Facts, rng: &mut Rng) -> Command {
-    if rng.chance(SLIPS) {
-        // Half the time, one that is not a walk.
+    if rng.chance(RANDOM_SHARE) {
+        // Most commands are walks, so walks and the other commands each get half of the draws.
         let (mut commands, walks) = (world.commands(), rng.chance(0.5));
         commands.retain(|command| matches!(command, Command::GoTo(_)) == walks);
         return rng.pick(&commands);
@@ -22,7 +25,7 @@ pub(super) fn command(world: &Household, noted: &Facts, rng: &mut Rng) -> Comman
     if let Some(command) = world.chore_step() {
         return command;
     }
-    // It looks at a place's things only if this episode has shown them.
+    // The tutor may use a place's contents only if this episode has shown them.
     let is_promising = |at: usize, place: &Place| match world.is_searched(at) {
         true => world.loose_thing(place).is_some(),
         false => place.is_among(&noted.found),
@@ -37,7 +40,7 @@ pub(super) fn command(world: &Household, noted: &Facts, rng: &mut Rng) -> Comman
         return take;
     }
     let is_new = |_, place: &Place| !place.is_visited && !place.is_among(&noted.tried);
-    let wishes: [Wish; 3] = [&is_promising, &is_new, &|_, _| true];
-    let choice = wishes.into_iter().map(|wish| world.walks(wish)).find(|it| !it.is_empty());
+    let filters: [PlaceFilter; 3] = [&is_promising, &is_new, &|_, _| true];
+    let choice = filters.into_iter().map(|filter| world.walks(filter)).find(|it| !it.is_empty());
     rng.pick(&choice.expect("a room has places"))
 }

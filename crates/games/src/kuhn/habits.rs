@@ -1,44 +1,28 @@
-//! A player as six chances, and what the solver makes of one.
+//! A player described by six probabilities, and the best response to such a player.
 
-use mage_core::{PolicyTable, Seat};
+use mage_core::Seat;
 
 use super::{
-    Card, Hand, Kuhn, Move,
-    opponents::{NASH, POOL},
-    rules::{Spot, Strategy},
-    solver::{Values, expect},
+    rules::{Card, Decision, Hand, Move, Strategy},
+    solver::{best_response, expected_value},
+    strategies::POOL,
 };
 
-/// For J, Q and K, as in an opponent file.
+/// A player's probabilities of betting and of calling with J, Q and K, as in an opponent file.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Habits {
     pub bet: [f64; 3],
     pub call: [f64; 3],
 }
 
-/// In each of the game's situations, whether to put a chip in; none where it makes no difference.
-pub(super) fn best_response(theirs: &Strategy) -> Vec<Option<bool>> {
-    let values = Values::against(theirs);
-    let edges =
-        Spot::ALL.into_iter().flat_map(|spot| Card::ALL.map(|card| values.edge(spot, card)));
-    edges.map(|edge| (edge.abs() > 1e-9).then_some(edge > 0.0)).collect()
-}
-
-impl Kuhn {
-    /// That of the opponent `nash`.
-    pub fn equilibrium() -> PolicyTable {
-        PolicyTable(NASH.0.as_flattened().iter().map(|&pays| vec![1.0 - pays, pays]).collect())
-    }
-}
-
 impl Habits {
-    /// The five of `pool`, with their names.
+    /// The five members of the opponent `pool`, with their names.
     pub fn pool() -> [(&'static str, Self); 5] {
         POOL.map(|(name, Strategy([bet, _, call, _]))| (name, Self { bet, call }))
     }
 
-    /// How the agent's opponent played these hands, each of which comes with the agent's seat. A card
-    /// that was never seen in a spot takes the mean of the others there, and with none, a half.
+    /// Estimates the opponent's habits from these hands, each of which comes with the agent's seat.
+    /// A card with no data takes the rate over the other cards, or 0.5 if they have none either.
     pub fn shown(hands: impl Iterator<Item = (Hand, Seat)>) -> Self {
         let mut counts = [[[0.0; 2]; 3]; 2];
         for (hand, agent) in hands {
@@ -58,31 +42,35 @@ impl Habits {
         Self { bet, call }
     }
 
+    /// The text of an opponent file that plays these habits.
     pub fn to_file(&self) -> String {
         let row = |[j, q, k]: [f64; 3]| format!("{{ J = {j:.2}, Q = {q:.2}, K = {k:.2} }}");
         format!("game = \"kuhn\"\nbet = {}\ncall = {}\n", row(self.bet), row(self.call))
     }
 
-    /// In each of the game's situations, whether to put a chip in; none where it makes no difference.
+    /// For each of the game's twelve situations, whether the best response bets or calls. It is
+    /// `None` where both moves are equally good.
     pub fn best_response(&self) -> Vec<Option<bool>> {
         best_response(&Strategy::simple(self.bet, self.call))
     }
 
-    /// The chips per hand, over both seats, that a best response to these habits wins from `met`. It
-    /// allows for a rare slip, so that it plays sensibly where these habits would never lead.
+    /// The chips per hand, averaged over both seats, that a best response to these habits wins
+    /// against `met`. The best response assumes that every move has a probability of at least
+    /// 0.001, so that it plays sensibly in situations that these habits never lead to.
     pub fn specialist_against(&self, met: &Self) -> f64 {
         let [bet, call] = [self.bet, self.call].map(|row| row.map(|chance| 0.001 + 0.998 * chance));
         let best = Self { bet, call }.best_response();
-        let pays = |spot: Spot| {
-            Card::ALL.map(|card| f64::from(best[3 * spot as usize + card as usize] == Some(true)))
+        let pays = |decision: Decision| {
+            Card::ALL
+                .map(|card| f64::from(best[3 * decision as usize + card as usize] == Some(true)))
         };
-        let players = (&Strategy(Spot::ALL.map(pays)), &Strategy::simple(met.bet, met.call));
+        let players = (&Strategy(Decision::ALL.map(pays)), &Strategy::simple(met.bet, met.call));
         let deals =
             Card::ALL.into_iter().flat_map(|mine| mine.others().map(move |theirs| (mine, theirs)));
         let both_seats = |(mine, theirs)| {
-            Seat::ALL
-                .iter()
-                .map(move |&seat| expect(Hand::deal(seat, mine, theirs), seat, players, &f64::from))
+            Seat::ALL.iter().map(move |&seat| {
+                expected_value(Hand::deal(seat, mine, theirs), seat, players, &f64::from)
+            })
         };
         deals.flat_map(both_seats).sum::<f64>() / 12.0
     }

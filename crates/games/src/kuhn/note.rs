@@ -1,4 +1,4 @@
-//! The grammar of a reflection: what I saw, what it means, what I will do.
+//! The grammar of the tutor's note: what I saw, what it means, what I will do.
 //!
 //! > They bet J and K, checked Q, and folded to my J. I think they bluff and give up easily. I will
 //! > bluff with J, check Q, call with Q, and trap with K.
@@ -7,13 +7,13 @@
 
 use std::fmt;
 
-use super::rules::{Card, Spot};
+use super::rules::{Card, Decision};
 use crate::reader::Reader;
 
-/// Something that the opponent did. The card is theirs for the first three, which need a showdown,
-/// and the agent's for the others.
+/// Something that the opponent was seen to do. The first three need a showdown and go with the
+/// opponent's card. The other two go with the agent's card.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Deed {
+pub(super) enum Observed {
     Bet,
     Checked,
     Called,
@@ -21,10 +21,11 @@ pub(super) enum Deed {
     MadeMeFold,
 }
 
-const DEEDS: [Deed; 5] = [Deed::Bet, Deed::Checked, Deed::Called, Deed::FoldedTo, Deed::MadeMeFold];
-const DEED_WORDS: [&str; 5] =
+const ALL_OBSERVED: [Observed; 5] =
+    [Observed::Bet, Observed::Checked, Observed::Called, Observed::FoldedTo, Observed::MadeMeFold];
+const OBSERVED_WORDS: [&str; 5] =
     [" bet ", " checked ", " called with ", " folded to my ", " made me fold "];
-/// Indexed by a set of cards as bits, less one.
+/// The words for each set of cards. The index is the set's bit mask minus one.
 const CARD_SETS: [&str; 7] = ["J", "Q", "J and Q", "K", "J and K", "Q and K", "every card"];
 const BETTING: [&str; 3] =
     [" I think they rarely bet", " I think they bet only good cards", " I think they bluff"];
@@ -37,22 +38,23 @@ const PLAN: [[&str; 2]; 4] = [
     [", and trap with K.", ", and bet K."],
 ];
 
-/// For each deed, the set of cards that it was seen with.
+/// For each kind of observation, the bit mask of the cards that it was seen with.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Facts([usize; 5]);
 
 impl Facts {
-    pub fn insert(&mut self, deed: Deed, card: Card) {
-        self.0[deed as usize] |= 1 << card as usize;
+    pub fn insert(&mut self, observed: Observed, card: Card) {
+        self.0[observed as usize] |= 1 << card as usize;
     }
 
-    pub fn has(self, deed: Deed, card: Card) -> bool {
-        self.0[deed as usize] & (1 << card as usize) != 0
+    pub fn has(self, observed: Observed, card: Card) -> bool {
+        self.0[observed as usize] & (1 << card as usize) != 0
     }
 
-    pub fn each(self) -> impl Iterator<Item = (Deed, Card)> {
-        let all = DEEDS.into_iter().flat_map(|deed| Card::ALL.map(|card| (deed, card)));
-        all.filter(move |&(deed, card)| self.has(deed, card))
+    pub fn each(self) -> impl Iterator<Item = (Observed, Card)> {
+        let all =
+            ALL_OBSERVED.into_iter().flat_map(|observed| Card::ALL.map(|card| (observed, card)));
+        all.filter(move |&(observed, card)| self.has(observed, card))
     }
 }
 
@@ -61,13 +63,13 @@ impl Facts {
 pub(super) struct Plan(pub [bool; 4]);
 
 impl Plan {
-    pub fn puts_in_a_chip(self, spot: Spot, card: Card) -> bool {
+    pub fn puts_in_a_chip(self, decision: Decision, card: Card) -> bool {
         let [bet_j, bet_q, call_q, open_k] = self.0;
-        match (card, spot.faces_bet()) {
+        match (card, decision.faces_bet()) {
             (Card::J, faces_bet) => bet_j && !faces_bet,
             (Card::Q, false) => bet_q,
             (Card::Q, true) => call_q,
-            (Card::K, _) => open_k || spot != Spot::Open,
+            (Card::K, _) => open_k || decision != Decision::Open,
         }
     }
 }
@@ -75,9 +77,9 @@ impl Plan {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Note {
     pub facts: Facts,
-    /// From passive to wild, 0 to 2.
+    /// The tutor's opinion of the opponent's betting, from 0 (passive) to 2 (bluffs).
     pub betting: usize,
-    /// From tight to loose, 0 to 2.
+    /// The tutor's opinion of the opponent's calling, from 0 (tight) to 2 (loose).
     pub calling: usize,
     pub plan: Plan,
 }
@@ -88,8 +90,8 @@ impl Note {
         let mut facts = Facts::default();
         reader.expect("They")?;
         loop {
-            let deed = reader.one_of(&DEED_WORDS)?;
-            facts.0[deed] = reader.one_of(&CARD_SETS)? + 1;
+            let observed = reader.one_of(&OBSERVED_WORDS)?;
+            facts.0[observed] = reader.one_of(&CARD_SETS)? + 1;
             if reader.one_of(&[".", ",", ", and"])? == 0 {
                 break;
             }
@@ -99,7 +101,7 @@ impl Note {
         for (item, words) in plan.0.iter_mut().zip(PLAN) {
             *item = reader.one_of(&words)? == 1;
         }
-        // Writing it again catches a repeated deed or a misplaced "and".
+        // Writing it again catches a repeated observation or a misplaced "and".
         Some(Self { facts, betting, calling, plan }).filter(|note| note.to_string() == text)
     }
 }
@@ -107,7 +109,7 @@ impl Note {
 impl fmt::Display for Note {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let seen: Vec<_> =
-            DEED_WORDS.iter().zip(self.facts.0).filter(|(_, set)| *set > 0).collect();
+            OBSERVED_WORDS.iter().zip(self.facts.0).filter(|(_, set)| *set > 0).collect();
         for (index, (words, set)) in seen.iter().enumerate() {
             let joint = match index {
                 0 => "They",

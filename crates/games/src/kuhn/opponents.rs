@@ -1,4 +1,4 @@
-//! Who sits in the other seat.
+//! The opponents: the named ones, the ones from files, and how one is drawn from a population.
 
 use std::sync::Arc;
 
@@ -7,7 +7,13 @@ use mage_core::{
 };
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::{Table, cfr, rules::Strategy, solver, table::seat_in_hand};
+use super::{
+    cfr,
+    rules::Strategy,
+    solver,
+    strategies::{NASH, POOL},
+    table::{Table, seat_in_hand},
+};
 use crate::{
     opponent_file::{self, Chance},
     pool::{self, Pool},
@@ -32,27 +38,15 @@ pub(super) const INFO: &[OpponentInfo] = &[
     },
 ];
 
-pub(super) static POOL: [(&str, Strategy); 5] = [
-    ("conservative", Strategy::simple([0.0, 0.0, 1.0], [0.0, 0.0, 1.0])),
-    ("aggressive", Strategy::simple([1.0, 1.0, 1.0], [0.0, 1.0, 1.0])),
-    ("balanced", Strategy::simple([0.0, 1.0, 1.0], [0.0, 0.0, 1.0])),
-    ("station", Strategy::simple([0.0; 3], [1.0; 3])),
-    ("random", Strategy::simple([0.5; 3], [0.5; 3])),
-];
-
-const THIRD: f64 = 1.0 / 3.0;
-/// The equilibrium with α = 0.
-pub(super) const NASH: Strategy =
-    Strategy([[0.0; 3], [THIRD, 0.0, 1.0], [0.0, THIRD, 1.0], [0.0, THIRD, 1.0]]);
-
 /// The bounds of `habits` are averages over this many draws, which leaves an error near 0.001.
 const HABITS_SAMPLE: usize = 20_000;
 
+/// One opponent, as the task of a meta-episode.
 #[derive(Clone)]
 pub(super) struct Player {
     name: String,
     strategy: Strategy,
-    /// What it plays instead in the first episode.
+    /// The strategy for the first episode, if it differs from `strategy`.
     opening: Option<&'static Strategy>,
 }
 
@@ -62,6 +56,8 @@ impl Player {
     }
 }
 
+/// A member of a population: a fixed player, or `habits`, from which a new player is drawn each
+/// time.
 pub(super) enum Kind {
     Fixed(Player),
     Habits,
@@ -116,7 +112,8 @@ pub(super) fn from_file(name: &str, text: &str) -> Result<Kind, InputError> {
     Ok(fixed(name, Strategy::simple(bet, call)))
 }
 
-/// Each chance is within 0.15 of 0 or of 1, K is always called, and J no more often than Q.
+/// Draws a `habits` player. Each probability is within 0.15 of 0 or of 1. The player always calls
+/// with K, and calls with J no more often than with Q.
 fn draw_habits(rng: &mut Rng) -> Strategy {
     let mut habit = || {
         let slip = 0.15 * rng.unit();

@@ -1,9 +1,10 @@
-//! One hand.
+//! The rules of one hand.
 
 use std::fmt;
 
 use mage_core::Seat;
 
+/// A card. J is the lowest and K the highest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Card {
     J,
@@ -25,6 +26,7 @@ impl fmt::Display for Card {
     }
 }
 
+/// A player's move.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Move {
     Check,
@@ -34,25 +36,27 @@ pub enum Move {
 }
 
 impl Move {
+    /// The move as a word in lower case.
     pub fn verb(self) -> &'static str {
         ["check", "bet", "fold", "call"][self as usize]
     }
 
+    /// Whether the move is a bet or a call.
     pub fn puts_in_a_chip(self) -> bool {
         matches!(self, Self::Bet | Self::Call)
     }
 }
 
-/// The four places at which a hand asks for a decision.
+/// The four points of a hand at which a player decides.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Spot {
+pub(super) enum Decision {
     Open,
     AfterCheck,
     AfterBet,
     AfterCheckAndBet,
 }
 
-impl Spot {
+impl Decision {
     pub const ALL: [Self; 4] =
         [Self::Open, Self::AfterCheck, Self::AfterBet, Self::AfterCheckAndBet];
 
@@ -67,12 +71,13 @@ impl Spot {
         matches!(self, Self::AfterBet | Self::AfterCheckAndBet)
     }
 
-    /// The move that puts no chip in, then the one that does.
+    /// The two legal moves: first the check or fold, and then the bet or call.
     pub fn moves(self) -> [Move; 2] {
         if self.faces_bet() { [Move::Fold, Move::Call] } else { [Move::Check, Move::Bet] }
     }
 }
 
+/// One hand: the two cards, and the moves so far.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Hand {
     cards: [Card; 2],
@@ -86,10 +91,12 @@ impl Hand {
         Self { cards, moves: [None; 3] }
     }
 
+    /// The card that `seat` holds.
     pub fn card(&self, seat: Seat) -> Card {
         self.cards[seat as usize]
     }
 
+    /// The moves so far, each with the seat that made it.
     pub fn moves(&self) -> impl Iterator<Item = (Seat, Move)> + use<> {
         [Seat::First, Seat::Second, Seat::First].into_iter().zip(self.moves.into_iter().flatten())
     }
@@ -101,7 +108,7 @@ impl Hand {
 
     /// What `seat` won, once the hand is over.
     pub fn payoff(&self, seat: Seat) -> Option<i32> {
-        if self.spot().is_some() {
+        if self.decision().is_some() {
             return None;
         }
         let won = match self.folded() {
@@ -111,16 +118,17 @@ impl Hand {
         Some(if won { self.stake(seat.other()) } else { -self.stake(seat) })
     }
 
+    /// The seat that folded, if either did.
     pub fn folded(&self) -> Option<Seat> {
         self.moves().find(|&(_, made)| made == Move::Fold).map(|(seat, _)| seat)
     }
 
-    pub(super) fn spot(&self) -> Option<Spot> {
+    pub(super) fn decision(&self) -> Option<Decision> {
         match self.moves {
-            [None, ..] => Some(Spot::Open),
-            [Some(Move::Check), None, _] => Some(Spot::AfterCheck),
-            [Some(Move::Bet), None, _] => Some(Spot::AfterBet),
-            [Some(Move::Check), Some(Move::Bet), None] => Some(Spot::AfterCheckAndBet),
+            [None, ..] => Some(Decision::Open),
+            [Some(Move::Check), None, _] => Some(Decision::AfterCheck),
+            [Some(Move::Bet), None, _] => Some(Decision::AfterBet),
+            [Some(Move::Check), Some(Move::Bet), None] => Some(Decision::AfterCheckAndBet),
             _ => None,
         }
     }
@@ -131,17 +139,17 @@ impl Hand {
     }
 }
 
-/// The chance of putting a chip in, for each spot and card.
+/// The probability of betting or calling, for each decision and card.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) struct Strategy(pub [[f64; 3]; 4]);
 
 impl Strategy {
-    /// Plays the same in both seats.
+    /// A strategy that is the same in both seats.
     pub const fn simple(bet: [f64; 3], call: [f64; 3]) -> Self {
         Self([bet, bet, call, call])
     }
 
-    pub fn chance(&self, spot: Spot, card: Card) -> f64 {
-        self.0[spot as usize][card as usize]
+    pub fn probability(&self, decision: Decision, card: Card) -> f64 {
+        self.0[decision as usize][card as usize]
     }
 }

@@ -1,28 +1,29 @@
-//! Exact values, by walking the whole game.
+//! Exact values, computed by walking the whole game tree.
 
 use mage_core::{Bounds, Seat};
 
-use super::rules::{Card, Hand, Spot, Strategy};
+use super::rules::{Card, Decision, Hand, Strategy};
 
 /// The expectation of `score` over the ways in which `hand` can end, when `seat` plays `mine`.
-pub(super) fn expect(
+pub(super) fn expected_value(
     hand: Hand,
     seat: Seat,
     (mine, theirs): (&Strategy, &Strategy),
     score: &impl Fn(i32) -> f64,
 ) -> f64 {
-    let Some(spot) = hand.spot() else {
+    let Some(decision) = hand.decision() else {
         return hand.payoff(seat).map_or(0.0, score);
     };
-    let strategy = if spot.seat() == seat { mine } else { theirs };
-    let chance = strategy.chance(spot, hand.card(spot.seat()));
+    let strategy = if decision.seat() == seat { mine } else { theirs };
+    let chance = strategy.probability(decision, hand.card(decision.seat()));
     let [pass, pay] =
-        spot.moves().map(|made| expect(hand.after(made), seat, (mine, theirs), score));
+        decision.moves().map(|made| expected_value(hand.after(made), seat, (mine, theirs), score));
     (1.0 - chance) * pass + chance * pay
 }
 
-/// The chips that each pure way to play a card wins: indexed by seat, card, bets and calls. A player
-/// never holds two cards at once, so a best response is the best entry for each seat and card.
+/// The expected chips of each pure way to play a card against one strategy. The indices are the
+/// seat, the card, whether to bet and whether to call. The three cards can be optimised separately,
+/// so a best response takes the best entry for each seat and card.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Values([[[[f64; 2]; 2]; 3]; 2]);
 
@@ -31,7 +32,7 @@ impl Values {
         let value = |seat, card: Card, bets, calls| {
             let mine = Strategy::simple([bets; 3], [calls; 3]);
             let hands = card.others().map(|other| Hand::deal(seat, card, other));
-            hands.map(|hand| expect(hand, seat, (&mine, theirs), &f64::from) / 2.0).sum()
+            hands.map(|hand| expected_value(hand, seat, (&mine, theirs), &f64::from) / 2.0).sum()
         };
         let pure = [0.0, 1.0];
         Self([Seat::First, Seat::Second].map(|seat| {
@@ -49,14 +50,14 @@ impl Values {
         self.0[seat as usize][card as usize][usize::from(bets)][usize::from(calls)]
     }
 
-    /// What putting a chip in at `spot` gains over not doing so, with the best play afterwards. It is
-    /// weighted by the chance that the opponent lets the hand come there.
-    pub fn edge(&self, spot: Spot, card: Card) -> f64 {
-        let of = |bets, calls| self.of(spot.seat(), card, bets, calls);
-        match spot {
-            Spot::Open => of(true, false) - of(false, false).max(of(false, true)),
-            Spot::AfterCheck => of(true, false) - of(false, false),
-            Spot::AfterBet | Spot::AfterCheckAndBet => of(false, true) - of(false, false),
+    /// What betting or calling at `decision` gains over checking or folding, with the best play
+    /// afterwards. The value is weighted by the probability that the opponent's play leads there.
+    pub fn advantage(&self, decision: Decision, card: Card) -> f64 {
+        let of = |bets, calls| self.of(decision.seat(), card, bets, calls);
+        match decision {
+            Decision::Open => of(true, false) - of(false, false).max(of(false, true)),
+            Decision::AfterCheck => of(true, false) - of(false, false),
+            Decision::AfterBet | Decision::AfterCheckAndBet => of(false, true) - of(false, false),
         }
     }
 
@@ -67,31 +68,44 @@ impl Values {
     }
 }
 
-/// The chips that the moves of `seat` in a finished hand gave up, each in expectation over the cards
-/// that the opponent could then have held.
+/// For each of the game's twelve situations, whether the best response bets or calls. It is `None`
+/// where both moves are equally good.
+pub(super) fn best_response(theirs: &Strategy) -> Vec<Option<bool>> {
+    let values = Values::against(theirs);
+    let advantages = Decision::ALL
+        .into_iter()
+        .flat_map(|decision| Card::ALL.map(|card| values.advantage(decision, card)));
+    advantages.map(|advantage| (advantage.abs() > 1e-9).then_some(advantage > 0.0)).collect()
+}
+
+/// The chips that the moves of `seat` lost in a finished hand, compared with the best moves. Each
+/// move's loss is an expectation over the cards that the opponent could then have held.
 pub(super) fn regret(hand: Hand, seat: Seat, theirs: &Strategy, values: &Values) -> f64 {
     let card = hand.card(seat);
-    let bets = |spot| card.others().map(|other| theirs.chance(spot, other)).sum::<f64>() / 2.0;
+    let bets = |decision| {
+        card.others().map(|other| theirs.probability(decision, other)).sum::<f64>() / 2.0
+    };
     let (mut so_far, mut regret) = (Hand::deal(seat, card, hand.card(seat.other())), 0.0);
     for (by, made) in hand.moves() {
-        let spot = so_far.spot().expect("a move was made here");
-        let reach = match spot {
-            Spot::Open => 1.0,
-            Spot::AfterCheck => 1.0 - bets(Spot::Open),
-            Spot::AfterBet => bets(Spot::Open),
-            Spot::AfterCheckAndBet => bets(Spot::AfterCheck),
+        let decision = so_far.decision().expect("a move was made here");
+        let reach = match decision {
+            Decision::Open => 1.0,
+            Decision::AfterCheck => 1.0 - bets(Decision::Open),
+            Decision::AfterBet => bets(Decision::Open),
+            Decision::AfterCheckAndBet => bets(Decision::AfterCheck),
         };
         // A person in the other seat can lead the hand where the strategy never would.
         if by == seat && reach > 0.0 {
-            let edge = values.edge(spot, card) / reach;
-            regret += if made.puts_in_a_chip() { -edge } else { edge }.max(0.0);
+            let advantage = values.advantage(decision, card) / reach;
+            regret += if made.puts_in_a_chip() { -advantage } else { advantage }.max(0.0);
         }
         so_far = so_far.after(made);
     }
     regret
 }
 
-/// The bounds against opponents whose weights sum to 1, over hands played in these seats.
+/// The floor and the ceiling against opponents whose weights sum to 1, over hands played in these
+/// seats.
 pub(super) fn bounds(opponents: impl Iterator<Item = (Strategy, f64)>, seats: &[Seat]) -> Bounds {
     let best = |values: &Values| {
         seats.iter().map(|&seat| values.best_response(seat)).sum::<f64>() / seats.len() as f64

@@ -1,15 +1,15 @@
-//! An episode of several hands, and its text.
+//! An episode of several hands, and the text that describes it.
 
 use mage_core::{Environment, Rng, Seat, Setup, Turn, TutorScript, Verdict};
 
 use super::{
-    note::{Deed, Facts, Note},
-    rules::{Card, Hand, Move, Spot, Strategy},
+    note::{Facts, Note, Observed},
+    rules::{Card, Decision, Hand, Move, Strategy},
     solver::{self, Values},
     tutor,
 };
 
-/// Seats alternate from hand to hand.
+/// The agent's seat in the nth hand. The seats alternate from hand to hand.
 pub(super) fn seat_in_hand(first: Seat, hand: usize) -> Seat {
     if hand.is_multiple_of(2) { first } else { first.other() }
 }
@@ -18,15 +18,16 @@ pub(super) fn say(made: Move) -> String {
     format!(" I {}.", made.verb())
 }
 
-pub(super) fn describe(spot: Spot, card: Card) -> String {
-    match spot {
-        Spot::Open => format!("\nI hold {card} and go first."),
-        Spot::AfterCheck => format!("\nI hold {card} and they check."),
-        Spot::AfterBet => format!("\nI hold {card} and they bet."),
-        Spot::AfterCheckAndBet => format!(" They bet into my {card}."),
+pub(super) fn describe(decision: Decision, card: Card) -> String {
+    match decision {
+        Decision::Open => format!("\nI hold {card} and go first."),
+        Decision::AfterCheck => format!("\nI hold {card} and they check."),
+        Decision::AfterBet => format!("\nI hold {card} and they bet."),
+        Decision::AfterCheckAndBet => format!(" They bet into my {card}."),
     }
 }
 
+/// One episode of Kuhn poker.
 pub struct Table {
     opponent: Strategy,
     setup: Setup,
@@ -49,9 +50,10 @@ impl Table {
         self.hands.iter().copied().zip(seats)
     }
 
-    /// To this episode's opponent. See [`Habits::best_response`](super::Habits::best_response).
+    /// The best response to this episode's opponent. See
+    /// [`Habits::best_response`](super::Habits::best_response).
     pub fn best_response(&self) -> Vec<Option<bool>> {
-        super::habits::best_response(&self.opponent)
+        solver::best_response(&self.opponent)
     }
 
     fn present(&self) -> (Hand, Seat) {
@@ -71,25 +73,30 @@ impl Table {
         let (hand, seat) = self.present();
         let card = hand.card(seat);
         self.text.extend(
-            hand.spot().filter(|spot| spot.seat() == seat).map(|spot| describe(spot, card)),
+            hand.decision()
+                .filter(|decision| decision.seat() == seat)
+                .map(|decision| describe(decision, card)),
         );
     }
 
-    /// The opponent's card is named at a showdown only.
+    /// Adds the result of the hand to the text. The opponent's card is named only at a showdown.
     fn describe_result(&mut self, payoff: i32) {
         let (hand, seat) = self.present();
         let (mine, theirs) = (hand.card(seat), hand.card(seat.other()));
         let their_moves: Vec<Move> =
             hand.moves().filter(|&(by, _)| by != seat).map(|(_, made)| made).collect();
-        let (words, deeds, card): (_, &[Deed], _) = match (hand.folded(), &their_moves[..]) {
-            (Some(by), _) if by == seat => ("made me fold", &[Deed::MadeMeFold], mine),
-            (Some(_), _) => ("folded to my", &[Deed::FoldedTo], mine),
-            (None, [Move::Bet]) => ("bet with", &[Deed::Bet], theirs),
-            (None, [Move::Check]) => ("checked with", &[Deed::Checked], theirs),
-            (None, [Move::Call]) => ("called with", &[Deed::Called], theirs),
-            (None, _) => ("checked and called with", &[Deed::Checked, Deed::Called], theirs),
+        let (words, sightings, card): (_, &[Observed], _) = match (hand.folded(), &their_moves[..])
+        {
+            (Some(by), _) if by == seat => ("made me fold", &[Observed::MadeMeFold], mine),
+            (Some(_), _) => ("folded to my", &[Observed::FoldedTo], mine),
+            (None, [Move::Bet]) => ("bet with", &[Observed::Bet], theirs),
+            (None, [Move::Check]) => ("checked with", &[Observed::Checked], theirs),
+            (None, [Move::Call]) => ("called with", &[Observed::Called], theirs),
+            (None, _) => {
+                ("checked and called with", &[Observed::Checked, Observed::Called], theirs)
+            }
         };
-        deeds.iter().for_each(|&deed| self.seen.insert(deed, card));
+        sightings.iter().for_each(|&observed| self.seen.insert(observed, card));
         self.text.push(format!(" (They {words} {card}: {payoff:+})"));
     }
 }
@@ -97,22 +104,22 @@ impl Table {
 impl Environment for Table {
     fn turn(&self) -> Turn {
         let (hand, seat) = self.present();
-        match hand.spot() {
+        match hand.decision() {
             None => Turn::Over,
-            Some(spot) if spot.seat() == seat => Turn::Agent,
+            Some(decision) if decision.seat() == seat => Turn::Agent,
             Some(_) => Turn::Opponent,
         }
     }
 
     fn legal(&self) -> Vec<String> {
-        self.present().0.spot().into_iter().flat_map(Spot::moves).map(say).collect()
+        self.present().0.decision().into_iter().flat_map(Decision::moves).map(say).collect()
     }
 
     fn play(&mut self, action: usize) {
         let (hand, seat) = self.present();
-        let spot = hand.spot().expect("the episode is not over");
-        let made = spot.moves()[action];
-        if spot.seat() == seat {
+        let decision = hand.decision().expect("the episode is not over");
+        let made = decision.moves()[action];
+        if decision.seat() == seat {
             self.text.push(say(made));
         }
         let index = self.hands.len() - 1;
@@ -130,10 +137,10 @@ impl Environment for Table {
 
     fn opponent_move(&self) -> usize {
         let (hand, seat) = self.present();
-        let spot = hand.spot().expect("the episode is not over");
-        // A die of its own for each hand and spot: the luck stays the same whatever the agent did.
-        let mut rng = self.setup.opponent.nth(self.hands.len()).nth(spot as usize).rng();
-        usize::from(rng.chance(self.opponent.chance(spot, hand.card(seat.other()))))
+        let decision = hand.decision().expect("the episode is not over");
+        // Each hand and decision has its own stream, so the draws do not depend on the agent's moves.
+        let mut rng = self.setup.opponent.nth(self.hands.len()).nth(decision as usize).rng();
+        usize::from(rng.chance(self.opponent.probability(decision, hand.card(seat.other()))))
     }
 
     fn text(&self) -> &[String] {
@@ -192,7 +199,7 @@ impl Environment for Table {
                 (None, _) => format!("\nThey checked and called with {theirs}."),
             }
         };
-        self.hands().filter(|(hand, _)| hand.spot().is_none()).map(fact).collect()
+        self.hands().filter(|(hand, _)| hand.decision().is_none()).map(fact).collect()
     }
 
     fn tutor(&self) -> Option<&dyn TutorScript> {
@@ -213,8 +220,8 @@ impl TutorScript for Table {
 
     fn draw_moves(&self, notes: &[&str], rng: &mut Rng, count: usize) -> Vec<usize> {
         let (hand, seat) = self.present();
-        let spot = hand.spot().expect("the episode is not over");
-        let draw = |_| usize::from(tutor::puts_in_a_chip(spot, hand.card(seat), notes, rng));
+        let decision = hand.decision().expect("the episode is not over");
+        let draw = |_| usize::from(tutor::puts_in_a_chip(decision, hand.card(seat), notes, rng));
         (0..count).map(draw).collect()
     }
 

@@ -5,9 +5,9 @@ use mage_core::{
 
 use super::{
     Card, Hand, Kuhn, Move, Table, cfr,
-    opponents::{NASH, POOL},
     rules::Strategy,
-    solver::{Values, expect},
+    solver::{Values, expected_value},
+    strategies::{NASH, POOL},
 };
 
 type Fraction = (i32, i32);
@@ -63,7 +63,7 @@ fn every_ending_pays_as_in_the_rules() {
             let hand = moves.iter().fold(Hand::deal(Seat::First, card, other), |hand, made| {
                 assert!(
                     hand.payoff(Seat::First).is_none()
-                        && hand.spot().unwrap().moves().contains(made)
+                        && hand.decision().unwrap().moves().contains(made)
                 );
                 hand.after(*made)
             });
@@ -82,15 +82,17 @@ fn values_are_the_exact_ones() {
     for (name, seats) in EXACT {
         let theirs = strategy(name);
         for (&seat, [best, nash, uniform, wins, pass]) in Seat::ALL.iter().zip(seats) {
-            let chips =
-                |mine| over_deals(seat, |hand| expect(hand, seat, (&mine, &theirs), &f64::from));
+            let chips = |mine| {
+                over_deals(seat, |hand| expected_value(hand, seat, (&mine, &theirs), &f64::from))
+            };
             let win_rate =
-                |mine| over_deals(seat, |hand| expect(hand, seat, (&mine, &theirs), &won));
+                |mine| over_deals(seat, |hand| expected_value(hand, seat, (&mine, &theirs), &won));
             let pure = (0..64).map(|bits: u32| {
                 let bit = |index: usize| f64::from(bits >> index & 1);
                 Strategy::simple([0, 1, 2].map(bit), [3, 4, 5].map(bit))
             });
-            let thrice = |hand| 1.0 - (1.0 - expect(hand, seat, (&UNIFORM, &theirs), &won)).powi(3);
+            let thrice =
+                |hand| 1.0 - (1.0 - expected_value(hand, seat, (&UNIFORM, &theirs), &won)).powi(3);
             let pairs = [
                 (Values::against(&theirs).best_response(seat), best),
                 (chips(NASH), nash),

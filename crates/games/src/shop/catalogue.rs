@@ -11,34 +11,36 @@ pub(super) const TITLE_WORDS: [&[&str]; 4] = [
     &["desk", "garden", "kitchen", "travel", "wall", "camping", "office", "bath"],
     &["lamp", "fan", "clock", "shelf", "mirror", "basket", "stool", "tray"],
 ];
-/// Each sells every title.
+/// The brands. Each brand sells every title.
 pub(super) const BRANDS: [&str; 8] =
     ["Acorn", "Blue Heron", "Cairn", "Dune", "East Wind", "Fjord", "Gold Leaf Works", "Harbour"];
 pub(super) const COLOURS: [&str; 6] = ["red", "green", "blue", "black", "white", "yellow"];
-/// A product's pages of details, and the feature that each tells of. It shows nowhere else, and the
-/// search does not know it.
+/// A product's pages of details, each with the feature that it describes. A feature is shown
+/// nowhere else, and the search does not index it.
 pub const DETAILS: [(&str, &str); 3] =
     [("care", "washable"), ("size", "foldable"), ("origin", "handmade")];
 /// The share of products that have each feature.
-const FEATURED: f64 = 0.35;
+const FEATURE_SHARE: f64 = 0.35;
 pub(super) const PRICES: [u32; 6] = [10, 20, 30, 40, 50, 60];
 
-/// BM25's constants, as Lucene has them.
+/// BM25's constants, with Lucene's default values.
 const K1: f32 = 1.2;
 const B: f32 = 0.75;
 
+/// One product of the catalogue.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Product {
     pub title: [&'static str; 4],
     pub brand: &'static str,
-    /// In dollars.
+    /// The price in dollars.
     pub price: u32,
     pub colours: [&'static str; 3],
     pub features: Vec<&'static str>,
 }
 
 impl Product {
-    /// Each word of a category is in one such category, so its words are all seen, but never together.
+    /// Whether the product's category is held out for the `ood` split. Each word occurs in one such
+    /// category, so training sees both of its words, but never together.
     pub(super) fn is_ood(&self) -> bool {
         let index = |row: usize| TITLE_WORDS[row].iter().position(|&word| word == self.title[row]);
         index(2) == index(3)
@@ -55,7 +57,7 @@ pub(super) struct Catalogue {
     index: HashMap<String, Vec<(usize, f32)>>,
 }
 
-/// Keeps the order of `all`.
+/// A random subset of `N` items, in the order of `all`.
 fn some<const N: usize>(rng: &mut Rng, all: &[&'static str]) -> [&'static str; N] {
     let mut kept = all.to_vec();
     while kept.len() > N {
@@ -77,7 +79,8 @@ pub(super) static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
             brand,
             price: rng.pick(&PRICES),
             colours: some(&mut rng, &COLOURS),
-            features: DETAILS.iter().map(|page| page.1).filter(|_| rng.chance(FEATURED)).collect(),
+            features:
+                DETAILS.iter().map(|page| page.1).filter(|_| rng.chance(FEATURE_SHARE)).collect(),
         }));
     }
     Catalogue::new(products)
@@ -98,13 +101,13 @@ impl Catalogue {
         }
         for list in index.values_mut() {
             let count = list.len() as f32;
-            let rarity = (1.0 + (total - count + 0.5) / (count + 0.5)).ln();
-            list.iter_mut().for_each(|(_, weight)| *weight *= rarity);
+            let idf = (1.0 + (total - count + 0.5) / (count + 0.5)).ln();
+            list.iter_mut().for_each(|(_, weight)| *weight *= idf);
         }
         Self { products, index }
     }
 
-    /// The best `most` products with their scores. Ties go to the earlier product.
+    /// The indices and scores of the best `most` products. The earlier product wins a tie.
     pub fn search(&self, query: &str, most: usize) -> Vec<(usize, f32)> {
         let query = query.to_lowercase();
         let mut words: Vec<&str> = query.split(|c: char| !c.is_alphanumeric()).collect();
@@ -114,12 +117,12 @@ impl Catalogue {
         for &(product, weight) in words.iter().filter_map(|&word| self.index.get(word)).flatten() {
             scores[product] += weight;
         }
-        let (mut best, mut bar) = (Vec::<(usize, f32)>::new(), 0.0);
+        let (mut best, mut threshold) = (Vec::<(usize, f32)>::new(), 0.0);
         for (product, score) in scores.into_iter().enumerate() {
-            if score > bar {
+            if score > threshold {
                 best.insert(best.partition_point(|(_, other)| *other >= score), (product, score));
                 best.truncate(most);
-                bar = best.get(most - 1).map_or(0.0, |(_, score)| *score);
+                threshold = best.get(most - 1).map_or(0.0, |(_, score)| *score);
             }
         }
         best

@@ -1,10 +1,15 @@
-//! Shows how one episode is played: go down the results, leave each that is seen to be wrong, and buy
-//! the first that is right.
+//! The demonstrator, which opens the results in order, leaves each one that it can see is wrong,
+//! and buys the first that is right.
 
-use super::{Click, DETAILS, Page, Shop};
+use super::{
+    catalogue::DETAILS,
+    pages::Click,
+    state::{Page, Shop},
+};
 
 impl Shop {
-    /// The next click on a product's page. `is_trusted` skips its details.
+    /// The next click on a product's page. If `is_trusted` is set, the product's details are not
+    /// read.
     pub(super) fn click_on_item(
         &self,
         rank: usize,

@@ -1,35 +1,22 @@
 //! The shop's pages: what each shows, and where its links lead.
 
-use super::{CATALOGUE, COLOURS, DETAILS, MAX_RESULTS, PAGE_SIZE, Shop, price, word};
+use super::{
+    catalogue::{CATALOGUE, COLOURS, DETAILS},
+    state::{MAX_RESULTS, PAGE_SIZE, Page, Shop, price, word},
+};
 use crate::solo::{PROMPT, say};
 
+/// An action: following a link, or using the search box.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Page {
-    Home,
-    /// The search box is open.
-    Typing,
-    /// Counted from 0.
-    Results(usize),
-    /// With the colour that is chosen.
-    Item {
-        rank: usize,
-        colour: Option<&'static str>,
-    },
-    Bought {
-        rank: usize,
-        colour: Option<&'static str>,
-    },
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Click {
+pub enum Click {
     Search,
-    /// Types the title that is asked for. It is for players who cannot type, so never the model's.
+    /// Searches for the title in the instruction. This is the move of a player who cannot type, so
+    /// a model never makes it.
     StockQuery,
     Item(usize),
     Next,
     Previous,
-    /// An index into [`DETAILS`].
+    /// Opens the page with this index in [`DETAILS`].
     Details(usize),
     Colour(&'static str),
     Back,
@@ -88,7 +75,7 @@ impl Shop {
         }
     }
 
-    pub(super) fn spell(&self, click: Click) -> String {
+    pub(super) fn click_text(&self, click: Click) -> String {
         match click {
             Click::Search => [PROMPT, SEARCH[0]].concat(),
             Click::StockQuery => self.wish.title.map(word).concat(),
@@ -104,7 +91,7 @@ impl Shop {
 
     pub(super) fn click(&mut self, click: Click, text: &mut Vec<String>) {
         match (click, self.page) {
-            // A search is one turn, which is counted when its query is in.
+            // A search is one turn, which is counted when its query has been typed.
             (Click::Search, _) => return self.page = Page::Typing,
             (Click::StockQuery, _) => return self.search(&self.wish.title.join(" "), text),
             (Click::Next, Page::Results(page)) => self.list(page + 1, text),

@@ -2,7 +2,7 @@ use std::collections::HashSet;
 
 use mage_core::{Environment, Verdict::*};
 
-use super::{catalogue::Catalogue, *};
+use super::{catalogue::Catalogue, state::PAGE_SIZE, *};
 use crate::solo::tests::{after, judges, some};
 
 fn product(title: [&'static str; 4], brand: &'static str) -> Product {

@@ -1,22 +1,25 @@
-//! The tutor. It goes down the results and leaves what it can see is wrong.
-//! But half of its queries name only the category, and it reads no titles.
+//! The scripted tutor. It opens the results in order, and leaves each one that it can see is wrong.
+//! But half of its queries name only the category, and it does not read titles.
 
 use mage_core::Rng;
 
-use super::{Click, Page, Shop, Wish, item};
+use super::{
+    pages::Click,
+    state::{Page, Shop, item},
+};
 use crate::solo::Facts;
 
-/// The share of its clicks that are random.
-const SLIPS: f64 = 0.05;
+/// The share of the tutor's clicks that are random.
+const RANDOM_SHARE: f64 = 0.05;
 
-pub(super) fn query(wish: Wish, rng: &mut Rng) -> String {
-    wish.title[if rng.chance(0.5) { 0 } else { 2 }..].join(" ")
+pub(super) fn query(shop: &Shop, rng: &mut Rng) -> String {
+    shop.wish.title[if rng.chance(0.5) { 0 } else { 2 }..].join(" ")
 }
 
 pub(super) fn click(shop: &Shop, noted: &Facts, rng: &mut Rng) -> Click {
     let clicks = shop.clicks();
     match shop.page {
-        _ if rng.chance(SLIPS) => rng.pick(&clicks),
+        _ if rng.chance(RANDOM_SHARE) => rng.pick(&clicks),
         Page::Results(page) => {
             let mut left = (0..shop.results.len()).filter(|&rank| !shop.has_opened(rank));
             let promising = left.clone().find(|&rank| noted.has_found(&item(rank)));

@@ -1,12 +1,16 @@
 //! A room and its rules, as sets of cells.
 
-/// The most cells a side, within the outer walls.
+/// The most cells along one side of a room, inside the outer walls.
 pub const SIDE: usize = 8;
+/// The most moves in an episode.
+pub const MOVES: usize = 21;
 
+/// A cell of a room.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Cell(pub(super) u8);
 
 impl Cell {
+    /// The cell in this column and row, both counted from 0 at the top left.
     pub fn new(column: usize, row: usize) -> Self {
         Self((row * SIDE + column) as u8)
     }
@@ -19,7 +23,8 @@ impl Cell {
         usize::from(self.0) / SIDE
     }
 
-    /// Columns are lettered from the left, and rows numbered from the top.
+    /// The cell's name, such as `b3`. Columns are lettered from the left, and rows are numbered
+    /// from the top.
     pub fn name(self) -> String {
         [b'a' + self.column() as u8, b'1' + self.row() as u8].map(char::from).iter().collect()
     }
@@ -31,6 +36,7 @@ impl Cell {
     }
 }
 
+/// A set of cells, as a bit mask.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Cells(pub(super) u64);
 
@@ -63,6 +69,7 @@ impl FromIterator<Cell> for Cells {
     }
 }
 
+/// The direction of a move.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Direction {
     Up,
@@ -83,14 +90,14 @@ impl Direction {
     }
 }
 
-/// What moves.
+/// The parts of a level that move: the player and the boxes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Position {
     pub player: Cell,
     pub boxes: Cells,
 }
 
-/// What does not.
+/// The parts of a level that do not move: the floor and the goals.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Room {
     pub width: usize,
@@ -126,7 +133,7 @@ impl Room {
         cell.towards(direction).filter(|&next| self.floor.has(next))
     }
 
-    /// None if a wall or a second box is in the way.
+    /// The position after a move, or `None` if a wall or a second box is in the way.
     pub(super) fn step(&self, from: Position, direction: Direction) -> Option<Position> {
         let (player, mut boxes) = (self.next(from.player, direction)?, from.boxes);
         if boxes.has(player) {

@@ -6,26 +6,27 @@ mod solver;
 mod tests;
 mod xsb;
 
-pub use level::{Cell, Cells, Direction, Position, Room};
+pub use level::{Cell, Cells, Direction, MOVES, Position, Room};
 use mage_core::{Game, InputError, Rng};
 
 use self::{level::SIDE, solver::Search};
-use crate::solo::{Facts, PROMPT, Solo, WON, Wording, World, fingerprint, say};
+use crate::solo::{Facts, PROMPT, Solo, Tutor, WON, Wording, World, fingerprint, say};
 
+/// The game, as [`GAMES`](crate::GAMES) lists it.
 pub const GAME: &dyn Game = &Solo::<Sokoban>::NEW;
 
-pub const MOVES: usize = 21;
-const MAX_BOXES: usize = 4;
 /// The share of the tutor's moves that are random.
-const SLIPS: f64 = 0.3;
+const RANDOM_SHARE: f64 = 0.3;
 
 const STUCK: &str = " That is a dead end.";
 
+/// A level, and the state of one episode of it.
 #[derive(Debug, Clone)]
 pub struct Sokoban {
     room: Room,
-    /// From the start on.
+    /// Every position of the episode, from the start to the present.
     positions: Vec<Position>,
+    /// The number of moves in a shortest solution.
     shortest: usize,
 }
 
@@ -38,16 +39,17 @@ impl Sokoban {
         Self { room, positions: vec![start], shortest }
     }
 
+    /// The level's walls and goals.
     pub fn room(&self) -> &Room {
         &self.room
     }
 
-    /// From the start to the present.
+    /// Every position of the episode, from the start to the present.
     pub fn positions(&self) -> &[Position] {
         &self.positions
     }
 
-    /// The level as it stands, in the text that level files have.
+    /// The present position in XSB, the format of level files.
     pub fn to_xsb(&self) -> String {
         xsb::write(&self.room, self.now()).join("\n")
     }
@@ -61,7 +63,7 @@ impl Sokoban {
         text.push(piece("me", self.now().player));
     }
 
-    /// As a note words it, if this move from `position` is a push.
+    /// The words of a note for this move from `position`, if the move is a push.
     fn push(&self, position: Position, direction: Direction) -> Option<String> {
         let cell = self.room.next(position.player, direction)?;
         position.boxes.has(cell).then(|| format!("{} {},", piece("box", cell), direction.name()))
@@ -78,14 +80,23 @@ impl World for Sokoban {
         the left and rows numbered from the top, so \"up\" lowers the number and \"left\" goes \
         toward a. \"me\" is where you stand. Walking into a box pushes it one cell, if that cell \
         is free. You cannot pull, so a box in a corner is lost.";
-    const WORDING: Wording = Wording {
-        outcomes: &[" I solved it.", " I ran out of moves.", " I got stuck."],
-        tried: [" I tried", " in vain."],
-        found: [" I pushed", " and pushed"],
-        after_found: " into a dead end.",
-        nothing: " I saw no dead end.",
-        build_on: " I will try another way.",
-    };
+    const OUTCOMES: &'static [&'static str] =
+        &[" I solved it.", " I ran out of moves.", " I got stuck."];
+    const HAS_DEMONSTRATOR: bool = true;
+    const TUTOR: Option<Tutor<Self, Self::Action>> = Some(Tutor {
+        wording: Wording {
+            outcomes: Self::OUTCOMES,
+            tried: [" I tried", " in vain."],
+            found: [" I pushed", " and pushed"],
+            after_found: " into a dead end.",
+            nothing: " I saw no dead end.",
+            build_on: " I will try another way.",
+        },
+        is_item: Self::is_item,
+        facts: Self::tutor_facts,
+        action: Self::tutor_action,
+        typing: None,
+    });
 
     fn phrases() -> Vec<String> {
         let cells = (0..SIDE * SIDE).map(|at| Cell::new(at % SIDE, at / SIDE));
@@ -94,14 +105,6 @@ impl World for Sokoban {
         let moves = Direction::ALL.map(Direction::name);
         let moves = moves.iter().flat_map(|way| [format!("{PROMPT} {way},"), format!(" {way},")]);
         pieces.chain(sizes).chain(moves).chain([STUCK.to_owned()]).collect()
-    }
-
-    fn is_item(text: &str) -> bool {
-        let rest = text.strip_prefix(" box ").and_then(|rest| rest.strip_suffix(','));
-        rest.and_then(|rest| rest.split_once(' ')).is_some_and(|(cell, way)| {
-            matches!(cell.as_bytes(), [b'a'..=b'h', b'1'..=b'8'])
-                && Direction::ALL.iter().any(|direction| direction.name() == way)
-        })
     }
 
     fn generate(rng: &mut Rng, ood: bool) -> Self {
@@ -117,8 +120,9 @@ impl World for Sokoban {
         xsb::write(&self.room, self.positions[0]).join("|")
     }
 
-    /// A level is the same wherever the player starts, and however it is turned or mirrored.
-    fn content(&self) -> u64 {
+    /// Levels share a key if they differ only in where the player starts, or by a rotation or a
+    /// reflection.
+    fn split_key(&self) -> u64 {
         let Room { width, height, floor, goals, .. } = self.room;
         let seen_from = |view: usize| {
             let turn = |cell: Cell| {
@@ -137,7 +141,7 @@ impl World for Sokoban {
         self.shortest
     }
 
-    fn open(&self, text: &mut Vec<String>) {
+    fn write_opening(&self, text: &mut Vec<String>) {
         let Room { width, height, floor, goals, .. } = self.room;
         text.extend([format!("\nRoom {width} by"), format!(" {height}:")]);
         text.extend(self.room.cells().filter(|&c| !floor.has(c)).map(|c| piece("wall", c)));
@@ -150,11 +154,11 @@ impl World for Sokoban {
         Direction::ALL.into_iter().filter(can).collect()
     }
 
-    fn word(&self, direction: Direction) -> String {
+    fn action_text(&self, direction: Direction) -> String {
         [PROMPT, " ", direction.name(), ","].concat()
     }
 
-    fn act(&mut self, direction: Direction, text: &mut Vec<String>) {
+    fn step(&mut self, direction: Direction, text: &mut Vec<String>) {
         self.positions.extend(self.room.step(self.now(), direction));
         self.show(text);
         if self.room.is_dead_end(self.now()) {
@@ -177,7 +181,7 @@ impl World for Sokoban {
     }
 
     fn short_facts(&self) -> Option<Vec<String>> {
-        let fatal = self.facts().found.into_iter();
+        let fatal = self.tutor_facts().found.into_iter();
         Some(fatal.map(|push| format!("\nI pushed{push} into a dead end.")).collect())
     }
 
@@ -192,8 +196,19 @@ impl World for Sokoban {
         let is_best = |index: &usize| Some(&lengths[*index]) == lengths.iter().min();
         vec![(0..ways.len()).filter(is_best).map(|index| ways[index]).collect()]
     }
+}
 
-    fn facts(&self) -> Facts {
+/// What the tutor needs.
+impl Sokoban {
+    fn is_item(text: &str) -> bool {
+        let rest = text.strip_prefix(" box ").and_then(|rest| rest.strip_suffix(','));
+        rest.and_then(|rest| rest.split_once(' ')).is_some_and(|(cell, way)| {
+            matches!(cell.as_bytes(), [b'a'..=b'h', b'1'..=b'8'])
+                && Direction::ALL.iter().any(|direction| direction.name() == way)
+        })
+    }
+
+    fn tutor_facts(&self) -> Facts {
         let fatal = match self.positions[..] {
             [.., before, now] if self.room.is_dead_end(now) => {
                 let mut ways = Direction::ALL.into_iter();
@@ -205,13 +220,14 @@ impl World for Sokoban {
         Facts { tried: Vec::new(), found: fatal.into_iter().collect() }
     }
 
-    /// It takes the shortest way to get one more box home, with no thought for the next.
-    fn tutor(&self, noted: &Facts, rng: &mut Rng) -> Direction {
+    /// The tutor takes the shortest way to get one more box onto a goal, and ignores the other
+    /// boxes.
+    fn tutor_action(&self, noted: &Facts, rng: &mut Rng) -> Direction {
         let (now, mut moves) = (self.now(), self.actions());
         rng.shuffle(&mut moves);
         let any = moves[0];
         moves.retain(|&way| !self.push(now, way).is_some_and(|push| noted.has_found(&push)));
-        if !rng.chance(SLIPS)
+        if !rng.chance(RANDOM_SHARE)
             && let Search::Found(_, first) =
                 solver::search(&self.room, now, &moves, self.room.boxes_home(now) + 1)
         {

@@ -1,30 +1,30 @@
-//! Breadth-first search, and levels made by playing backwards.
+//! Solves levels by breadth-first search, and generates them by playing backwards from the goal.
 
 use std::collections::HashSet;
 
 use mage_core::Rng;
 
-use super::{
-    MOVES,
-    level::{Cell, Cells, Direction, Position, Room},
-};
+use super::level::{Cell, Cells, Direction, MOVES, Position, Room};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Search {
-    /// The length of a shortest way, and its first move.
+    /// The length of a shortest solution, and its first move.
     Found(usize, Direction),
     Impossible,
-    /// There is no way of at most [`MOVES`] moves, and the search gave up beyond that.
+    /// No solution has at most [`MOVES`] moves, and the search for a longer one gave up.
     TooLong,
 }
 
-/// Beyond [`MOVES`] moves the search only chooses the words of a refusal. It looks at this many positions.
-const PATIENCE: usize = 200_000;
+/// Past [`MOVES`] moves the search only decides which error message a level gets, so it gives up
+/// after this many positions.
+const MAX_POSITIONS: usize = 200_000;
 
-/// Levels that need fewer moves are thrown away: random play solves too many of them.
-const SHORTEST: usize = 9;
+/// A generated level needs at least this many moves, because random play solves too many shorter
+/// ones.
+const MIN_SOLUTION: usize = 9;
 
-/// The shortest way to have `wanted` boxes on goals, of those that start with one of `firsts`.
+/// Finds the shortest sequence of moves that begins with one of `firsts` and puts `wanted` boxes on
+/// goals.
 pub(super) fn search(room: &Room, start: Position, firsts: &[Direction], wanted: usize) -> Search {
     let mut seen = HashSet::from([start]);
     let mut frontier: Vec<(Position, Option<Direction>)> = vec![(start, None)];
@@ -43,7 +43,7 @@ pub(super) fn search(room: &Room, start: Position, firsts: &[Direction], wanted:
         if further.is_empty() {
             return Search::Impossible;
         }
-        if length >= MOVES && seen.len() > PATIENCE {
+        if length >= MOVES && seen.len() > MAX_POSITIONS {
             break;
         }
         frontier = further;
@@ -55,8 +55,8 @@ pub(super) fn solve(room: &Room, start: Position) -> Search {
     search(room, start, &Direction::ALL, start.boxes.count())
 }
 
-/// A square room with `side` cells inside its walls, in which no box starts on a goal, and the
-/// length of its shortest solution.
+/// Generates a square level with `side` cells along each wall, in which no box starts on a goal.
+/// Returns the room, the start and the length of a shortest solution.
 pub(super) fn generate(rng: &mut Rng, side: usize, boxes: usize) -> (Room, Position, usize) {
     loop {
         let mut cells: Vec<Cell> =
@@ -79,7 +79,7 @@ pub(super) fn generate(rng: &mut Rng, side: usize, boxes: usize) -> (Room, Posit
             start = Some(position).filter(|&now| room.boxes_home(now) == 0).or(start);
         }
         if let Some(start) = start
-            && let Search::Found(length @ SHORTEST..=MOVES, _) = solve(&room, start)
+            && let Search::Found(length @ MIN_SOLUTION..=MOVES, _) = solve(&room, start)
         {
             return (room, start, length);
         }

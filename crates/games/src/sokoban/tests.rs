@@ -59,8 +59,10 @@ fn every_level_is_solvable_in_time_and_survives_its_text() {
 fn a_level_keeps_its_split_when_it_is_mirrored_or_the_player_moves() {
     let mirrored: String = LEVEL.lines().flat_map(|row| row.chars().rev().chain(['\n'])).collect();
     let moved = LEVEL.replace("#@ . #\n#    #", "#  . #\n#   @#");
-    assert!([mirrored, moved].iter().all(|text| level(text).content() == level(LEVEL).content()));
-    assert_ne!(level(&LEVEL.replace("#    #", "#   ##")).content(), level(LEVEL).content());
+    assert!(
+        [mirrored, moved].iter().all(|text| level(text).split_key() == level(LEVEL).split_key())
+    );
+    assert_ne!(level(&LEVEL.replace("#    #", "#   ##")).split_key(), level(LEVEL).split_key());
 }
 
 #[test]

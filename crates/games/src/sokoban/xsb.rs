@@ -1,30 +1,34 @@
-//! The usual text of Sokoban levels, one or a whole collection.
+//! Reads and writes XSB, the usual text format of Sokoban levels. A file holds one level or a
+//! collection.
 
 use mage_core::InputError;
 
 use super::{
-    MAX_BOXES, MOVES,
-    level::{Cell, Cells, Direction, Position, Room, SIDE},
+    level::{Cell, Cells, Direction, MOVES, Position, Room, SIDE},
     solver::{Search, solve},
 };
-use crate::MAX_FILE_BYTES;
+use crate::opponent_file::MAX_FILE_BYTES;
 
-/// With its outer walls, a row to a line.
+/// The most boxes in a level from a file.
+const MAX_BOXES: usize = 4;
+
+/// The rows of the level, including its outer walls.
 pub(super) fn write(room: &Room, position: Position) -> Vec<String> {
-    let sign = |cell: Cell| match (room.floor.has(cell), room.goals.has(cell)) {
+    let symbol = |cell: Cell| match (room.floor.has(cell), room.goals.has(cell)) {
         (false, _) => '#',
         (_, goal) if position.player == cell => ['@', '+'][usize::from(goal)],
         (_, goal) if position.boxes.has(cell) => ['$', '*'][usize::from(goal)],
         (_, goal) => [' ', '.'][usize::from(goal)],
     };
     let row = |row| {
-        format!("#{}#", String::from_iter((0..room.width).map(|at| sign(Cell::new(at, row)))))
+        format!("#{}#", String::from_iter((0..room.width).map(|at| symbol(Cell::new(at, row)))))
     };
     let edge = "#".repeat(room.width + 2);
     [edge.clone()].into_iter().chain((0..room.height).map(row)).chain([edge]).collect()
 }
 
-/// Each level, with the length of its shortest solution. One that cannot be played refuses them all.
+/// Reads each level, with the length of its shortest solution. If any level cannot be played, the
+/// whole file is refused.
 pub(super) fn read(name: &str, text: &str) -> Result<Vec<(Room, Position, usize)>, InputError> {
     if text.len() > MAX_FILE_BYTES {
         return Err(InputError(format!("{name}: a level file is at most {MAX_FILE_BYTES} bytes")));
@@ -39,8 +43,8 @@ pub(super) fn read(name: &str, text: &str) -> Result<Vec<(Room, Position, usize)
     let mut levels = Vec::new();
     for block in lines.split(|(_, row)| row.is_none()).filter(|block| !block.is_empty()) {
         let rows: Vec<&[char]> = block.iter().filter_map(|(_, row)| row.as_deref()).collect();
-        // A rule of hashes under a title is no level.
-        if rows.len() < 3 && rows.concat().iter().all(|&sign| matches!(sign, '#' | ' ')) {
+        // A line of hashes that underlines a title is not a level.
+        if rows.len() < 3 && rows.concat().iter().all(|&symbol| matches!(symbol, '#' | ' ')) {
             continue;
         }
         let (number, line) = (levels.len() + 1, block[0].0);
@@ -56,30 +60,34 @@ pub(super) fn read(name: &str, text: &str) -> Result<Vec<(Room, Position, usize)
     Ok(levels)
 }
 
-/// A line's cells, with spaces for floor. None for a title, a comment or a blank line.
+/// The cells of a line, with spaces for floor. It is `None` for a title, a comment or a blank line.
 fn row(line: &str) -> Option<Vec<char>> {
     let line = line.split(';').next()?.replace('\t', "        ").replace(['-', '_', '\u{a0}'], " ");
-    let signs = line.trim();
-    // Walls at both ends make a row, even with a wrong sign between them, unless it is a title there.
-    let is_walled = signs.starts_with(['#', '*']) && signs.ends_with(['#', '*']);
-    let strange = signs.chars().filter(|&sign| !"#@+$*. ".contains(sign)).count();
-    let is_row = if strange == 0 { signs.contains('#') } else { is_walled && strange < 3 };
+    let symbols = line.trim();
+    // A line with walls at both ends is a row even if it has a wrong character or two, so that the
+    // error can name them. With more, it is a title between hashes.
+    let is_walled = symbols.starts_with(['#', '*']) && symbols.ends_with(['#', '*']);
+    let strange = symbols.chars().filter(|&symbol| !"#@+$*. ".contains(symbol)).count();
+    let is_row = if strange == 0 { symbols.contains('#') } else { is_walled && strange < 3 };
     is_row.then(|| line.trim_end().chars().collect())
 }
 
 fn level(rows: &[&[char]]) -> Result<(Room, Position, usize), String> {
-    let signs = || {
+    let symbols = || {
         let cells = rows.iter().enumerate();
-        cells.flat_map(|(y, row)| row.iter().enumerate().map(move |(x, &sign)| ([x, y], sign)))
+        cells.flat_map(|(y, row)| row.iter().enumerate().map(move |(x, &symbol)| ([x, y], symbol)))
     };
     let places = |wanted: &str| -> Vec<[usize; 2]> {
-        signs().filter(|(_, sign)| wanted.contains(*sign)).map(|(place, _)| place).collect()
+        symbols().filter(|(_, symbol)| wanted.contains(*symbol)).map(|(place, _)| place).collect()
     };
-    if let Some(([x, y], sign)) = signs().find(|(_, sign)| !"#@+$*. ".contains(*sign)) {
+    if let Some(([x, y], symbol)) = symbols().find(|(_, symbol)| !"#@+$*. ".contains(*symbol)) {
         let (row, column) = (y + 1, x + 1);
-        return Err(format!("row {row}, column {column} has {sign:?}; use # @ + $ * . or a space"));
+        return Err(format!(
+            "row {row}, column {column} has {symbol:?}; use # @ + $ * . or a space"
+        ));
     }
-    let left = signs().filter(|(_, sign)| *sign != ' ').map(|([x, _], _)| x).min().unwrap_or(0);
+    let left =
+        symbols().filter(|(_, symbol)| *symbol != ' ').map(|([x, _], _)| x).min().unwrap_or(0);
     let (width, height) = (rows.iter().map(|row| row.len() - left).max().unwrap_or(0), rows.len());
     if width.max(height) > SIDE + 2 {
         let most = SIDE + 2;
@@ -117,7 +125,7 @@ fn level(rows: &[&[char]]) -> Result<(Room, Position, usize), String> {
     let on_floor = |places: &[[usize; 2]]| -> Cells {
         places.iter().filter_map(|&place| cell(place)).filter(|&cell| floor.has(cell)).collect()
     };
-    // A box that stands on a goal out of reach is an ornament.
+    // A box on a goal may be out of reach, as decoration. Any other box or goal must be reachable.
     let loose = places("$.");
     if on_floor(&loose).count() < loose.len() {
         return Err("it is unsolvable: a box or a goal is walled off from the player".into());

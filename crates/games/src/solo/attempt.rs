@@ -2,14 +2,19 @@
 
 use mage_core::{Demonstrator, Environment, Rng, Turn, TutorScript, Verdict};
 
-use super::{Facts, PROMPT, WON, World, note::Note};
+use super::{
+    tutor::Note,
+    world::{PROMPT, WON, World},
+};
 
+/// One episode of the world `W`. This is the type behind a world's [`Environment`].
 pub struct Attempt<W> {
     world: W,
     text: Vec<String>,
 }
 
 impl<W> Attempt<W> {
+    /// The present state of the world.
     pub fn world(&self) -> &W {
         &self.world
     }
@@ -17,18 +22,8 @@ impl<W> Attempt<W> {
 
 pub(super) fn start<W: World>(world: W) -> Attempt<W> {
     let mut text = Vec::new();
-    world.open(&mut text);
+    world.write_opening(&mut text);
     Attempt { world, text }
-}
-
-/// All that the notes say, unless the last one's plan is to start over.
-fn heeded<W: World>(notes: &[&str]) -> Facts {
-    let notes: Vec<_> = notes.iter().filter_map(|text| W::WORDING.read(text, W::is_item)).collect();
-    let mut facts = Facts::default();
-    if notes.last().is_some_and(|note| note.builds_on) {
-        notes.iter().for_each(|note| facts.merge(&note.facts));
-    }
-    facts
 }
 
 impl<W: World> Environment for Attempt<W> {
@@ -38,13 +33,13 @@ impl<W: World> Environment for Attempt<W> {
 
     fn legal(&self) -> Vec<String> {
         let actions = if self.turn() == Turn::Over { Vec::new() } else { self.world.actions() };
-        actions.into_iter().map(|action| self.world.word(action)).collect()
+        actions.into_iter().map(|action| self.world.action_text(action)).collect()
     }
 
     fn play(&mut self, action: usize) {
         let action = self.world.actions()[action];
-        self.text.push(self.world.word(action));
-        self.world.act(action, &mut self.text);
+        self.text.push(self.world.action_text(action));
+        self.world.step(action, &mut self.text);
     }
 
     fn is_typing(&self) -> bool {
@@ -57,7 +52,7 @@ impl<W: World> Environment for Attempt<W> {
     }
 
     fn opponent_move(&self) -> usize {
-        unreachable!("it is never an opponent's turn")
+        unreachable!("a single-agent world has no opponent")
     }
 
     fn text(&self) -> &[String] {
@@ -86,17 +81,17 @@ impl<W: World> Environment for Attempt<W> {
             let text = self.text.concat();
             return text.split(PROMPT).skip(1).map(|step| [PROMPT, step].concat()).collect();
         };
-        let outcome = self.world.outcome().map(|outcome| W::WORDING.outcomes[outcome]);
+        let outcome = self.world.outcome().map(|outcome| W::OUTCOMES[outcome]);
         facts.extend(outcome.map(|words| format!("\n{}", words.trim_start())));
         facts
     }
 
     fn demonstrator(&self) -> Option<&dyn Demonstrator> {
-        Some(self)
+        W::HAS_DEMONSTRATOR.then_some(self)
     }
 
     fn tutor(&self) -> Option<&dyn TutorScript> {
-        Some(self)
+        W::TUTOR.is_some().then_some(self)
     }
 }
 
@@ -114,31 +109,41 @@ impl<W: World> Demonstrator for Attempt<W> {
     }
 }
 
+/// [`Environment::tutor`] offers this script only in a world that has a tutor.
 impl<W: World> TutorScript for Attempt<W> {
     fn check_note(&self, reflection: &str) -> Verdict {
-        match W::WORDING.read(reflection, W::is_item) {
+        let Some(tutor) = W::TUTOR else { return Verdict::Malformed };
+        let is_true = |note: &Note| note.is_true(self.world.outcome(), &(tutor.facts)(&self.world));
+        match tutor.read(reflection) {
             None => Verdict::Malformed,
-            Some(note) if note.is_true(self.world.outcome(), &self.world.facts()) => Verdict::True,
+            Some(note) if is_true(&note) => Verdict::True,
             Some(_) => Verdict::False,
         }
     }
 
     fn draw_moves(&self, notes: &[&str], rng: &mut Rng, count: usize) -> Vec<usize> {
-        let (noted, legal) = (heeded::<W>(notes), self.world.actions());
+        let legal = self.world.actions();
+        let Some(tutor) = W::TUTOR else {
+            return (0..count).map(|_| rng.below(legal.len())).collect();
+        };
+        let noted = tutor.remembered_facts(notes);
         let draw = |_| {
-            let action = self.world.tutor(&noted, rng);
+            let action = (tutor.action)(&self.world, &noted, rng);
             legal.iter().position(|&legal| legal == action).expect("the tutor's moves are legal")
         };
         (0..count).map(draw).collect()
     }
 
     fn draw_typed_move(&self, rng: &mut Rng) -> String {
-        self.world.tutor_typing(rng)
+        let typing = W::TUTOR.and_then(|tutor| tutor.typing);
+        typing.map(|draw| draw(&self.world, rng)).unwrap_or_default()
     }
 
-    /// Its facts are true, and its plan is tossed for.
+    /// The note's facts are true, and its plan is chosen at random.
     fn draw_note(&self, _: &[&str], rng: &mut Rng) -> String {
-        let outcome = self.world.outcome().expect("a reflection follows its episode");
-        W::WORDING.write(&Note { outcome, facts: self.world.facts(), builds_on: rng.chance(0.5) })
+        let Some(tutor) = W::TUTOR else { return String::new() };
+        let outcome = self.world.outcome().expect("a note is written after its episode has ended");
+        let facts = (tutor.facts)(&self.world);
+        tutor.wording.write(&Note { outcome, facts, builds_on: rng.chance(0.5) })
     }
 }

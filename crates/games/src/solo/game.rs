@@ -1,4 +1,4 @@
-//! A world as a game: its families of tasks, their splits and the curriculum.
+//! Makes a game of a world: its families of tasks, their splits and the curriculum.
 
 use std::{marker::PhantomData, sync::Arc};
 
@@ -7,7 +7,7 @@ use mage_core::{
     Setup, Split, Task,
 };
 
-use super::{World, attempt};
+use super::{attempt, world::World};
 use crate::pool::Pool;
 
 const FAMILIES: &[OpponentInfo] = &[
@@ -15,34 +15,35 @@ const FAMILIES: &[OpponentInfo] = &[
     OpponentInfo { name: "easy", about: "The easiest of four tasks" },
     OpponentInfo { name: "hard", about: "The hardest of four tasks" },
 ];
+/// An easy or a hard task is chosen among this many.
 const CANDIDATES: usize = 4;
+/// The smallest splits hold a tenth of the tasks, so this many misses mean that one is empty.
+const MAX_DRAWS: usize = 10_000;
 
-/// The same on every platform, and in every release.
-pub(crate) fn fingerprint(content: &str) -> u64 {
-    Seed(0).named(content).0
-}
-
-/// A tenth of all contents is for testing, and a tenth for validation.
-fn split_of(content: u64) -> Split {
-    match content % 10 {
+/// A tenth of all tasks is for testing, and a tenth for validation.
+fn split_of(key: u64) -> Split {
+    match key % 10 {
         0 => Split::Test,
         1 => Split::Validation,
         _ => Split::Train,
     }
 }
 
-pub(super) fn any<W: World>(rng: &mut Rng, split: Split) -> W {
-    loop {
-        let world = W::generate(rng, split == Split::Ood);
-        if split == Split::Ood || split_of(world.content()) == split {
-            return world;
-        }
-    }
+/// Generates tasks until one belongs to `split`.
+pub(super) fn draw_task<W: World>(rng: &mut Rng, split: Split) -> W {
+    let mut tasks = (0..MAX_DRAWS).map(|_| W::generate(rng, split == Split::Ood));
+    let found = tasks.find(|task| split == Split::Ood || split_of(task.split_key()) == split);
+    found.unwrap_or_else(|| {
+        panic!("{} has no task in the {split} split; give it more distinct tasks", W::NAME)
+    })
 }
 
-pub(crate) struct Solo<W>(PhantomData<W>);
+/// The [`Game`] that is made of the world `W`. Its "opponents" are the task families `any`, `easy`
+/// and `hard`.
+pub struct Solo<W>(PhantomData<W>);
 
 impl<W> Solo<W> {
+    /// The game, for use as in `const GAME: &dyn Game = &Solo::<MyWorld>::NEW;`.
     pub const NEW: Self = Self(PhantomData);
 }
 
@@ -83,7 +84,8 @@ impl<W: World> Game for Solo<W> {
     }
 
     fn phrases(&self) -> Vec<String> {
-        W::phrases().into_iter().chain(W::WORDING.phrases().map(str::to_owned)).collect()
+        let of_notes = W::TUTOR.into_iter().flat_map(|tutor| tutor.wording.phrases());
+        W::phrases().into_iter().chain(of_notes.map(str::to_owned)).collect()
     }
 
     fn population(&self, members: &[(Opponent, f64)]) -> Result<Box<dyn Population>, InputError> {
@@ -98,6 +100,7 @@ impl<W: World> Game for Solo<W> {
     }
 }
 
+/// A family of tasks. `Listed` holds the tasks of a user's file.
 enum Family<W> {
     Any,
     Easy,
@@ -108,9 +111,9 @@ enum Family<W> {
 impl<W: World> Family<W> {
     fn draw(&self, rng: &mut Rng, split: Split) -> W {
         let world = match self {
-            Self::Any => Some(any(rng, split)),
-            Self::Easy => (0..CANDIDATES).map(|_| any(rng, split)).min_by_key(W::difficulty),
-            Self::Hard => (0..CANDIDATES).map(|_| any(rng, split)).max_by_key(W::difficulty),
+            Self::Any => Some(draw_task(rng, split)),
+            Self::Easy => (0..CANDIDATES).map(|_| draw_task(rng, split)).min_by_key(W::difficulty),
+            Self::Hard => (0..CANDIDATES).map(|_| draw_task(rng, split)).max_by_key(W::difficulty),
             Self::Listed(worlds) => Some(worlds[rng.below(worlds.len())].clone()),
         };
         world.expect("there are candidates")
@@ -120,14 +123,14 @@ impl<W: World> Family<W> {
 impl<W: World> Population for Pool<Family<W>> {
     fn draw(&self, seed: Seed, split: Split) -> Arc<dyn Task> {
         let mut rng = seed.rng();
-        Arc::new(Drawn(Pool::draw(self, &mut rng).draw(&mut rng, split)))
+        Arc::new(WorldTask(Pool::draw(self, &mut rng).draw(&mut rng, split)))
     }
 
     fn draw_easy(&self, seed: Seed) -> Arc<dyn Task> {
         let mut rng = seed.rng();
         let draw = |_| Pool::draw(self, &mut rng).draw(&mut rng, Split::Train);
         let easiest = (0..CANDIDATES).map(draw).min_by_key(W::difficulty);
-        Arc::new(Drawn(easiest.expect("there are candidates")))
+        Arc::new(WorldTask(easiest.expect("there are candidates")))
     }
 
     fn bounds(&self, _: Seats, _: usize) -> Option<Bounds> {
@@ -135,9 +138,9 @@ impl<W: World> Population for Pool<Family<W>> {
     }
 }
 
-struct Drawn<W>(W);
+struct WorldTask<W>(W);
 
-impl<W: World> Task for Drawn<W> {
+impl<W: World> Task for WorldTask<W> {
     fn describe(&self) -> String {
         self.0.describe()
     }

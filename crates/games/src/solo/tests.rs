@@ -7,7 +7,7 @@ use mage_core::{Environment, Seed, Verdict};
 use super::{Attempt, World, attempt::start};
 use crate::{household::Household, shop::Shop, sokoban::Sokoban, tools::Tools, treasure::Treasure};
 
-/// Gives these commands, each without its prompt and its comma.
+/// The episode after these commands, which are given without their prompt and their comma.
 pub(crate) fn after<W: World>(world: &W, commands: &[&str]) -> Attempt<W> {
     let mut attempt = start(world.clone());
     for command in commands {
@@ -22,6 +22,7 @@ pub(crate) fn after<W: World>(world: &W, commands: &[&str]) -> Attempt<W> {
     attempt
 }
 
+/// The tasks of the first `count` seeds.
 pub(crate) fn some<W: World>(count: u64, ood: bool) -> impl Iterator<Item = W> {
     (0..count).map(move |seed| W::generate(&mut Seed(seed).rng(), ood))
 }
@@ -29,7 +30,7 @@ pub(crate) fn some<W: World>(count: u64, ood: bool) -> impl Iterator<Item = W> {
 fn splits_share_no_content<W: World>() {
     use mage_core::Split::*;
     let contents = [Train, Validation, Test, Ood].map(|split| {
-        let draw = |seed| super::game::any::<W>(&mut Seed(seed).rng(), split).content();
+        let draw = |seed| super::game::draw_task::<W>(&mut Seed(seed).rng(), split).split_key();
         (0..300).map(draw).collect::<HashSet<_>>()
     });
     assert!(contents.iter().all(|split| split.len() > 100), "{}: few tasks", W::NAME);
@@ -52,6 +53,7 @@ fn opens_alike<W: World>(one: &W, other: &W) {
     assert_eq!((one.text(), one.legal()), (other.text(), other.legal()));
 }
 
+/// Asserts that the opening does not reveal what `reshuffle` changes.
 pub(crate) fn hides<W: World>(reshuffle: impl Fn(&W) -> W) {
     for world in some::<W>(50, false) {
         let other = reshuffle(&world);
@@ -60,7 +62,7 @@ pub(crate) fn hides<W: World>(reshuffle: impl Fn(&W) -> W) {
     }
 }
 
-/// Each note is what the checker should make of it.
+/// Asserts that the fact checker gives each note its verdict.
 pub(crate) fn judges<W: World>(attempt: &Attempt<W>, notes: &[(&str, Verdict)]) {
     for (note, verdict) in notes {
         assert_eq!(attempt.check(note), *verdict, "{note}");

@@ -1,4 +1,4 @@
-//! The rules.
+//! The board and the rules.
 
 use std::fmt;
 
@@ -9,6 +9,7 @@ use mage_core::Seat;
 pub struct Cell(u8);
 
 impl Cell {
+    /// The cells 1 to 9.
     pub const ALL: [Self; 9] =
         [Self(0), Self(1), Self(2), Self(3), Self(4), Self(5), Self(6), Self(7), Self(8)];
 
@@ -32,18 +33,19 @@ impl fmt::Display for Cell {
     }
 }
 
-/// An octal digit is a row.
+/// The eight winning lines, as bit masks. Each octal digit is one row.
 const LINES: [u16; 8] = [0o007, 0o070, 0o700, 0o111, 0o222, 0o444, 0o421, 0o124];
 
 fn line_in(marks: u16) -> Option<u16> {
     LINES.into_iter().find(|&line| marks & line == line)
 }
 
-/// The cells of each seat, as bits. The first seat plays X.
+/// A position, held as a bit mask of the cells of each seat. The first seat plays X.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Board([u16; 2]);
 
 impl Board {
+    /// The seat that has taken `cell`, if either has.
     pub fn owner(self, cell: Cell) -> Option<Seat> {
         Seat::ALL.iter().copied().find(|&seat| self.0[seat as usize] & cell.bit() != 0)
     }
@@ -53,11 +55,12 @@ impl Board {
         Cell::ALL.into_iter().filter(move |cell| (self.0[0] | self.0[1]) & cell.bit() == 0)
     }
 
+    /// Whether `cell` is part of a completed line.
     pub fn is_in_winning_line(self, cell: Cell) -> bool {
         self.0.into_iter().filter_map(line_in).any(|line| line & cell.bit() != 0)
     }
 
-    /// Three lines, with the free cells' numbers.
+    /// The board as three lines of text, with a number in each free cell.
     pub(super) fn grid(self) -> String {
         let mark = |cell: &Cell| match self.owner(*cell) {
             Some(seat) => ["  X", "  O"][seat as usize].to_owned(),

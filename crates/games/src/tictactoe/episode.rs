@@ -1,12 +1,12 @@
-//! One game, and its text. The text lists the moves and never redraws the board: it says as much
-//! in a fifth of the tokens.
+//! One game, and the text that describes it. The text lists the moves and never draws the board,
+//! because that gives the same information in a fifth of the tokens.
 
 use mage_core::{Environment, Rng, Seat, Setup, Turn, TutorScript, Verdict};
 
 use super::{
     board::{Board, Cell},
     note::{Facts, Note},
-    opponents::Style,
+    strategy::Strategy,
     tutor,
 };
 
@@ -14,8 +14,9 @@ fn say(cell: Cell) -> String {
     format!(" I take {cell}.")
 }
 
+/// One episode, which is one game of tic-tac-toe.
 pub struct Match {
-    opponent: Style,
+    opponent: Strategy,
     setup: Setup,
     board: Board,
     moves: Vec<Cell>,
@@ -23,7 +24,7 @@ pub struct Match {
 }
 
 impl Match {
-    pub(super) fn new(opponent: Style, setup: Setup) -> Self {
+    pub(super) fn new(opponent: Strategy, setup: Setup) -> Self {
         let opening = ["\nI go first.", "\nThey go first."][setup.seat as usize];
         Self {
             opponent,
@@ -34,6 +35,7 @@ impl Match {
         }
     }
 
+    /// The present position.
     pub fn board(&self) -> Board {
         self.board
     }

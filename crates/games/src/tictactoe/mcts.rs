@@ -6,7 +6,7 @@ use super::board::{Board, Cell};
 
 const EXPLORATION: f64 = 1.4;
 
-/// Its numbers are from the side of the player who moved into it.
+/// A position in the search tree. Its scores are those of the player who moved into it.
 struct Node {
     board: Board,
     visits: u32,
@@ -20,7 +20,7 @@ impl Node {
         Self { board, visits: 0, total: 0.0, solved: None, children: Vec::new() }
     }
 
-    fn urgency(&self, parent_visits: u32) -> f64 {
+    fn uct_score(&self, parent_visits: u32) -> f64 {
         let visits = f64::from(self.visits);
         match self.solved {
             Some(score) => score.into(),
@@ -31,7 +31,7 @@ impl Node {
         }
     }
 
-    /// One simulation; returns its score.
+    /// Runs one simulation, and returns its score.
     fn simulate(&mut self, rng: &mut Rng) -> i32 {
         let mover = self.board.to_move().other();
         let score = if let Some(score) = self.board.score(mover) {
@@ -61,7 +61,7 @@ impl Node {
             rng.shuffle(&mut self.children);
         }
         let visits = self.visits;
-        let children = self.children.iter_mut().map(|(_, child)| (child.urgency(visits), child));
+        let children = self.children.iter_mut().map(|(_, child)| (child.uct_score(visits), child));
         let (_, child) = children.max_by(|a, b| a.0.total_cmp(&b.0)).expect("the game is not over");
         let score = child.simulate(rng);
 
@@ -74,7 +74,7 @@ impl Node {
     }
 }
 
-/// `simulations` is at least 2: the first only visits the root.
+/// Chooses a move. `simulations` must be at least 2, because the first one only visits the root.
 pub(super) fn choose(board: Board, simulations: usize, rng: &mut Rng) -> Cell {
     let mut root = Node::new(board);
     for _ in 0..simulations {

@@ -6,6 +6,7 @@ mod mcts;
 mod note;
 mod opponents;
 mod solver;
+mod strategy;
 #[cfg(test)]
 mod tests;
 mod tutor;
@@ -16,8 +17,10 @@ use mage_core::{Game, InputError, Opponent, OpponentInfo, Population};
 
 use crate::pool::Pool;
 
+/// The game, as [`GAMES`](crate::GAMES) lists it.
 pub const GAME: &dyn Game = &TicTacToe;
 
+/// Tic-tac-toe.
 pub struct TicTacToe;
 
 impl Game for TicTacToe {
@@ -52,7 +55,8 @@ impl Game for TicTacToe {
         "mcts-100"
     }
 
-    /// A phrase holds a cell together with its role, which a small model learns from much sooner.
+    /// Each phrase holds a cell together with the words for its role. A pocket model learns much
+    /// sooner from such tokens than from separate digits.
     fn phrase_pattern(&self) -> &'static str {
         r"\nNote:|[\n,;]?[^\n,;.0-9]*[0-9]\.?|[\n,]?[^\n,;.0-9]+\.?|\."
     }

@@ -1,4 +1,4 @@
-//! The grammar of a reflection: what I saw, what it means, what I will do.
+//! The grammar of the tutor's note: what I saw, what it means, what I will do.
 //!
 //! > They took 5, 1, 8; I began at 3 and won. They seem to like the centre, and my line can beat
 //! > them. I will open at 3, follow with 9, and then take 6.
@@ -11,7 +11,7 @@ use super::board::Cell;
 use crate::reader::Reader;
 
 const RESULTS: [&str; 3] = [" and lost.", " and drew.", " and won."];
-const TASTES: [&str; 3] = [
+const FAVOURITES: [&str; 3] = [
     " They seem to like the centre",
     " They seem to like the edges",
     " They seem to like the corners",
@@ -35,8 +35,8 @@ pub(super) struct Facts {
 pub(super) struct Note {
     pub facts: Facts,
     /// The cells that the opponent seems to like, in steps from the centre.
-    pub taste: usize,
-    /// The score that the line seems to be worth.
+    pub favourite: usize,
+    /// The score that the tutor expects from playing the same moves again.
     pub lesson: i32,
     /// The first three moves of the next game.
     pub plan: Vec<Cell>,
@@ -56,12 +56,12 @@ impl Note {
         }
         let began_at = cell_after(reader, "; I began at ")?;
         let score = reader.one_of(&RESULTS)? as i32 - 1;
-        let taste = reader.one_of(&TASTES)?;
+        let favourite = reader.one_of(&FAVOURITES)?;
         let lesson = reader.one_of(&LESSONS)? as i32 - 1;
         let plan = PLAN.iter().map(|words| cell_after(reader, words)).collect::<Option<_>>()?;
         reader.expect(".")?;
         reader.end()?;
-        Some(Self { facts: Facts { theirs, began_at, score }, taste, lesson, plan })
+        Some(Self { facts: Facts { theirs, began_at, score }, favourite, lesson, plan })
     }
 }
 
@@ -71,7 +71,7 @@ impl fmt::Display for Note {
         let theirs: Vec<_> = theirs.iter().map(Cell::to_string).collect();
         let result = RESULTS[(score + 1) as usize];
         write!(f, "They took {}; I began at {began_at}{result}", theirs.join(", "))?;
-        write!(f, "{}{}", TASTES[self.taste], LESSONS[(self.lesson + 1) as usize])?;
+        write!(f, "{}{}", FAVOURITES[self.favourite], LESSONS[(self.lesson + 1) as usize])?;
         PLAN.iter().zip(&self.plan).try_for_each(|(words, cell)| write!(f, "{words}{cell}"))?;
         f.write_str(".")
     }

@@ -1,18 +1,17 @@
-//! Who sits in the other seat.
+//! The opponents: the named ones, the ones from files, and how one is drawn from a population.
 
 use std::sync::Arc;
 
 use mage_core::{
-    Bounds, Environment, InputError, OpponentInfo, Population, Rng, Seat, Seats, Seed, Setup,
-    Split, Task,
+    Bounds, Environment, InputError, OpponentInfo, Population, Seat, Seats, Seed, Setup, Split,
+    Task,
 };
 use serde::{Deserialize, de::IgnoredAny};
 
 use super::{
-    Match,
-    board::{Board, Cell},
-    mcts,
-    solver::{self, Probabilities},
+    board::Board,
+    episode::Match,
+    strategy::{Order, Strategy},
 };
 use crate::{
     opponent_file::{self, Chance},
@@ -33,144 +32,36 @@ pub(super) const INFO: &[OpponentInfo] = &[
     OpponentInfo { name: "minimax", about: "Perfect play: it cannot be beaten" },
 ];
 
-/// The ceiling over secret orders is an average over this many, which leaves an error near 0.004.
+/// The ceiling against secret orders is averaged over this many orders, which leaves an error near
+/// 0.004.
 const ORDERS_SAMPLE: usize = 10_000;
 
-#[derive(Debug, Clone, Copy, Deserialize)]
-#[serde(try_from = "Vec<i64>")]
-pub(super) struct Order([Cell; 9]);
-
-impl TryFrom<Vec<i64>> for Order {
-    type Error = &'static str;
-
-    fn try_from(numbers: Vec<i64>) -> Result<Self, Self::Error> {
-        if numbers.len() != 9 || !(1..=9).all(|number| numbers.contains(&number)) {
-            return Err("the preference must list each of the cells 1 to 9 once");
-        }
-        Ok(Self(std::array::from_fn(|rank| Cell::ALL[numbers[rank] as usize - 1])))
-    }
-}
-
-impl Order {
-    fn shuffled(rng: &mut Rng) -> Self {
-        let mut cells = Cell::ALL;
-        rng.shuffle(&mut cells);
-        Self(cells)
-    }
-
-    /// The orders are split by their content: a tenth each for validation and testing.
-    pub fn draw(rng: &mut Rng, split: Split) -> Self {
-        loop {
-            let order = Self::shuffled(rng);
-            let hash = order.0.iter().fold(Seed(0), |hash, cell| hash.nth(cell.index()));
-            if let (Split::Test | Split::Ood, 0) | (Split::Validation, 1) | (Split::Train, 2..) =
-                (split, hash.0 % 10)
-            {
-                return order;
-            }
-        }
-    }
-}
-
-#[derive(Debug, Clone, Copy)]
-pub(super) enum Style {
-    /// Wins, else blocks, each with its chance; else follows its order, or picks uniformly.
-    Tactics {
-        win: f64,
-        block: f64,
-        order: Option<Order>,
-    },
-    /// A weight for the centre, an edge and a corner.
-    Weighted([f64; 3]),
-    Minimax,
-    Mcts(usize),
-}
-
-fn normalised(board: Board, weight: impl Fn(Cell) -> f64) -> Probabilities {
-    let weights =
-        Cell::ALL.map(|cell| if board.owner(cell).is_none() { weight(cell) } else { 0.0 });
-    let total: f64 = weights.iter().sum();
-    weights.map(|weight| weight / total)
-}
-
-impl Style {
-    /// The odds of its next move; a search has none that can be written down.
-    pub fn probabilities(&self, board: Board) -> Option<Probabilities> {
-        Some(match *self {
-            Self::Mcts(_) => return None,
-            Self::Minimax => normalised(board, |cell| solver::is_perfect(board, cell).into()),
-            Self::Weighted(weights) => normalised(board, |cell| weights[cell.steps_from_centre()]),
-            Self::Tactics { win, block, order } => {
-                let me = board.to_move();
-                let rules: [(f64, Vec<Cell>); 3] = [
-                    (win, board.wins_in_one(me).collect()),
-                    (block, board.wins_in_one(me.other()).collect()),
-                    (1.0, board.free().collect()),
-                ];
-                let (mut probabilities, mut left) = ([0.0; 9], 1.0);
-                for (chance, mut cells) in rules.into_iter().filter(|(_, cells)| !cells.is_empty())
-                {
-                    if let Some(Order(order)) = order {
-                        cells =
-                            order.into_iter().filter(|cell| cells.contains(cell)).take(1).collect();
-                    }
-                    cells.iter().for_each(|cell| {
-                        probabilities[cell.index()] += left * chance / cells.len() as f64
-                    });
-                    left *= 1.0 - chance;
-                }
-                probabilities
-            }
-        })
-    }
-
-    pub fn choose(&self, board: Board, rng: &mut Rng) -> Cell {
-        match (self, self.probabilities(board)) {
-            (Self::Mcts(simulations), _) => mcts::choose(board, *simulations, rng),
-            (_, probabilities) => Cell::ALL[rng.weighted(&probabilities.unwrap_or_default())],
-        }
-    }
-
-    fn with_order(self, order: Order) -> Self {
-        match self {
-            Self::Tactics { win, block, .. } => Self::Tactics { win, block, order: Some(order) },
-            other => other,
-        }
-    }
-
-    fn best_response(&self, seats: &[Seat]) -> f64 {
-        let probabilities = |board| self.probabilities(board).unwrap_or_default();
-        let values =
-            seats.iter().map(|&seat| solver::best_response(seat, &probabilities, &f64::from));
-        values.sum::<f64>() / seats.len() as f64
-    }
-}
-
+/// One opponent, as the task of a meta-episode.
 #[derive(Clone)]
 pub(super) struct Player {
     name: String,
-    pub style: Style,
-    /// Whether an order of cells is still to be drawn for it.
+    pub strategy: Strategy,
+    /// Whether each meta-episode draws a new order of cells for this player.
     secret_order: bool,
 }
 
 pub(super) fn named(name: &str) -> Option<Vec<Player>> {
-    let tactics = |chance| Style::Tactics { win: chance, block: chance, order: None };
+    let tactics = |chance| Strategy::Tactics { win: chance, block: chance, order: None };
     let pull = |distance: f64| (1.0 + distance).powi(-2);
     let diagonal = std::f64::consts::SQRT_2;
-    let style = match name {
+    let strategy = match name {
         "random" | "preference" => tactics(0.0),
         "habits" => tactics(1.0),
-        "centre" | "center" => Style::Weighted([0.0, 1.0, diagonal].map(pull)),
-        "corners" => Style::Weighted([diagonal, 1.0, 0.0].map(pull)),
-        "minimax" => Style::Minimax,
+        "centre" | "center" => Strategy::Weighted([0.0, 1.0, diagonal].map(pull)),
+        "corners" => Strategy::Weighted([diagonal, 1.0, 0.0].map(pull)),
+        "minimax" => Strategy::Minimax,
         _ => {
             let simulations = name.strip_prefix("mcts-")?.parse().ok();
-            Style::Mcts(simulations.filter(|count| (2..=100_000).contains(count))?)
+            Strategy::Mcts(simulations.filter(|count| (2..=100_000).contains(count))?)
         }
     };
     let secret_order = matches!(name, "habits" | "preference");
-    Some(vec![Player { name: name.to_owned(), style, secret_order }])
+    Some(vec![Player { name: name.to_owned(), strategy, secret_order }])
 }
 
 pub(super) fn from_file(name: &str, text: &str) -> Result<Player, InputError> {
@@ -185,8 +76,9 @@ pub(super) fn from_file(name: &str, text: &str) -> Result<Player, InputError> {
     }
 
     let file: File = opponent_file::parse("tictactoe", name, text)?;
-    let style = Style::Tactics { win: file.win.0, block: file.block.0, order: file.preference };
-    Ok(Player { name: name.to_owned(), style, secret_order: false })
+    let strategy =
+        Strategy::Tactics { win: file.win.0, block: file.block.0, order: file.preference };
+    Ok(Player { name: name.to_owned(), strategy, secret_order: false })
 }
 
 impl Population for Pool<Player> {
@@ -197,23 +89,23 @@ impl Population for Pool<Player> {
             let order = Order::draw(&mut rng, split);
             let cells = order.0.map(|cell| cell.to_string()).join(" ");
             player.name = format!("{} (order {cells})", player.name);
-            player.style = player.style.with_order(order);
+            player.strategy = player.strategy.with_order(order);
         }
         Arc::new(player)
     }
 
     fn bounds(&self, seats: Seats, _: usize) -> Option<Bounds> {
         let [(player, _)] = self.members().collect::<Vec<_>>()[..] else { return None };
-        player.style.probabilities(Board::default())?;
-        // That a cell came first among the free ones says nothing of the order of the rest. So
+        player.strategy.probabilities(Board::default())?;
+        // Seeing which free cell comes first says nothing about the order of the other cells. So
         // within one game a secret order looks exactly like a uniform choice.
-        let floor = player.style.best_response(seats.each());
+        let floor = player.strategy.best_response(seats.each());
         if !player.secret_order {
             return Some(Bounds { floor, ceiling: floor });
         }
         let mut rng = Seed(0).named("bounds").rng();
         let known =
-            |_| player.style.with_order(Order::shuffled(&mut rng)).best_response(seats.each());
+            |_| player.strategy.with_order(Order::shuffled(&mut rng)).best_response(seats.each());
         let ceiling = (0..ORDERS_SAMPLE).map(known).sum::<f64>() / ORDERS_SAMPLE as f64;
         Some(Bounds { floor, ceiling })
     }
@@ -225,7 +117,7 @@ impl Task for Player {
     }
 
     fn start(&self, setup: Setup) -> Box<dyn Environment> {
-        Box::new(Match::new(self.style, setup))
+        Box::new(Match::new(self.strategy, setup))
     }
 
     fn family(&self) -> String {
@@ -233,6 +125,6 @@ impl Task for Player {
     }
 
     fn ceiling(&self, seat: Seat) -> Option<f64> {
-        self.style.probabilities(Board::default()).map(|_| self.style.best_response(&[seat]))
+        self.strategy.probabilities(Board::default()).map(|_| self.strategy.best_response(&[seat]))
     }
 }

@@ -1,4 +1,4 @@
-//! Exact values, by walking the whole game.
+//! Exact values, computed by walking the whole game tree.
 
 use std::{collections::HashMap, sync::LazyLock};
 
@@ -6,7 +6,7 @@ use mage_core::Seat;
 
 use super::board::{Board, Cell};
 
-/// A chance for each cell.
+/// The probability of taking each cell.
 pub(super) type Probabilities = [f64; 9];
 
 /// Every position that play can reach, with its value to the player to move under perfect play.
@@ -30,24 +30,24 @@ pub(super) fn is_perfect(board: Board, cell: Cell) -> bool {
     -MINIMAX[&board.after(cell)] == MINIMAX[&board]
 }
 
-/// The most that `seat` can expect of `worth(score)`, which is at most 1, against an opponent
-/// whose moves have these odds.
+/// The highest expected `utility(score)` that `seat` can reach against an opponent whose moves have
+/// these probabilities. The utility must be at most 1.
 pub(super) fn best_response(
     seat: Seat,
     probabilities: &impl Fn(Board) -> Probabilities,
-    worth: &impl Fn(i32) -> f64,
+    utility: &impl Fn(i32) -> f64,
 ) -> f64 {
     fn solve(
         board: Board,
         seat: Seat,
         probabilities: &impl Fn(Board) -> Probabilities,
-        worth: &impl Fn(i32) -> f64,
+        utility: &impl Fn(i32) -> f64,
         known: &mut HashMap<Board, f64>,
     ) -> f64 {
-        if let Some(value) = board.score(seat).map(worth).or_else(|| known.get(&board).copied()) {
+        if let Some(value) = board.score(seat).map(utility).or_else(|| known.get(&board).copied()) {
             return value;
         }
-        let mut after = |cell| solve(board.after(cell), seat, probabilities, worth, known);
+        let mut after = |cell| solve(board.after(cell), seat, probabilities, utility, known);
         let value = if board.to_move() == seat {
             board
                 .free()
@@ -60,5 +60,5 @@ pub(super) fn best_response(
         known.insert(board, value);
         value
     }
-    solve(Board::default(), seat, probabilities, worth, &mut HashMap::new())
+    solve(Board::default(), seat, probabilities, utility, &mut HashMap::new())
 }

@@ -1,13 +1,13 @@
 use mage_core::{Environment, Game, Opponent, Seat, Seats, Seed, Setup, Split, Verdict};
 
 use super::{
-    Board, Cell, Match, TicTacToe,
-    opponents::{self, Style},
+    Board, Cell, Match, TicTacToe, opponents,
     solver::{MINIMAX, best_response},
+    strategy::Strategy,
 };
 
-fn style(name: &str) -> Style {
-    opponents::named(name).unwrap()[0].style
+fn strategy(name: &str) -> Strategy {
+    opponents::named(name).unwrap()[0].strategy
 }
 
 fn board(moves: &[usize]) -> Board {
@@ -42,7 +42,7 @@ fn the_game_tree_has_its_known_size() {
 
 #[test]
 fn best_responses_to_uniform_play_are_the_exact_ones() {
-    let probabilities = |board| style("random").probabilities(board).unwrap();
+    let probabilities = |board| strategy("random").probabilities(board).unwrap();
     for (seat, wins, score) in
         [(Seat::First, 191.0 / 192.0, 191.0 / 192.0), (Seat::Second, 887.0 / 945.0, 874.0 / 945.0)]
     {
@@ -81,7 +81,7 @@ fn search_is_as_strong_as_open_spiel_s() {
     let wins = |name, games: u32| {
         let mut rng = Seed(0).rng();
         let play = |_| {
-            let (mut board, players) = (Board::default(), [Style::Minimax, style(name)]);
+            let (mut board, players) = (Board::default(), [Strategy::Minimax, strategy(name)]);
             while board.score(Seat::First).is_none() {
                 board = board.after(players[board.to_move() as usize].choose(board, &mut rng));
             }
@@ -97,10 +97,10 @@ fn search_is_as_strong_as_open_spiel_s() {
 fn an_opponent_file_wins_then_blocks_then_follows_its_order() {
     let text =
         "game = 'tictactoe'\nwin = 0.5\nblock = 0.5\npreference = [9, 8, 7, 6, 5, 4, 3, 2, 1]";
-    let style = opponents::from_file("a.toml", text).unwrap().style;
+    let strategy = opponents::from_file("a.toml", text).unwrap().strategy;
     // X can win at 3, and O threatens 6.
     assert_eq!(
-        style.probabilities(board(&[1, 4, 2, 5])).unwrap(),
+        strategy.probabilities(board(&[1, 4, 2, 5])).unwrap(),
         [0.0, 0.0, 0.5, 0.0, 0.0, 0.25, 0.0, 0.0, 0.25]
     );
 }
@@ -123,7 +123,7 @@ fn no_secret_order_is_in_two_splits() {
 fn the_text_of_a_game_and_the_facts_in_it() {
     let setup =
         Setup { episode: 0, seat: Seat::Second, rounds: 1, chance: Seed(0), opponent: Seed(0) };
-    let mut game = Match::new(Style::Minimax, setup);
+    let mut game = Match::new(Strategy::Minimax, setup);
     for number in [1, 5, 2, 9, 3] {
         game.play(game.board().free().position(|cell| cell == Cell::ALL[number - 1]).unwrap());
     }

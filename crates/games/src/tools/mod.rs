@@ -1,15 +1,18 @@
-//! Tools: each of a few tools turns one material into the next, and nobody says which.
+//! Tools: each of a few tools turns one material into the next, and the agent must find out which.
 
 use mage_core::{Game, Rng};
 
-use crate::solo::{Facts, PROMPT, Solo, WON, Wording, World, say};
+use crate::solo::{Facts, PROMPT, Solo, Tutor, WON, Wording, World, say};
 
+/// The game, as [`GAMES`](crate::GAMES) lists it.
 pub const GAME: &dyn Game = &Solo::<Tools>::NEW;
 
+/// The names of the tools.
 pub const TOOLS: [&str; 6] = ["kiln", "saw", "press", "acid", "lathe", "magnet"];
 const MATERIALS: [&str; 8] = ["ore", "sand", "glass", "wire", "resin", "foil", "amber", "jade"];
+/// The most steps in an episode.
 pub const STEPS: usize = 5;
-/// The tools in a chain: usually, and in the `ood` split.
+/// The number of tools in a chain: in the usual splits, and in the `ood` split.
 const LINKS: [usize; 2] = [3, 4];
 
 const OPENING: [&str; 2] = ["\nTurn", " into"];
@@ -17,12 +20,13 @@ const USE: &str = " use";
 const NOTHING: &str = " it has no effect on that.";
 const BECOMES: &str = " it becomes";
 
+/// One use of a tool on a material.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Trial {
     /// An index into [`TOOLS`].
     pub tool: usize,
     pub material: &'static str,
-    /// What it made, if anything.
+    /// The material that resulted, if the tool worked.
     pub made: Option<&'static str>,
 }
 
@@ -30,24 +34,28 @@ fn item(tool: usize, material: &str) -> String {
     [" ", TOOLS[tool], " on ", material, ","].concat()
 }
 
+/// A task of Tools, and the state of one episode of it.
 #[derive(Debug, Clone)]
 pub struct Tools {
-    /// From the input to the goal.
+    /// The materials of the chain, from the input to the goal.
     materials: Vec<&'static str>,
-    /// The tool that works on each but the last. No tool works on two.
+    /// For each material but the last, the tool that works on it. No tool works on two materials.
     chain: Vec<usize>,
     trials: Vec<Trial>,
 }
 
 impl Tools {
+    /// The material that the agent starts with.
     pub fn input(&self) -> &'static str {
         self.materials[0]
     }
 
+    /// The material that the agent must make.
     pub fn goal(&self) -> &'static str {
         self.materials[self.chain.len()]
     }
 
+    /// The steps of this episode so far.
     pub fn trials(&self) -> &[Trial] {
         &self.trials
     }
@@ -56,11 +64,13 @@ impl Tools {
         self.trials.iter().filter(|trial| trial.made.is_some()).count()
     }
 
+    /// The material that the agent holds now.
     pub fn held(&self) -> &'static str {
         self.materials[self.stage()]
     }
 
-    /// Those that have neither failed on what is held nor worked on anything.
+    /// The tools that are not ruled out: they have neither failed on the held material nor worked
+    /// on any.
     fn open_tools(&self, known: &Facts) -> Vec<usize> {
         let is_open = |&tool: &usize| {
             !known.has_tried(&item(tool, self.held()))
@@ -70,17 +80,33 @@ impl Tools {
     }
 }
 
-/// The best explorer repeats what has worked, and then tries a tool that is not yet ruled out. All
-/// such tools are alike, and no other step tells anything. `left` of them remain for link `known`.
-fn best_chance(links: usize, known: usize, left: usize, steps: usize, episodes: usize) -> f64 {
+/// The probability that an optimal player finishes a chain of `links` tools. It knows the first
+/// `known` links, has `left` candidates for the next, and has `steps` steps in this episode and
+/// `episodes` more episodes.
+///
+/// The optimal player repeats what has worked, and then tries a tool that is not ruled out. All
+/// such tools are equally likely, and no other step gives any information.
+fn best_win_probability(
+    links: usize,
+    known: usize,
+    left: usize,
+    steps: usize,
+    episodes: usize,
+) -> f64 {
     match (steps, episodes) {
         _ if known == links => 1.0,
         (0, 0) => 0.0,
-        (0, _) => best_chance(links, known, left, STEPS - known, episodes - 1),
+        (0, _) => best_win_probability(links, known, left, STEPS - known, episodes - 1),
         _ => {
-            let works = best_chance(links, known + 1, TOOLS.len() - known - 1, steps - 1, episodes);
-            let fails =
-                (left > 1).then(|| best_chance(links, known, left - 1, steps - 1, episodes));
+            let works = best_win_probability(
+                links,
+                known + 1,
+                TOOLS.len() - known - 1,
+                steps - 1,
+                episodes,
+            );
+            let fails = (left > 1)
+                .then(|| best_win_probability(links, known, left - 1, steps - 1, episodes));
             (works + (left - 1) as f64 * fails.unwrap_or(0.0)) / left as f64
         }
     }
@@ -94,14 +120,22 @@ impl World for Tools {
     const RULES: &'static str = "\
         Turn the input into the goal within five steps. Some of the tools, used in a hidden \
         order, do it. Each works on one material only, and has no effect on any other.";
-    const WORDING: Wording = Wording {
-        outcomes: &[" I made it.", " I ran out of steps."],
-        tried: [" Nothing came of", " and nothing worked."],
-        found: [" I used", " but I used"],
-        after_found: " which worked.",
-        nothing: " I used nothing.",
-        build_on: " I will repeat what worked and try the rest.",
-    };
+    const OUTCOMES: &'static [&'static str] = &[" I made it.", " I ran out of steps."];
+    const HAS_DEMONSTRATOR: bool = true;
+    const TUTOR: Option<Tutor<Self, Self::Action>> = Some(Tutor {
+        wording: Wording {
+            outcomes: Self::OUTCOMES,
+            tried: [" Nothing came of", " and nothing worked."],
+            found: [" I used", " but I used"],
+            after_found: " which worked.",
+            nothing: " I used nothing.",
+            build_on: " I will repeat what worked and try the rest.",
+        },
+        is_item: Self::is_item,
+        facts: Self::tutor_facts,
+        action: Self::tutor_action,
+        typing: None,
+    });
 
     fn phrases() -> Vec<String> {
         let of_material = |material: &&'static str| {
@@ -115,11 +149,6 @@ impl World for Tools {
             .chain(fixed)
             .chain([[PROMPT, USE].concat()])
             .collect()
-    }
-
-    fn is_item(text: &str) -> bool {
-        let words = text.strip_prefix(' ').and_then(|t| t.strip_suffix(',')?.split_once(" on "));
-        words.is_some_and(|(tool, material)| TOOLS.contains(&tool) && MATERIALS.contains(&material))
     }
 
     fn generate(rng: &mut Rng, ood: bool) -> Self {
@@ -137,16 +166,16 @@ impl World for Tools {
         format!("{} for {}", links.trim_start(), self.goal())
     }
 
-    /// The tries of one who goes along the bench from the left.
+    /// The number of tries that a player needs who always tests the tools in their listed order.
     fn difficulty(&self) -> usize {
         self.chain.iter().map(|tool| tool + 1).sum()
     }
 
     fn best_pass(&self, episodes: usize) -> Option<f64> {
-        Some(best_chance(self.chain.len(), 0, TOOLS.len(), 0, episodes))
+        Some(best_win_probability(self.chain.len(), 0, TOOLS.len(), 0, episodes))
     }
 
-    fn open(&self, text: &mut Vec<String>) {
+    fn write_opening(&self, text: &mut Vec<String>) {
         let (input, goal) = (format!(" {}", self.input()), format!(" {}.", self.goal()));
         say(text, &[OPENING[0], &input, OPENING[1], &goal]);
     }
@@ -155,11 +184,11 @@ impl World for Tools {
         (0..TOOLS.len()).collect()
     }
 
-    fn word(&self, tool: usize) -> String {
+    fn action_text(&self, tool: usize) -> String {
         [PROMPT, USE, " ", TOOLS[tool], " on ", self.held(), ","].concat()
     }
 
-    fn act(&mut self, tool: usize, text: &mut Vec<String>) {
+    fn step(&mut self, tool: usize, text: &mut Vec<String>) {
         let made = (self.chain[self.stage()] == tool).then(|| self.materials[self.stage() + 1]);
         self.trials.push(Trial { tool, material: self.held(), made });
         match made {
@@ -180,7 +209,19 @@ impl World for Tools {
         format!("{} after {}", self.held(), self.trials.len())
     }
 
-    fn facts(&self) -> Facts {
+    fn demonstrate(&self) -> Vec<Vec<usize>> {
+        vec![self.open_tools(&self.tutor_facts()), self.actions()]
+    }
+}
+
+/// What the tutor needs.
+impl Tools {
+    fn is_item(text: &str) -> bool {
+        let words = text.strip_prefix(' ').and_then(|t| t.strip_suffix(',')?.split_once(" on "));
+        words.is_some_and(|(tool, material)| TOOLS.contains(&tool) && MATERIALS.contains(&material))
+    }
+
+    fn tutor_facts(&self) -> Facts {
         let mut facts = Facts::default();
         for trial in &self.trials {
             let (list, item) = match trial.made {
@@ -194,13 +235,9 @@ impl World for Tools {
         facts
     }
 
-    fn demonstrate(&self) -> Vec<Vec<usize>> {
-        vec![self.open_tools(&self.facts()), self.actions()]
-    }
-
-    /// It repeats what it knows to work, and otherwise tries any tool that is not ruled out.
-    fn tutor(&self, noted: &Facts, rng: &mut Rng) -> usize {
-        let (mut known, all) = (self.facts(), self.actions());
+    /// The tutor repeats what it knows to work, and otherwise tries any tool that is not ruled out.
+    fn tutor_action(&self, noted: &Facts, rng: &mut Rng) -> usize {
+        let (mut known, all) = (self.tutor_facts(), self.actions());
         known.merge(noted);
         let open = self.open_tools(&known);
         let works = all.iter().copied().find(|&tool| known.has_found(&item(tool, self.held())));
@@ -261,16 +298,19 @@ mod tests {
                             let mut trials = seen.iter().filter(|trial| trial.tool == tool);
                             trials.any(|t| (t.material == world.held()) != t.made.is_some())
                         };
-                        world.act((0..6).find(|&tool| !is_out(tool)).unwrap(), &mut Vec::new());
+                        world.step((0..6).find(|&tool| !is_out(tool)).unwrap(), &mut Vec::new());
                         seen.extend(world.trials.last());
                     }
                     world.outcome() == Some(WON)
                 })
             };
             let share = chains.iter().filter(wins).count() as f64 / 120.0;
-            assert!((best_chance(3, 0, 6, 0, episodes) - share).abs() < 1e-12, "{episodes}");
+            assert!(
+                (best_win_probability(3, 0, 6, 0, episodes) - share).abs() < 1e-12,
+                "{episodes}"
+            );
         }
         // One episode: 10 ways to spend at most five tries on three links.
-        assert!((best_chance(3, 0, 6, 0, 1) - 10.0 / 120.0).abs() < 1e-12);
+        assert!((best_win_probability(3, 0, 6, 0, 1) - 10.0 / 120.0).abs() < 1e-12);
     }
 }

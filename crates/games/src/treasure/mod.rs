@@ -1,20 +1,23 @@
-//! Treasure: one of many chests holds it, and three of nine rooms hold a clue to which.
+//! Treasure: one of many chests holds a treasure, and three of nine rooms each hold a clue to which
+//! chest it is.
 
+mod chest;
 mod solver;
 
+pub use chest::{Chest, LOOKS};
 use mage_core::{Game, Rng};
 
-use crate::solo::{Facts, PROMPT, Solo, WON, Wording, World, say};
+use crate::solo::{Facts, PROMPT, Solo, Tutor, WON, Wording, World, say};
 
+/// The game, as [`GAMES`](crate::GAMES) lists it.
 pub const GAME: &dyn Game = &Solo::<Treasure>::NEW;
 
+/// The names of the rooms.
 pub const ROOMS: [&str; 9] =
     ["attic", "tower", "gallery", "library", "hall", "chapel", "pantry", "cellar", "stable"];
-/// A chest has one word of each row.
-pub const LOOKS: [[&str; 3]; 3] =
-    [["small", "tall", "wide"], ["red", "green", "blue"], ["oak", "iron", "stone"]];
+/// The most steps in an episode.
 pub const STEPS: usize = 3;
-/// How many of the 27 chests a task has: usually, and in the `ood` split.
+/// How many of the 27 chests a task has: in the usual splits, and in the `ood` split.
 const CHESTS: [usize; 2] = [18, 24];
 
 const OPENING: &str = "\nThe treasure is in one of these chests:";
@@ -23,27 +26,7 @@ const OPEN: &str = " open the";
 const CLUE: [&str; 2] = [" a clue says that it is", " no doubt."];
 const REPLIES: [&str; 3] = [" no clue here.", " it is empty.", " the treasure!"];
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Chest(usize);
-
-impl Chest {
-    /// An index into each row of [`LOOKS`].
-    pub fn looks(self) -> [usize; 3] {
-        [self.0 / 9, self.0 / 3 % 3, self.0 % 3]
-    }
-
-    pub fn name(self) -> String {
-        let [shape, colour, stuff] = self.looks();
-        [LOOKS[0][shape], " ", LOOKS[1][colour], " ", LOOKS[2][stuff], " chest"].concat()
-    }
-
-    /// As the opening has it. It is not the phrase of a command, so that a small model can tell a
-    /// chest that is there from one that it has tried.
-    fn listed(self) -> String {
-        format!(" {},", self.name().trim_end_matches(" chest"))
-    }
-}
-
+/// An action: visiting one of the [`ROOMS`], or opening a chest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Step {
     Visit(usize),
@@ -59,31 +42,35 @@ impl Step {
     }
 }
 
+/// A task of Treasure, and the state of one episode of it.
 #[derive(Debug, Clone)]
 pub struct Treasure {
     chests: Vec<Chest>,
     treasure: Chest,
-    /// For each row of [`LOOKS`], the room that tells it.
+    /// For each row of [`LOOKS`], the room whose clue gives the treasure's word in that row.
     clue_rooms: [usize; 3],
     steps: Vec<Step>,
 }
 
 impl Treasure {
+    /// The chests of this task.
     pub fn chests(&self) -> &[Chest] {
         &self.chests
     }
 
+    /// The steps of this episode so far.
     pub fn steps(&self) -> &[Step] {
         &self.steps
     }
 
-    /// What this episode has read there.
+    /// The clue in `room`, if there is one and this episode has visited the room.
     pub fn clue_read_in(&self, room: usize) -> Option<&'static str> {
         let row = self.clue_rooms.iter().position(|&other| other == room)?;
         self.steps.contains(&Step::Visit(room)).then(|| LOOKS[row][self.treasure.looks()[row]])
     }
 
-    /// Rooms until two clues are known, and then the chests that fit. None has been tried.
+    /// The untried steps that are worth taking: rooms until two clues are known, and then the
+    /// chests that match the clues.
     fn promising_steps(&self, known: &Facts) -> Vec<Step> {
         let fits = |chest: Chest| {
             let name = chest.name();
@@ -117,14 +104,22 @@ impl World for Treasure {
         One chest holds a treasure. Three of the rooms each hold a clue to its shape, its colour \
         or its material. You have three steps, and going to a room or opening a chest takes one. \
         Open the right chest.";
-    const WORDING: Wording = Wording {
-        outcomes: &[" I found the treasure.", " I ran out of steps."],
-        tried: [" I tried the", " and read no clue."],
-        found: [" I read that it is", " and read that it is"],
-        after_found: CLUE[1],
-        nothing: " I tried nothing.",
-        build_on: " I will go on from there.",
-    };
+    const OUTCOMES: &'static [&'static str] = &[" I found the treasure.", " I ran out of steps."];
+    const HAS_DEMONSTRATOR: bool = true;
+    const TUTOR: Option<Tutor<Self, Self::Action>> = Some(Tutor {
+        wording: Wording {
+            outcomes: Self::OUTCOMES,
+            tried: [" I tried the", " and read no clue."],
+            found: [" I read that it is", " and read that it is"],
+            after_found: CLUE[1],
+            nothing: " I tried nothing.",
+            build_on: " I will go on from there.",
+        },
+        is_item: Self::is_item,
+        facts: Self::tutor_facts,
+        action: Self::tutor_action,
+        typing: None,
+    });
 
     fn phrases() -> Vec<String> {
         let verbs = [GO, OPEN].map(|verb| [PROMPT, verb].concat());
@@ -134,12 +129,6 @@ impl World for Treasure {
             .chain(verbs)
             .chain(fixed)
             .collect()
-    }
-
-    fn is_item(text: &str) -> bool {
-        static ITEMS: std::sync::LazyLock<Vec<String>> =
-            std::sync::LazyLock::new(|| Treasure::items().collect());
-        ITEMS.iter().any(|item| item == text)
     }
 
     fn generate(rng: &mut Rng, ood: bool) -> Self {
@@ -159,7 +148,7 @@ impl World for Treasure {
         format!("{} of set {present:07x}; clues in {rooms}", self.treasure.name())
     }
 
-    /// The chests that one clue cannot tell from the treasure's, summed over the clues.
+    /// The number of chests that match each single clue, summed over the three clues.
     fn difficulty(&self) -> usize {
         let alike = |chest: &Chest| {
             chest.looks().iter().zip(self.treasure.looks()).filter(|(a, b)| **a == *b).count()
@@ -168,10 +157,10 @@ impl World for Treasure {
     }
 
     fn best_pass(&self, episodes: usize) -> Option<f64> {
-        Some(solver::best_chance(&self.chests, [false; 3], ROOMS.len(), episodes * STEPS))
+        Some(solver::best_win_probability(&self.chests, [false; 3], ROOMS.len(), episodes * STEPS))
     }
 
-    fn open(&self, text: &mut Vec<String>) {
+    fn write_opening(&self, text: &mut Vec<String>) {
         say(text, &[OPENING]);
         text.extend(self.chests.iter().map(|chest| chest.listed()));
     }
@@ -180,7 +169,7 @@ impl World for Treasure {
         Self::all_steps(self.chests.iter().copied()).collect()
     }
 
-    fn word(&self, step: Step) -> String {
+    fn action_text(&self, step: Step) -> String {
         match step {
             Step::Visit(room) => [PROMPT, GO, " ", ROOMS[room], ","].concat(),
             Step::Open(chest) => {
@@ -191,7 +180,7 @@ impl World for Treasure {
         }
     }
 
-    fn act(&mut self, step: Step, text: &mut Vec<String>) {
+    fn step(&mut self, step: Step, text: &mut Vec<String>) {
         self.steps.push(step);
         match step {
             Step::Visit(room) => match self.clue_read_in(room) {
@@ -213,7 +202,20 @@ impl World for Treasure {
         self.steps.iter().map(|step| step.item()).collect()
     }
 
-    fn facts(&self) -> Facts {
+    fn demonstrate(&self) -> Vec<Vec<Step>> {
+        vec![self.promising_steps(&self.tutor_facts()), self.actions()]
+    }
+}
+
+/// What the tutor needs.
+impl Treasure {
+    fn is_item(text: &str) -> bool {
+        static ITEMS: std::sync::LazyLock<Vec<String>> =
+            std::sync::LazyLock::new(|| Treasure::items().collect());
+        ITEMS.iter().any(|item| item == text)
+    }
+
+    fn tutor_facts(&self) -> Facts {
         let mut facts = Facts::default();
         for &step in &self.steps {
             let clue = if let Step::Visit(room) = step { self.clue_read_in(room) } else { None };
@@ -223,12 +225,8 @@ impl World for Treasure {
         facts
     }
 
-    fn demonstrate(&self) -> Vec<Vec<Step>> {
-        vec![self.promising_steps(&self.facts()), self.actions()]
-    }
-
-    fn tutor(&self, noted: &Facts, rng: &mut Rng) -> Step {
-        let mut known = self.facts();
+    fn tutor_action(&self, noted: &Facts, rng: &mut Rng) -> Step {
+        let mut known = self.tutor_facts();
         known.merge(noted);
         let wanted = self.promising_steps(&known);
         rng.pick(&if wanted.is_empty() { self.actions() } else { wanted })

@@ -1,13 +1,19 @@
-//! The best exploration, exactly.
+//! The exact win probability of optimal exploration.
 //!
-//! A chest that is opened in vain tells nothing but that, so no plan loses by leaving its chests
-//! until after its last room. What is left to choose is when to stop visiting rooms.
+//! Opening an empty chest rules out only that chest, so a plan loses nothing by opening all its
+//! chests after its last room. The only choice left is when to stop visiting rooms.
 
-use super::Chest;
+use super::chest::Chest;
 
-/// The chance of finding the treasure in `steps`, when it is in any of `chests` alike, the clues
-/// marked in `read` have been read, and the others lie in some of `rooms` unvisited rooms.
-pub(super) fn best_chance(chests: &[Chest], read: [bool; 3], rooms: usize, steps: usize) -> f64 {
+/// The probability of finding the treasure within `steps`. It is equally likely to be in any of
+/// `chests`. The clues marked in `read` are known, and the others lie among `rooms` unvisited
+/// rooms.
+pub(super) fn best_win_probability(
+    chests: &[Chest],
+    read: [bool; 3],
+    rooms: usize,
+    steps: usize,
+) -> f64 {
     let by_opening = (steps as f64 / chests.len() as f64).min(1.0);
     let unread: Vec<usize> = (0..3).filter(|&row| !read[row]).collect();
     if by_opening == 1.0 || steps == 0 || unread.is_empty() {
@@ -15,14 +21,15 @@ pub(super) fn best_chance(chests: &[Chest], read: [bool; 3], rooms: usize, steps
     }
     let mut sum = 0.0;
     if rooms > unread.len() {
-        sum += (rooms - unread.len()) as f64 * best_chance(chests, read, rooms - 1, steps - 1);
+        sum += (rooms - unread.len()) as f64
+            * best_win_probability(chests, read, rooms - 1, steps - 1);
     }
     for (&row, word) in unread.iter().flat_map(|row| (0..3).map(move |word| (row, word))) {
         let left: Vec<_> = chests.iter().copied().filter(|c| c.looks()[row] == word).collect();
         if !left.is_empty() {
             let read = std::array::from_fn(|other| read[other] || other == row);
             let share = left.len() as f64 / chests.len() as f64;
-            sum += share * best_chance(&left, read, rooms - 1, steps - 1);
+            sum += share * best_win_probability(&left, read, rooms - 1, steps - 1);
         }
     }
     by_opening.max(sum / rooms as f64)
@@ -32,8 +39,8 @@ pub(super) fn best_chance(chests: &[Chest], read: [bool; 3], rooms: usize, steps
 mod tests {
     use super::*;
 
-    /// The number of `worlds`, each a treasure and its clues' rooms, that the best of all plans wins,
-    /// those that open chests early included.
+    /// The number of `worlds` that the best of all plans wins, including plans that open chests
+    /// early. A world is a treasure and the rooms of its clues.
     fn by_trying_every_plan(worlds: &[(Chest, [usize; 3])], rooms: usize, steps: usize) -> usize {
         if steps == 0 || worlds.is_empty() {
             return 0;
@@ -66,7 +73,9 @@ mod tests {
             chests.iter().flat_map(|&chest| places.clone().map(move |at| (chest, at))).collect();
         for steps in 0..=4 {
             let expected = by_trying_every_plan(&worlds, rooms, steps) as f64 / worlds.len() as f64;
-            assert!((best_chance(&chests, [false; 3], rooms, steps) - expected).abs() < 1e-12);
+            assert!(
+                (best_win_probability(&chests, [false; 3], rooms, steps) - expected).abs() < 1e-12
+            );
         }
     }
 }

@@ -1,5 +1,17 @@
-//! A whole game in one file, for `docs/extending.md`. The opponent hides a coin in one of two hands,
-//! and has a favourite. The agent guesses.
+//! A whole two-player game in one file, and the one that `docs/extending.md` starts from.
+//!
+//! The opponent hides a coin in one of its two hands, and the agent guesses which. The opponent has a
+//! secret favourite hand. So a first guess is right half of the time, but an agent that notes where
+//! the coin was can do better in the next episodes.
+//!
+//! A game is four types, and each makes the next:
+//!
+//! | type | trait | lasts for |
+//! | --- | --- | --- |
+//! | `Coin` | [`Game`] | the program |
+//! | `BiasedOpponents` | [`Population`] | a training run or an evaluation |
+//! | `BiasedOpponent` | [`Task`] | a meta-episode |
+//! | `Episode` | [`Environment`] | an episode |
 
 use std::sync::Arc;
 
@@ -8,15 +20,20 @@ use mage_core::{
     Split, Task, Turn, UnknownChoice,
 };
 
-const HANDS: [&str; 2] = ["left", "right"];
-/// How often the coin is in the favourite hand.
-const BIAS: f64 = 0.9;
-
+/// The game, as the registry lists it. Every game's folder defines this constant.
 pub const GAME: &dyn Game = &Coin;
+
+/// A move of either player is an index into this list.
+const HANDS: [&str; 2] = ["left", "right"];
+/// The name of the only kind of opponent.
+const BIASED: &str = "biased";
+/// The probability that the coin is in the opponent's favourite hand.
+const BIAS: f64 = 0.9;
 
 struct Coin;
 
 impl Game for Coin {
+    /// The game's folder must have the same name.
     fn name(&self) -> &'static str {
         "coin"
     }
@@ -29,99 +46,150 @@ impl Game for Coin {
         "points per guess"
     }
 
-    fn opponents(&self) -> &'static [OpponentInfo] {
-        &[OpponentInfo { name: "biased", about: "Has a favourite hand, drawn in secret" }]
+    fn rules(&self) -> String {
+        "The opponent hides a coin in its left or right hand, and has a favourite hand. Guess where \
+         the coin is. A right guess wins a point, and a wrong one loses a point."
+            .into()
     }
 
+    fn opponents(&self) -> &'static [OpponentInfo] {
+        &[OpponentInfo { name: BIASED, about: "Has a favourite hand, drawn in secret" }]
+    }
+
+    /// A game with more opponents would name one here that it keeps out of training.
     fn unseen_opponent(&self) -> &'static str {
-        "biased"
+        BIASED
     }
 
     fn fixed_opponent(&self) -> &'static str {
-        "biased"
+        BIASED
     }
 
+    /// With one kind of opponent the weights do not matter, so only the names are checked.
     fn population(&self, members: &[(Opponent, f64)]) -> Result<Box<dyn Population>, InputError> {
-        for (Opponent::Named(name) | Opponent::File { name, .. }, _) in members {
-            if name != "biased" {
-                return Err(UnknownChoice::new("opponent", name, ["biased"]).into());
+        for (opponent, _weight) in members {
+            match opponent {
+                Opponent::Named(name) if name.eq_ignore_ascii_case(BIASED) => {}
+                Opponent::Named(name) | Opponent::File { name, .. } => {
+                    return Err(UnknownChoice::new("opponent", name, [BIASED]).into());
+                }
             }
         }
-        Ok(Box::new(Coin))
+        Ok(Box::new(BiasedOpponents))
     }
 }
 
-impl Population for Coin {
-    fn draw(&self, seed: Seed, _: Split) -> Arc<dyn Task> {
-        Arc::new(Favourite(seed.rng().below(2)))
+/// The two possible opponents, which are equally likely.
+struct BiasedOpponents;
+
+impl Population for BiasedOpponents {
+    fn draw(&self, seed: Seed, _split: Split) -> Arc<dyn Task> {
+        Arc::new(BiasedOpponent { favourite: seed.rng().below(HANDS.len()) })
     }
 
-    fn bounds(&self, _: Seats, _: usize) -> Option<Bounds> {
-        Some(Bounds { floor: 0.0, ceiling: 2.0 * BIAS - 1.0 })
+    /// The floor is the mean reward of a player who ignores who the opponent is. The ceiling is that
+    /// of a player who knows the favourite hand.
+    fn bounds(&self, _seats: Seats, _rounds: usize) -> Option<Bounds> {
+        Some(Bounds { floor: 0.0, ceiling: BIAS - (1.0 - BIAS) })
     }
 }
 
-/// What stays hidden through a meta-episode.
-struct Favourite(usize);
+/// One opponent. It stays the same through a meta-episode, and the agent is not told its favourite.
+struct BiasedOpponent {
+    favourite: usize,
+}
 
-impl Task for Favourite {
+impl Task for BiasedOpponent {
     fn describe(&self) -> String {
-        format!("biased ({})", HANDS[self.0])
+        format!("{BIASED} ({})", HANDS[self.favourite])
     }
 
     fn start(&self, setup: Setup) -> Box<dyn Environment> {
-        let text = vec!["\nThey hide a coin.".into()];
-        Box::new(Round { favourite: self.0, luck: setup.opponent, moves: Vec::new(), text })
+        Box::new(Episode {
+            favourite: self.favourite,
+            opponent_seed: setup.opponent,
+            coin: None,
+            guess: None,
+            text: vec!["\nThey hide a coin.".into()],
+        })
     }
 }
 
-struct Round {
+/// One episode: the opponent hides the coin, and then the agent guesses.
+struct Episode {
     favourite: usize,
-    luck: Seed,
-    /// Where the coin is, and then the guess.
-    moves: Vec<usize>,
+    /// All randomness comes from the setup's seeds, so that an episode can be replayed.
+    opponent_seed: Seed,
+    /// The hand that holds the coin, once the opponent has moved.
+    coin: Option<usize>,
+    /// The hand that the agent chose, once it has moved.
+    guess: Option<usize>,
+    /// Everything that the agent has seen. This is what the model reads.
     text: Vec<String>,
 }
 
-impl Environment for Round {
+fn move_text(hand: usize) -> String {
+    format!(" I choose {}.", HANDS[hand])
+}
+
+impl Environment for Episode {
     fn turn(&self) -> Turn {
-        [Turn::Opponent, Turn::Agent, Turn::Over][self.moves.len()]
+        match (self.coin, self.guess) {
+            (None, _) => Turn::Opponent,
+            (Some(_), None) => Turn::Agent,
+            (Some(_), Some(_)) => Turn::Over,
+        }
     }
 
     fn legal(&self) -> Vec<String> {
-        let hands = HANDS.iter().filter(|_| self.turn() != Turn::Over);
-        hands.map(|hand| format!(" I choose {hand}.")).collect()
+        match self.turn() {
+            Turn::Over => Vec::new(),
+            Turn::Agent | Turn::Opponent => (0..HANDS.len()).map(move_text).collect(),
+        }
     }
 
-    fn play(&mut self, action: usize) {
-        if let [coin] = self.moves[..] {
-            self.text
-                .extend([self.legal().remove(action), format!(" It is in the {}.", HANDS[coin])]);
+    fn play(&mut self, hand: usize) {
+        match self.coin {
+            // The opponent's move is secret, so it adds nothing to the agent's text.
+            None => self.coin = Some(hand),
+            // The agent's move goes into the text exactly as `legal` words it.
+            Some(coin) => {
+                self.guess = Some(hand);
+                self.text.push(move_text(hand));
+                self.text.push(format!(" It is in the {}.", HANDS[coin]));
+            }
         }
-        self.moves.push(action);
     }
 
     fn opponent_move(&self) -> usize {
-        if self.luck.rng().chance(BIAS) { self.favourite } else { 1 - self.favourite }
+        if self.opponent_seed.rng().chance(BIAS) { self.favourite } else { 1 - self.favourite }
     }
 
     fn text(&self) -> &[String] {
         &self.text
     }
 
+    /// The lines that a person reads who plays the opponent.
     fn opponent_text(&self) -> Vec<String> {
-        let guess = self.moves.get(1).map(|&hand| format!("The agent guesses {}.", HANDS[hand]));
-        ["Hide the coin.".into()].into_iter().chain(guess).collect()
+        let mut lines = vec!["Hide the coin.".to_owned()];
+        if let Some(guess) = self.guess {
+            lines.push(format!("The agent guesses {}.", HANDS[guess]));
+        }
+        lines
     }
 
+    /// Steps with the same observation are compared with each other in training. In this game the
+    /// agent sees the same before every guess.
     fn observation(&self) -> String {
         "hidden".into()
     }
 
+    /// An episode is one round, which has no reward until it is over.
     fn round_rewards(&self) -> Vec<f64> {
-        match self.moves[..] {
-            [coin, guess] => vec![if coin == guess { 1.0 } else { -1.0 }],
-            _ => Vec::new(),
+        match self.guess {
+            None => Vec::new(),
+            Some(_) if self.guess == self.coin => vec![1.0],
+            Some(_) => vec![-1.0],
         }
     }
 }

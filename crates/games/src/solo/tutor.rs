@@ -1,26 +1,61 @@
-//! The three sentences of a world's note: how the episode ended, what it showed, and the plan.
+//! The scripted tutor of a built-in world. Its note has three sentences: how the episode ended,
+//! what the episode showed, and the plan.
+
+use mage_core::Rng;
 
 use crate::reader::Reader;
 
-/// Each item is worded as the episode has it, with a space before and a comma after.
+/// The tutor of the world `W`, whose actions have the type `A`.
+pub struct Tutor<W, A> {
+    pub(crate) wording: Wording,
+    /// Whether a text could be an item in one of a note's lists.
+    pub(crate) is_item: fn(&str) -> bool,
+    /// Everything that a true note on this episode may claim.
+    pub(crate) facts: fn(&W) -> Facts,
+    /// Samples an action. It may use only the episode's text and the facts from earlier notes.
+    pub(crate) action: fn(&W, &Facts, &mut Rng) -> A,
+    /// Samples a move that is free text, in a world that has such moves.
+    pub(crate) typing: Option<fn(&W, &mut Rng) -> String>,
+}
+
+impl<W, A> Tutor<W, A> {
+    /// Parses one of the tutor's notes.
+    pub(super) fn read(&self, text: &str) -> Option<Note> {
+        self.wording.read(text, self.is_item)
+    }
+
+    /// The facts of all the notes together, or none if the last note's plan is to start over.
+    pub(super) fn remembered_facts(&self, notes: &[&str]) -> Facts {
+        let notes: Vec<_> = notes.iter().filter_map(|text| self.read(text)).collect();
+        let mut facts = Facts::default();
+        if notes.last().is_some_and(|note| note.builds_on) {
+            notes.iter().for_each(|note| facts.merge(&note.facts));
+        }
+        facts
+    }
+}
+
+/// The two lists in a tutor's note. Each item is worded as in the episode, with a space before it
+/// and a comma after it.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(crate) struct Facts {
-    /// What need not be tried again.
+    /// The things that need not be tried again.
     pub tried: Vec<String>,
-    /// What is worth coming back to.
+    /// The things that are worth remembering for the next episode.
     pub found: Vec<String>,
 }
 
+/// The fixed phrases of one world's notes.
 pub(crate) struct Wording {
     pub outcomes: &'static [&'static str],
-    /// Before what was tried, and after it if nothing was found.
+    /// The words before the `tried` list, and the words after it if nothing was found.
     pub tried: [&'static str; 2],
-    /// Before what was found: at the start of the sentence, and after what was tried.
+    /// The words before the `found` list: at the start of the sentence, and after a `tried` list.
     pub found: [&'static str; 2],
     pub after_found: &'static str,
     /// The whole second sentence, if there is nothing to list.
     pub nothing: &'static str,
-    /// The plan that heeds the notes.
+    /// The plan that says to use the notes.
     pub build_on: &'static str,
 }
 
@@ -30,11 +65,12 @@ const START_OVER: &str = " I will start over.";
 pub(crate) struct Note {
     pub outcome: usize,
     pub facts: Facts,
+    /// Whether the plan is to use the notes. Otherwise it is to start over.
     pub builds_on: bool,
 }
 
 impl Wording {
-    pub(super) fn phrases(&self) -> impl Iterator<Item = &'static str> {
+    pub(super) fn phrases(&self) -> impl Iterator<Item = &'static str> + use<> {
         let rest = [self.after_found, self.nothing, self.build_on, START_OVER];
         self.outcomes.iter().copied().chain(self.tried).chain(self.found).chain(rest)
     }
@@ -53,7 +89,7 @@ impl Wording {
         [self.outcomes[note.outcome].trim_start(), &shown, plan].concat()
     }
 
-    pub(super) fn read(&self, text: &str, is_item: fn(&str) -> bool) -> Option<Note> {
+    fn read(&self, text: &str, is_item: fn(&str) -> bool) -> Option<Note> {
         let text = format!(" {text}");
         let mut reader = Reader(&text);
         let list = |reader: &mut Reader| {
@@ -81,7 +117,8 @@ impl Wording {
 }
 
 impl Note {
-    /// A list may leave something out, but a note that says "nothing" must have nothing to say.
+    /// Whether the note agrees with `truth`. A list may leave items out, but a note may say that
+    /// nothing was found or tried only if that is so.
     pub(super) fn is_true(&self, outcome: Option<usize>, truth: &Facts) -> bool {
         let Facts { tried, found } = &self.facts;
         outcome == Some(self.outcome)
@@ -101,7 +138,7 @@ impl Facts {
         self.found.iter().any(|found| found == item)
     }
 
-    /// Adds what is new.
+    /// Adds the items of `other` that are new.
     pub fn merge(&mut self, other: &Self) {
         for (ours, theirs) in [(&mut self.tried, &other.tried), (&mut self.found, &other.found)] {
             for item in theirs {
