@@ -1,16 +1,24 @@
-//! A model that plays trials: one that we run, or one behind an endpoint.
+//! A model that plays meta-episodes: one that runs here, or one behind an endpoint.
 
 use std::ops::Range;
 
 use anyhow::Result;
+use futures::executor::block_on;
 use mage_core::{Game, MetaEpisode};
-use mage_learn::Evaluator;
+use mage_learn::{Evaluator, PromptFormat};
 use mage_model::{Model, Settings};
 
 use crate::{
-    endpoint::{self, Counts, Endpoint},
-    models::{ModelArgs, Role, WeightType},
+    endpoint::{Endpoint, EndpointCounts, EndpointOptions},
+    event::Monitor,
+    layout::{Role, WeightType},
+    models::{self, ModelOptions},
 };
+
+/// Meta-episodes that a pocket model or a script plays in one batch.
+pub const POCKET_BATCH: usize = 512;
+/// Meta-episodes that a chat model plays in one batch. It takes seconds for each.
+const CHAT_BATCH: usize = 32;
 
 pub enum Agent {
     Local(Box<Model>, WeightType),
@@ -18,22 +26,21 @@ pub enum Agent {
 }
 
 impl Agent {
-    pub async fn open(
-        model: &ModelArgs,
-        endpoint: &endpoint::Args,
+    pub fn local(
         game: &dyn Game,
         role: Role,
+        options: &ModelOptions,
+        monitor: &Monitor,
     ) -> Result<Self> {
-        Ok(match endpoint.open(model, game)? {
-            Some(endpoint) => Self::Remote(Box::new(endpoint)),
-            None => {
-                let (model, weights) = model.open(Some(game), role).await?;
-                Self::Local(Box::new(model), weights)
-            }
-        })
+        let (model, weights) = models::load(Some(game), role, options, monitor)?;
+        Ok(Self::Local(Box::new(model), weights))
     }
 
-    /// The model, unless it runs elsewhere.
+    pub fn remote(game: &dyn Game, options: &EndpointOptions) -> Result<Self> {
+        Ok(Self::Remote(Box::new(Endpoint::new(game, options)?)))
+    }
+
+    /// The model, if it runs here.
     pub fn model(&self) -> Option<&Model> {
         match self {
             Self::Local(model, _) => Some(model),
@@ -50,26 +57,22 @@ impl Agent {
         }
     }
 
-    /// The trials that it plays at a time. A chat model takes seconds for each.
-    pub fn batch(&self) -> usize {
+    /// The number of meta-episodes to pass to each call of [`play`](Self::play).
+    pub fn batch_size(&self) -> usize {
         match self {
-            Self::Local(model, _) if model.tokenizer.manner().is_none() => 512,
-            _ => 32,
+            Self::Local(model, _) if !PromptFormat::of(&model.tokenizer).is_chat() => POCKET_BATCH,
+            _ => CHAT_BATCH,
         }
     }
 
-    pub async fn play(
-        &self,
-        evaluator: &Evaluator,
-        trials: Range<usize>,
-    ) -> Result<Vec<MetaEpisode>> {
+    pub fn play(&self, evaluator: &Evaluator, trials: Range<usize>) -> Result<Vec<MetaEpisode>> {
         Ok(match self {
-            Self::Local(model, _) => evaluator.play(model, trials).await?,
-            Self::Remote(endpoint) => evaluator.play_with(&**endpoint, trials).await?,
+            Self::Local(model, _) => block_on(evaluator.play(model, trials))?,
+            Self::Remote(endpoint) => block_on(evaluator.play_with(&**endpoint, trials))?,
         })
     }
 
-    pub fn counts(&self) -> Option<Counts> {
+    pub fn endpoint_counts(&self) -> Option<EndpointCounts> {
         match self {
             Self::Local(..) => None,
             Self::Remote(endpoint) => Some(endpoint.counts()),

@@ -1,4 +1,4 @@
-//! `--device` and `--precision`.
+//! Names and opens the devices that models run on.
 
 use std::{fmt, str::FromStr};
 
@@ -8,17 +8,24 @@ use mage_core::choice;
 use mage_learn::train::DeviceGroup;
 use mage_model::{Config, Precision};
 
-use crate::refuse;
+use crate::error::bad_input;
 
 choice! {
-    pub enum Kind as "device" { Cpu = "cpu", Wgpu = "wgpu", Cuda = "cuda" }
+    enum Kind as "device" { Cpu = "cpu", Wgpu = "wgpu", Cuda = "cuda" }
 }
 
-/// Like `cpu`, `wgpu` or `cuda:1`.
+/// The name of a device, parsed from text: `cpu`, `wgpu` or `cuda`, or one GPU of several, like
+/// `cuda:1`. The default is the CPU. A GPU needs this crate's feature of the same name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct DeviceName {
-    pub kind: Kind,
+    kind: Kind,
     index: Option<usize>,
+}
+
+impl Default for DeviceName {
+    fn default() -> Self {
+        Self::CPU
+    }
 }
 
 impl FromStr for DeviceName {
@@ -28,7 +35,7 @@ impl FromStr for DeviceName {
         let (kind, index) = text.split_once(':').map_or((text, None), |(a, b)| (a, Some(b)));
         let index = index.map(|index| index.trim().parse()).transpose();
         let index =
-            index.map_err(|_| refuse("a device's number is counted from 0, as in cuda:1"))?;
+            index.map_err(|_| bad_input("a device's number is counted from 0, as in cuda:1"))?;
         Ok(Self { kind: kind.parse()?, index })
     }
 }
@@ -41,9 +48,14 @@ impl fmt::Display for DeviceName {
 }
 
 impl DeviceName {
+    /// The CPU, which every build has.
     pub const CPU: Self = Self { kind: Kind::Cpu, index: None };
 
-    pub fn open(self) -> Result<Device> {
+    pub(crate) fn is_cpu(self) -> bool {
+        self.kind == Kind::Cpu
+    }
+
+    fn open(self) -> Result<Device> {
         match self.kind {
             Kind::Cpu => Ok(Device::flex()),
             #[cfg(feature = "wgpu")]
@@ -51,18 +63,18 @@ impl DeviceName {
             #[cfg(feature = "cuda")]
             Kind::Cuda => self.cuda(),
             #[cfg(not(all(feature = "wgpu", feature = "cuda")))]
-            kind => Err(refuse(format!(
+            kind => Err(bad_input(format!(
                 "this build has no {kind} device; build it with `--features {kind}`, or use --device cpu"
             ))),
         }
     }
 
-    /// A number counts the discrete GPUs.
+    /// The number in `wgpu:N` is an index among the discrete GPUs.
     #[cfg(feature = "wgpu")]
     fn wgpu(self) -> Result<Device> {
         let kind = self.index.map(burn::tensor::DeviceKind::DiscreteGpu).unwrap_or_default();
         Device::wgpu_options().device_kind(kind).init().map_err(|error| {
-            refuse(format!("--device {self} found no usable GPU ({error}); use --device cpu"))
+            bad_input(format!("--device {self} found no usable GPU ({error}); use --device cpu"))
         })
     }
 
@@ -77,47 +89,40 @@ impl DeviceName {
         });
         std::panic::set_hook(hook);
         opened.ok().flatten().ok_or_else(|| {
-            refuse(format!(
+            bad_input(format!(
                 "--device {self} found no NVIDIA GPU and driver; use --device wgpu or cpu"
             ))
         })
     }
 }
 
-choice! {
-    enum PrecisionName as "precision" { F32 = "f32", Bf16 = "bf16" }
+/// Opens the device with this name.
+pub fn open_device(name: DeviceName) -> Result<Device> {
+    name.open()
 }
 
-#[derive(Default, Clone, Copy, clap::Args)]
-pub struct PrecisionArg {
-    /// Of the weights and their products [default: bf16 for a pretrained model on cuda, else f32]
-    #[arg(long, value_name = "f32|bf16")]
-    precision: Option<PrecisionName>,
+/// The precision that was asked for, or else the default for this device and model. `config` is `None`
+/// for a pocket model that is yet to be made.
+pub fn precision(
+    asked: Option<Precision>,
+    device: DeviceName,
+    config: Option<&Config>,
+) -> Precision {
+    let suits_bf16 = device.kind == Kind::Cuda && config.is_some_and(Config::is_large);
+    asked.unwrap_or(if suits_bf16 { Precision::Bf16 } else { Precision::F32 })
 }
 
-impl PrecisionArg {
-    /// `config` is none for a pocket model that is yet to be made.
-    pub fn on(self, device: DeviceName, config: Option<&Config>) -> Precision {
-        match self.precision {
-            Some(PrecisionName::Bf16) => Precision::Bf16,
-            None if device.kind == Kind::Cuda && config.is_some_and(Config::is_large) => {
-                Precision::Bf16
-            }
-            _ => Precision::F32,
-        }
-    }
-}
-
-pub fn open_in(name: DeviceName, precision: Precision) -> Result<Device> {
+/// Opens a device, and refuses one that cannot compute in this precision.
+pub fn open_for_precision(name: DeviceName, precision: Precision) -> Result<Device> {
     let device = name.open()?;
     if precision == Precision::Bf16 && !device.supports_dtype(DType::BF16) {
-        return Err(refuse(format!("--device {name} has no bf16; pass --precision f32")));
+        return Err(bad_input(format!("--device {name} has no bf16; pass --precision f32")));
     }
     Ok(device)
 }
 
-/// There is at least one name.
-pub fn fleet(names: &[DeviceName], precision: Precision) -> Result<DeviceGroup> {
+/// Opens the devices of a training run. There must be at least one name, and no GPU may be named twice.
+pub fn open_group(names: &[DeviceName], precision: Precision) -> Result<DeviceGroup> {
     let gpu = |name: &DeviceName| {
         (name.kind != Kind::Cpu).then_some((name.kind, name.index.unwrap_or(0)))
     };
@@ -125,17 +130,17 @@ pub fn fleet(names: &[DeviceName], precision: Precision) -> Result<DeviceGroup> 
         gpu(&names[*at]).is_some_and(|it| names[..*at].iter().any(|name| gpu(name) == Some(it)))
     };
     if let Some(at) = (0..names.len()).find(is_repeat) {
-        return Err(refuse(format!(
+        return Err(bad_input(format!(
             "--device names {} twice; number them, as in cuda:0,cuda:1",
             names[at]
         )));
     }
-    let devices = names.iter().map(|&name| open_in(name, precision));
+    let devices = names.iter().map(|&name| open_for_precision(name, precision));
     let mut devices = devices.collect::<Result<Vec<_>>>()?;
-    let fleet = DeviceGroup::new(devices.remove(0), devices).in_precision(precision);
+    let group = DeviceGroup::new(devices.remove(0), devices).in_precision(precision);
     Ok(if names.iter().all(|name| name.kind == Kind::Cuda) {
-        fleet.with_collectives()
+        group.with_collectives()
     } else {
-        fleet
+        group
     })
 }

@@ -1,4 +1,4 @@
-//! Reading what people write, and writing so that nothing is ever half written.
+//! Reads the text files that users write, and writes files so that none is ever left half written.
 
 use std::{
     fs::File,
@@ -7,17 +7,13 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use mage_core::Opponent;
+use mage_core::{Opponent, decode_text};
 use mage_games::MAX_FILE_BYTES;
 use tempfile::NamedTempFile;
 
-use crate::refuse;
+use crate::error::cannot;
 
-pub fn cannot(verb: &str, path: &Path, cause: impl std::fmt::Display) -> anyhow::Error {
-    refuse(format!("cannot {verb} {}: {cause}", path.display()))
-}
-
-/// UTF-8, or the UTF-16 that Windows tools write, without its byte order mark.
+/// Reads a small file of UTF-8, or of the UTF-16 that Windows tools write.
 pub fn read_text(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
     let read = |file: File| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes);
@@ -29,17 +25,20 @@ pub fn read_text(path: &Path) -> Result<String> {
             format!("it is over the limit of {MAX_FILE_BYTES} bytes"),
         ));
     }
-    let text = Some(mage_core::decode_text(&bytes)).filter(|text| {
-        !text.contains(char::REPLACEMENT_CHARACTER) || str::from_utf8(&bytes).is_ok()
-    });
-    text.ok_or_else(|| cannot("read", path, "it is not UTF-8 or UTF-16 text"))
+    let text = decode_text(&bytes);
+    // Decoding puts U+FFFD in place of invalid bytes, but valid UTF-8 may hold that character too.
+    if text.contains(char::REPLACEMENT_CHARACTER) && str::from_utf8(&bytes).is_err() {
+        return Err(cannot("read", path, "it is not UTF-8 or UTF-16 text"));
+    }
+    Ok(text)
 }
 
-/// No name of a preset or an opponent has a dot or a slash.
+/// Whether an argument is a path, and not a name. No preset or opponent has a dot or a slash in its name.
 pub fn is_path(argument: &str) -> bool {
     argument.contains(['.', '/', '\\'])
 }
 
+/// The opponent that an argument names. If the argument is a path, the file is read.
 pub fn opponent(argument: &str) -> Result<Opponent> {
     let name = argument.to_owned();
     Ok(match is_path(argument) {
@@ -48,67 +47,74 @@ pub fn opponent(argument: &str) -> Result<Opponent> {
     })
 }
 
-/// How the name of an unfinished [`Draft`] begins.
-const DRAFT: &str = ".mage-draft-";
+/// How the name of an unfinished [`AtomicFile`] begins.
+const TEMPORARY_PREFIX: &str = ".mage-draft-";
 
-/// Removes those that a killed process left in `folder`. No other process may be writing there.
-pub fn remove_drafts(folder: &Path) {
+/// Removes the unfinished files that a killed process left in `folder`. No other process may be
+/// writing there.
+pub fn remove_unfinished(folder: &Path) {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    for entry in entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(DRAFT)) {
-        // One that stays does no harm.
+    for entry in
+        entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(TEMPORARY_PREFIX))
+    {
+        // A file that cannot be removed does no harm.
         let _ = std::fs::remove_file(entry.path());
     }
 }
 
-/// A file that takes its place whole, or not at all.
-pub struct Draft<'a> {
+/// A file that is written under a temporary name, and gets its real name only once it is complete.
+pub struct AtomicFile<'a> {
     file: NamedTempFile,
     path: &'a Path,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> AtomicFile<'a> {
     pub fn new(path: &'a Path) -> Result<Self> {
         if path.exists() && !path.is_file() {
             return Err(cannot("write", path, "it is not a plain file"));
         }
         let folder = path.parent().filter(|folder| *folder != "").unwrap_or(".".as_ref());
         std::fs::create_dir_all(folder).map_err(|error| cannot("create", folder, error))?;
-        // Opened by hand, so that it gets the usual permissions and not a temporary file's.
-        let file =
-            tempfile::Builder::new().prefix(DRAFT).make_in(folder, |path| File::create_new(path));
+        // `File::create_new` gives the file the usual permissions, and not a temporary file's.
+        let file = tempfile::Builder::new()
+            .prefix(TEMPORARY_PREFIX)
+            .make_in(folder, |path| File::create_new(path));
         Ok(Self { file: file.map_err(|error| cannot("write", path, error))?, path })
     }
 
-    fn failed(&self) -> String {
+    fn error_context(&self) -> String {
         format!("cannot write {}", self.path.display())
     }
 
     pub fn append(&mut self, bytes: &[u8]) -> Result<()> {
-        self.file.as_file().write_all(bytes).with_context(|| self.failed())
+        self.file.as_file().write_all(bytes).with_context(|| self.error_context())
     }
 
-    /// Some disks only now say that they are full.
+    /// Flushes the file to the disk. Some file systems report a full disk only at this point.
     fn sync(&self) -> Result<()> {
-        self.file.as_file().sync_all().with_context(|| self.failed())
+        self.file.as_file().sync_all().with_context(|| self.error_context())
     }
 
+    /// Moves the file to its path, replacing any file that is there.
     pub fn finish(self) -> Result<()> {
-        let failed = self.sync().map(|()| self.failed())?;
+        let failed = self.sync().map(|()| self.error_context())?;
         self.file.persist(self.path).map(drop).context(failed)
     }
 }
 
+/// Writes a file atomically, and creates its folder if need be.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     write_together(&[(path.to_owned(), bytes)])
 }
 
-/// None takes its place until all are on the disk, so a disk that fills leaves the old ones together.
+/// Writes several files. No file is replaced until all the new ones are on the disk, so a full disk
+/// never leaves a mix of old and new files.
 pub fn write_together(files: &[(PathBuf, &[u8])]) -> Result<()> {
-    let mut drafts = Vec::new();
+    let mut pending = Vec::new();
     for (path, bytes) in files {
-        let mut draft = Draft::new(path)?;
-        draft.append(bytes).and_then(|()| draft.sync())?;
-        drafts.push(draft);
+        let mut file = AtomicFile::new(path)?;
+        file.append(bytes).and_then(|()| file.sync())?;
+        pending.push(file);
     }
-    drafts.into_iter().try_for_each(Draft::finish)
+    pending.into_iter().try_for_each(AtomicFile::finish)
 }

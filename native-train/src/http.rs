@@ -1,4 +1,4 @@
-//! The HTTP client that the hub and an endpoint share.
+//! The HTTP client for Hugging Face and for endpoints.
 
 use std::sync::Arc;
 
@@ -9,7 +9,8 @@ use ureq::{
     typestate::AgentScope,
 };
 
-/// It trusts the system's certificates, and an answer of any status is no error.
+/// The configuration of a client that trusts the system's certificates, and treats no HTTP status as
+/// an error.
 #[expect(deprecated, reason = "rustls's other provider takes minutes to compile")]
 pub fn client() -> ConfigBuilder<AgentScope> {
     let tls = TlsConfig::builder()
@@ -21,7 +22,7 @@ pub fn client() -> ConfigBuilder<AgentScope> {
         .user_agent(concat!("mage/", env!("CARGO_PKG_VERSION")))
 }
 
-/// That of an environment variable, unless it is empty.
-pub fn setting(name: &str) -> Option<String> {
+/// The value of an environment variable, unless it is unset or empty.
+pub fn env_var(name: &str) -> Option<String> {
     std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }

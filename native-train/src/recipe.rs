@@ -1,151 +1,159 @@
-//! A recipe from a preset or a TOML file, with `--set` applied.
+//! Loads a recipe, the settings of a training run, from a preset or a TOML file.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use mage_games::{PRESETS, describe_toml_error, preset, tutor_preset};
+use mage_core::{Game, Opponent};
+use mage_games::{PRESETS, preset, tutor_preset};
 use mage_learn::{train::Recipe, writes_generic_notes};
-use serde::de::DeserializeOwned;
-use toml::{
-    Table,
-    de::{DeTable, DeValue},
-};
+use toml::Table;
 
 use crate::{
-    files, games,
-    models::{self, Role},
-    refuse,
-    run_folder::{FLOAT, RECIPE},
+    error::{bad_input, cannot},
+    event::{Monitor, quiet},
+    files,
+    games::find_game,
+    layout::{RECIPE, Role, WeightType},
+    models::{Source, is_hub_name},
+    toml_file::{self, OPPONENTS},
 };
 
-/// The keys of this table may be paths, so they keep their letter case and their dots.
-const OPPONENTS: &str = "opponents";
+/// The options of [`load_recipe`].
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct RecipeOptions {
+    /// Changes to single settings, each like `mage.updates=100`. They are applied in order.
+    pub overrides: Vec<String>,
+    /// The model to start from, in place of the recipe's `base`: a folder, or a name on Hugging Face.
+    pub initial_model: Option<String>,
+    /// The folder that the run will go in. If a run has begun there, the recipe gets the defaults of
+    /// that run's format, so that a run of an earlier release can be resumed.
+    pub out: Option<PathBuf>,
+    /// The game to train on, in place of the one that the recipe names. It need not be built in. With
+    /// this game's name as the source, and no preset of that name, every setting has its default.
+    pub game: Option<&'static dyn Game>,
+}
 
-/// Reads the recipe of a run that is to go into `out`. `base` takes the place of the recipe's own.
+/// Loads and checks a recipe. `source` is the path of a TOML file, or the name of one of the
+/// [presets](mage_games::PRESETS). The name of every built-in game is a preset.
 ///
-/// The newest format's defaults, and its presets, are for a model that writes generic notes. So a run
-/// that began under format 1, or that starts from any other model, is read as format 1 would read it.
-pub fn load(
-    source: &str,
-    changes: &[String],
-    base: Option<&str>,
-    out: Option<&Path>,
-) -> Result<Recipe> {
-    let begun = out.and_then(|out| read(&out.join(RECIPE)).ok());
-    let mut recipe = assemble(source, changes, base, begun.map_or(Recipe::FORMAT, |it| it.format))?;
-    if recipe.base.as_deref().is_some_and(|base| !may_write_generic_notes(base)) {
-        recipe = assemble(source, changes, base, 1)?;
+/// The presets and the defaults of the newest format are for a model that writes generic notes. So a
+/// recipe whose initial model writes any other kind is read as format 1, as is the recipe of a run that
+/// began in format 1.
+pub fn load_recipe(source: &str, options: &RecipeOptions) -> Result<Recipe> {
+    let begun = options.out.as_ref().and_then(|out| read_saved(&out.join(RECIPE)).ok());
+    let mut recipe = assemble(source, options, begun.map_or(Recipe::FORMAT, |it| it.format))?;
+    if recipe.base.as_deref().is_some_and(|model| !may_write_generic_notes(model)) {
+        recipe = assemble(source, options, 1)?;
     }
-    let blame = |error: &dyn std::fmt::Display| {
-        refuse(format!("{source}{}: {error}", if changes.is_empty() { "" } else { ", with --set" }))
+    let in_source = |error: &dyn std::fmt::Display| {
+        let with_set = if options.overrides.is_empty() { "" } else { ", with --set" };
+        bad_input(format!("{source}{with_set}: {error}"))
     };
-    let game = games::find(&recipe.game).map_err(|error| blame(&error))?;
-    recipe.validate_for(game).map_err(|error| blame(&error))?;
-    if let Ok(own) = mage_games::game(&recipe.game) {
-        recipe.game = own.name().to_owned();
+    let game = game_of(&recipe, options.game).map_err(|error| in_source(&error))?;
+    recipe.validate_settings(game).map_err(|error| in_source(&error))?;
+    other_games(&recipe).map_err(|error| in_source(&error))?;
+    // A built-in game's name may have been written in any letter case.
+    if let Ok(built_in) = mage_games::game(&recipe.game) {
+        recipe.game = built_in.name().to_owned();
     }
     if recipe.opponents.is_empty() {
         recipe.opponents.insert(game.opponents()[0].name.to_owned(), 1.0);
     }
-    game.population(&opponents(&recipe)?).map_err(|error| blame(&error))?;
+    game.population(&opponents(&recipe)?).map_err(|error| in_source(&error))?;
     Ok(recipe)
 }
 
-/// A model that cannot be read is refused later, with the cause.
-fn may_write_generic_notes(base: &str) -> bool {
+/// Reads the recipe that a run has saved in its folder.
+pub fn read_saved(path: &Path) -> Result<Recipe> {
+    with_defaults(read_table(path)?, 1, None)
+}
+
+/// The recipe's opponents whose weight is not 0, with their files read.
+pub fn opponents(recipe: &Recipe) -> Result<Vec<(Opponent, f64)>> {
+    let weighted = recipe.opponents.iter().filter(|(_, weight)| **weight != 0.0);
+    weighted.map(|(name, &weight)| Ok((files::opponent(name)?, weight))).collect()
+}
+
+/// The games that the recipe's `other_games` names. They must be built in.
+pub fn other_games(recipe: &Recipe) -> Result<Vec<&'static dyn Game>> {
+    recipe.other_games.iter().map(|name| Ok(mage_games::game(name)?)).collect()
+}
+
+/// The caller's own game if there is one, and otherwise the game that the recipe names.
+fn game_of(recipe: &Recipe, own: Option<&'static dyn Game>) -> Result<&'static dyn Game> {
+    own.map_or_else(|| find_game(&recipe.game), Ok)
+}
+
+/// Whether the model at `path` writes generic notes. A model that cannot be read counts as one that
+/// does, since training refuses it later and gives the cause.
+fn may_write_generic_notes(path: &str) -> bool {
     let tokenizer = || {
-        let source = models::Source::in_run(base.as_ref(), FLOAT, Role::Mage)?;
+        let monitor = Monitor::new(quiet);
+        let source = Source::find_in_run(path.as_ref(), WeightType::Float, Role::Mage, &monitor)?;
         let is_small = !source.config.is_large();
-        is_small.then(|| source.read(Role::Mage).map(|model| model.tokenizer)).transpose()
+        is_small.then(|| source.read(Role::Mage, &monitor).map(|model| model.tokenizer)).transpose()
     };
-    !models::is_name(base)
+    !is_hub_name(path)
         && tokenizer().map_or(true, |it| it.as_ref().is_some_and(writes_generic_notes))
 }
 
-/// `format` is that of a file which names none. Under format 1 a preset's name means its tutor's version.
-fn assemble(source: &str, changes: &[String], base: Option<&str>, format: u32) -> Result<Recipe> {
+/// Reads the source, and applies the options and the defaults. `format` is assumed if the source names
+/// none. In format 1, the name of a preset means the preset `NAME-tutor`.
+fn assemble(source: &str, options: &RecipeOptions, format: u32) -> Result<Recipe> {
     let tutored = tutor_preset(source).filter(|_| format == 1);
     let mut table = match tutored.or_else(|| preset(source)) {
         Some(preset) => parse_table(preset.name, preset.text)?,
+        None if options.game.is_some_and(|game| game.name() == source) => Table::new(),
         None if files::is_path(source) || Path::new(source).is_file() => {
             read_table(source.as_ref())?
         }
         None => {
             let names = PRESETS.iter().map(|preset| preset.name).collect::<Vec<_>>().join(", ");
-            return Err(refuse(format!(
+            return Err(bad_input(format!(
                 "unknown preset {source:?}; choose one of: {names}, or a TOML file"
             )));
         }
     };
-    for change in changes {
-        apply(&mut table, change).map_err(|cause| refuse(format!("--set {change}: {cause}")))?;
+    if let Some(game) = options.game {
+        table.insert("game".to_owned(), game.name().into());
     }
-    let mut recipe = with_defaults(table, format)?;
-    recipe.base = base.map(str::to_owned).or(recipe.base);
-    anchor_paths(&mut recipe, "".as_ref())?;
+    for change in &options.overrides {
+        apply(&mut table, change).map_err(|cause| bad_input(format!("--set {change}: {cause}")))?;
+    }
+    let mut recipe = with_defaults(table, format, options.game)?;
+    recipe.base = options.initial_model.clone().or(recipe.base);
+    make_paths_absolute(&mut recipe, "".as_ref())?;
     Ok(recipe)
 }
 
-/// Reads the recipe that a run has saved.
-pub fn read(path: &Path) -> Result<Recipe> {
-    with_defaults(read_table(path)?, 1)
-}
-
-/// The settings that a file names, with its paths made absolute.
+/// The settings that a file names. Its paths, which are relative to the file, are made absolute.
 fn read_table(path: &Path) -> Result<Table> {
     let mut table = parse_table(&path.display().to_string(), &files::read_text(path)?)?;
     let mut recipe: Recipe = table.clone().try_into()?;
-    anchor_paths(&mut recipe, path.parent().unwrap_or(path))?;
+    make_paths_absolute(&mut recipe, path.parent().unwrap_or(path))?;
     table.extend(recipe.base.map(|base| ("base".to_owned(), base.into())));
     table.insert(OPPONENTS.to_owned(), recipe.opponents.into());
     Ok(table)
 }
 
 fn parse_table(name: &str, text: &str) -> Result<Table> {
-    // The typed reading comes first, since only its errors have a place in the file.
-    parse::<Recipe>(name, text)?;
-    parse(name, text)
+    // The text is parsed as a recipe first, since only then does a wrong key's error give its line.
+    toml_file::parse::<Recipe>(name, text)?;
+    toml_file::parse(name, text)
 }
 
-/// A recipe that names no protocol has its game's.
-fn with_defaults(table: Table, format: u32) -> Result<Recipe> {
+/// Fills in the defaults of the format, and the game's own protocol if the table names none.
+fn with_defaults(table: Table, format: u32, own: Option<&'static dyn Game>) -> Result<Recipe> {
     let names_protocol = table.get("rules").and_then(|rules| rules.get("protocol")).is_some();
     let mut recipe = Recipe::from_table(table, format)?;
-    if !names_protocol && let Ok(game) = games::find(&recipe.game) {
+    if !names_protocol && let Ok(game) = game_of(&recipe, own) {
         recipe.rules.protocol = game.default_protocol();
     }
     Ok(recipe)
 }
 
-/// Those with a weight other than 0, with their files read.
-pub fn opponents(recipe: &Recipe) -> Result<Vec<(mage_core::Opponent, f64)>> {
-    let weighted = recipe.opponents.iter().filter(|(_, weight)| **weight != 0.0);
-    weighted.map(|(name, &weight)| Ok((files::opponent(name)?, weight))).collect()
-}
-
-/// TOML whose keys may be in any letter case.
-pub fn parse<T: DeserializeOwned>(name: &str, text: &str) -> Result<T> {
-    // Keys are lowered where they stand, so that an error still points at the right place.
-    fn lower_keys(table: &DeTable, text: &mut String) {
-        for (key, value) in table {
-            text.get_mut(key.span()).into_iter().for_each(str::make_ascii_lowercase);
-            let values = match value.get_ref() {
-                _ if key.get_ref().eq_ignore_ascii_case(OPPONENTS) => &[],
-                DeValue::Array(items) => &items[..],
-                _ => std::slice::from_ref(value),
-            };
-            for inner in values.iter().filter_map(|value| value.get_ref().as_table()) {
-                lower_keys(inner, text);
-            }
-        }
-    }
-
-    let describe = |error| describe_toml_error(name, text, &error);
-    let mut lowered = text.to_owned();
-    lower_keys(DeTable::parse(text).map_err(describe)?.get_ref(), &mut lowered);
-    Ok(toml::from_str(&lowered).map_err(describe)?)
-}
-
+/// Applies one override, `KEY=VALUE`. A value that is not valid TOML is taken as a string.
 fn apply(table: &mut Table, change: &str) -> Result<(), String> {
     let (key, text) = change.split_once('=').ok_or("write KEY=VALUE, like mage.updates=100")?;
     let (key, text) = (key.trim(), text.trim());
@@ -166,20 +174,17 @@ fn apply(table: &mut Table, change: &str) -> Result<(), String> {
 }
 
 /// Makes the recipe's paths absolute, so that the copy in the run's folder means the same files.
-fn anchor_paths(recipe: &mut Recipe, folder: &Path) -> Result<()> {
-    let anchor = |path: &str| -> Result<String> {
+fn make_paths_absolute(recipe: &mut Recipe, folder: &Path) -> Result<()> {
+    let resolve = |path: &str| -> Result<String> {
         let absolute = std::path::absolute(folder.join(path));
-        Ok(absolute
-            .map_err(|error| files::cannot("find", path.as_ref(), error))?
-            .display()
-            .to_string())
+        Ok(absolute.map_err(|error| cannot("find", path.as_ref(), error))?.display().to_string())
     };
-    let is_on_the_hub = |base: &&String| models::is_name(base) && !folder.join(base).exists();
+    let is_on_the_hub = |base: &&String| is_hub_name(base) && !folder.join(base).exists();
     if recipe.base.as_ref().filter(is_on_the_hub).is_none() {
-        recipe.base = recipe.base.as_deref().map(anchor).transpose()?;
+        recipe.base = recipe.base.as_deref().map(resolve).transpose()?;
     }
     for (name, weight) in std::mem::take(&mut recipe.opponents) {
-        let name = if files::is_path(&name) { anchor(&name)? } else { name.to_ascii_lowercase() };
+        let name = if files::is_path(&name) { resolve(&name)? } else { name.to_ascii_lowercase() };
         recipe.opponents.insert(name, weight);
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! A process that answers each line of JSON with one, in time.
+//! A child process that must answer each line of JSON with a line of JSON, within a time limit.
 
 use std::{
     io::{BufRead, BufReader, Read, Write},
@@ -16,7 +16,8 @@ use super::reply::{LONGEST_LINE, parse};
 const TIMEOUT_VARIABLE: &str = "MAGE_BRIDGE_TIMEOUT";
 const TIMEOUT_SECONDS: f64 = 60.0;
 
-/// Each error goes on from "the game's program …".
+/// The process, which is killed when this is dropped. Each error text completes the sentence "the game's
+/// program …".
 pub(super) struct Child {
     process: std::process::Child,
     requests: Sender<String>,
@@ -47,9 +48,9 @@ impl Child {
 
         // A pipe cannot be read or written with a time limit, so a thread waits on each.
         let ((requests, unsent), (read, replies)) = (channel::<String>(), sync_channel(1));
-        let mut input = process.stdin.take().expect("it is piped");
+        let mut input = process.stdin.take().expect("the stream is piped");
         thread::spawn(move || unsent.iter().try_for_each(|line| input.write_all(line.as_bytes())));
-        let mut output = BufReader::new(process.stdout.take().expect("it is piped"));
+        let mut output = BufReader::new(process.stdout.take().expect("the stream is piped"));
         thread::spawn(move || {
             loop {
                 let mut line = Vec::new();
@@ -65,7 +66,7 @@ impl Child {
 
     pub fn ask<T: DeserializeOwned>(&mut self, request: &Value) -> Result<T, String> {
         let op = request["op"].as_str().unwrap_or_default();
-        // If it no longer listens, its silence or its end will say more.
+        // If the child has closed its input, waiting for the reply gives a better error than this would.
         let _ = self.requests.send(format!("{request}\n"));
         parse(op, &self.next_line(op)?)
     }
@@ -86,13 +87,14 @@ impl Child {
                         self.timeout.as_secs_f64()
                     ));
                 }
-                Err(RecvTimeoutError::Disconnected) => return Err(self.ending(op)),
+                Err(RecvTimeoutError::Disconnected) => return Err(self.describe_exit(op)),
             }
         }
     }
 
-    fn ending(&mut self, op: &str) -> String {
-        // Its output closes a moment before it can be waited for.
+    /// Describes why the child's output ended before it answered `op`.
+    fn describe_exit(&mut self, op: &str) -> String {
+        // A process closes its output a moment before its exit status can be read.
         for _ in 0..100 {
             if let Ok(Some(status)) = self.process.try_wait() {
                 return format!("ended without answering {op} ({status})");
@@ -105,7 +107,7 @@ impl Child {
 
 impl Drop for Child {
     fn drop(&mut self) {
-        // It may have ended already.
+        // The process may have ended already.
         let _ = self.process.kill().and_then(|()| self.process.wait());
     }
 }

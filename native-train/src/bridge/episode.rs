@@ -6,46 +6,58 @@ use mage_core::{Environment, Turn, TutorScript};
 use serde_json::{Value, json};
 
 use super::{
-    Bridge, Bridged,
+    connection::Connection,
     reply::{State, is_open},
 };
 
 pub(super) struct Episode {
-    bridge: &'static Bridge,
+    connection: &'static Connection,
+    /// Tells the program which of its episodes a request is for.
     id: u64,
-    tells_rewards: bool,
+    shows_rewards: bool,
     pub state: State,
     text: Vec<String>,
     pub actions: Vec<String>,
     /// For each action, the index of its first piece in the text.
     action_starts: Vec<usize>,
-    /// The reward of each reply, the first of which comes before any action.
+    /// The reward in each reply. The first reply comes before any action.
     rewards: Vec<f64>,
-    /// An open action that waits for its words.
-    begun: Option<String>,
+    /// The open action that the agent has chosen, and has yet to complete with free text.
+    open_action: Option<String>,
 }
 
 impl Episode {
-    pub fn start(Bridged { bridge, tells_rewards }: Bridged, request: Value) -> Self {
+    /// Starts an episode by sending `request`, a `reset`, to the program.
+    pub fn start(connection: &'static Connection, shows_rewards: bool, request: Value) -> Self {
         static STARTED: AtomicU64 = AtomicU64::new(0);
-        let (state, actions, action_starts, rewards, begun) = Default::default();
+        let (state, actions, action_starts, rewards, open_action) = Default::default();
         let (id, text) = (STARTED.fetch_add(1, Ordering::Relaxed), vec!["\n".to_owned()]);
-        let mut episode =
-            Self { bridge, id, tells_rewards, state, text, actions, action_starts, rewards, begun };
+        let mut episode = Self {
+            connection,
+            id,
+            shows_rewards,
+            state,
+            text,
+            actions,
+            action_starts,
+            rewards,
+            open_action,
+        };
         episode.send(request);
         episode
     }
 
+    /// Sends a request, and takes in the new state. If the program has failed, the episode ends.
     fn send(&mut self, mut request: Value) {
         request["id"] = self.id.into();
-        let mut state = self.bridge.ask::<State>(&request);
-        if let Some(flaw) = state.as_ref().and_then(|state| state.flaw(self.actions.len())) {
-            self.bridge.fail(flaw);
+        let mut state = self.connection.ask::<State>(&request);
+        if let Some(error) = state.as_ref().and_then(|state| state.flaw(self.actions.len())) {
+            self.connection.fail(error);
             state = None;
         }
         self.state = state.unwrap_or(State { done: true, ..State::default() });
         self.rewards.push(self.state.reward);
-        if self.tells_rewards && self.state.reward != 0.0 {
+        if self.shows_rewards && self.state.reward != 0.0 {
             let amount = format!("{:+.3}", self.state.reward);
             let amount = amount.trim_end_matches('0').trim_end_matches('.');
             self.text.push(format!("Reward: {amount}\n"));
@@ -86,19 +98,19 @@ impl Environment for Episode {
         self.action_starts.push(self.text.len());
         self.text.push(self.legal().swap_remove(action));
         match self.state.legal[action].clone() {
-            open if is_open(&open) => self.begun = Some(open),
+            open if is_open(&open) => self.open_action = Some(open),
             whole => self.step(whole),
         }
     }
 
     fn is_typing(&self) -> bool {
-        self.begun.is_some()
+        self.open_action.is_some()
     }
 
     fn type_in(&mut self, text: &str) {
         self.text.extend([format!(" {text}"), "]\n".to_owned()]);
-        let begun = self.begun.take().unwrap_or_default();
-        self.step(format!("{begun}{}]", text.replace('\n', " ")));
+        let open_action = self.open_action.take().unwrap_or_default();
+        self.step(format!("{open_action}{}]", text.replace('\n', " ")));
     }
 
     fn opponent_move(&self) -> usize {
@@ -114,13 +126,14 @@ impl Environment for Episode {
     }
 
     fn observation(&self) -> String {
-        format!("{}{}", self.state.text, self.begun.as_deref().unwrap_or_default())
+        format!("{}{}", self.state.text, self.open_action.as_deref().unwrap_or_default())
     }
 
-    /// Each action is a round. The first also has any reward that came before it.
+    /// When rewards are shown, each action is a round, and the first round includes any reward that came
+    /// before it. Otherwise the whole episode is one round.
     fn round_rewards(&self) -> Vec<f64> {
         match self.rewards[..] {
-            [opening, first, ref later @ ..] if self.tells_rewards => {
+            [opening, first, ref later @ ..] if self.shows_rewards => {
                 [&[opening + first], later].concat()
             }
             _ => self.state.done.then(|| self.reward()).into_iter().collect(),
@@ -131,7 +144,7 @@ impl Environment for Episode {
         self.state.done && self.state.won.unwrap_or(self.reward() > 0.0)
     }
 
-    /// The opening, and then each action with all that followed it.
+    /// The first fact is the opening text. Each later fact is an action with the text that followed it.
     fn facts(&self) -> Vec<String> {
         let starts = [0].into_iter().chain(self.action_starts.iter().copied());
         let ends = self.action_starts.iter().copied().chain([self.text.len()]);

@@ -1,10 +1,10 @@
-//! The tutor of every bridged game. Its note gives only the first action and the result.
+//! The tutor of every bridged game. Its notes give only the first action, the result and a plan.
 
 use mage_core::{Environment, Rng, TutorScript, Verdict};
 
 use super::episode::Episode;
 
-/// A note is the first of these, the first action, the second, a result and a plan.
+/// A note is `BEGAN[0]`, the first action, `BEGAN[1]`, one of `RESULTS` and one of `PLANS`.
 const BEGAN: [&str; 2] = ["I began with ", ". I "];
 const RESULTS: [&str; 3] = ["won.", "lost.", "did not win."];
 const PLANS: [&str; 2] = [" I will begin the same way.", " I will begin another way."];
@@ -14,19 +14,20 @@ impl Episode {
         self.actions.first().map_or("nothing", String::as_str)
     }
 
-    /// The words of the last text, which are all that a script can think of typing.
+    /// The words of the program's last text, from which the tutor takes the free text of an open action.
     fn words(&self) -> Vec<&str> {
-        let words = self.state.text.split(|sign: char| !sign.is_alphanumeric());
+        let words = self.state.text.split(|c: char| !c.is_alphanumeric());
         words.filter(|word| !word.is_empty()).collect()
     }
 
+    /// The episode's result, as an index into `RESULTS`.
     fn result(&self) -> usize {
         if self.is_won() { 0 } else { 2 - usize::from(self.reward() < 0.0) }
     }
 }
 
-/// The first action, the result and the plan.
-fn read(note: &str) -> Option<(&str, usize, usize)> {
+/// Parses a note into its first action, and the indices of its result and its plan.
+fn parse_note(note: &str) -> Option<(&str, usize, usize)> {
     fn ending<'a>(text: &'a str, endings: &[&str]) -> Option<(&'a str, usize)> {
         (0..).zip(endings).find_map(|(index, end)| Some((text.strip_suffix(end)?, index)))
     }
@@ -37,7 +38,7 @@ fn read(note: &str) -> Option<(&str, usize, usize)> {
 
 impl TutorScript for Episode {
     fn check_note(&self, reflection: &str) -> Verdict {
-        match read(reflection) {
+        match parse_note(reflection) {
             None => Verdict::Malformed,
             Some((action, result, _))
                 if (action, result) == (self.first_action(), self.result()) =>
@@ -48,9 +49,10 @@ impl TutorScript for Episode {
         }
     }
 
-    /// It follows its plan in its first move, and is otherwise random.
+    /// The first move follows the last note's plan. Every other move is random.
     fn draw_moves(&self, notes: &[&str], rng: &mut Rng, count: usize) -> Vec<usize> {
-        let note = notes.last().and_then(|note| read(note)).filter(|_| self.actions.is_empty());
+        let note =
+            notes.last().and_then(|note| parse_note(note)).filter(|_| self.actions.is_empty());
         let suits =
             |action: &String| note.is_none_or(|(old, _, plan)| (action == old) == (plan == 0));
         let weights: Vec<f64> =

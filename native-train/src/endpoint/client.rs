@@ -1,4 +1,4 @@
-//! One chat completion from a server that speaks OpenAI's protocol, through whatever goes wrong.
+//! Requests chat completions from an OpenAI-compatible server, and retries those that fail.
 
 use std::{
     collections::BTreeSet,
@@ -15,25 +15,32 @@ use crate::http;
 
 const KEY: &str = "OPENAI_API_KEY";
 const ATTEMPTS: u32 = 6;
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
-const LONGEST_REPLY: u64 = 1 << 20;
-/// Servers differ in what they take. One of these that a server refuses by name is sent no more.
+const MAX_WAIT: Duration = Duration::from_secs(60);
+const MAX_REPLY_BYTES: u64 = 1 << 20;
+/// Parameters that not every server accepts. Once a server's error names one, it is no longer sent.
 const OPTIONAL: [&str; 4] = ["response_format", "max_tokens", "temperature", "seed"];
 
+/// How many requests an endpoint was sent, and what went wrong with them.
 #[derive(Debug, Clone, Default, Serialize)]
-pub struct Counts {
+#[non_exhaustive]
+pub struct EndpointCounts {
+    /// All requests, including retries.
     pub requests: usize,
+    /// Requests that were not answered in time.
     pub timeouts: usize,
+    /// Replies with status 429.
     pub rate_limits: usize,
-    /// Lost connections, statuses from 500 up, and replies that are no completion.
+    /// Lost connections, statuses from 500 up, and replies that hold no completion.
     pub server_errors: usize,
+    /// Answers that were not a legal move.
     pub illegal_answers: usize,
-    /// Those that were drawn at random, because every answer was illegal.
+    /// Moves that were drawn at random, because every answer for them was illegal.
     pub random_moves: usize,
+    /// The request parameters that the server refused, and that were then left out.
     pub refused_parameters: BTreeSet<&'static str>,
 }
 
-impl std::fmt::Display for Counts {
+impl std::fmt::Display for EndpointCounts {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self { requests, timeouts, rate_limits, server_errors, .. } = self;
         write!(
@@ -42,7 +49,7 @@ impl std::fmt::Display for Counts {
              {server_errors} server errors, {} illegal answers, {} moves drawn at random in their place",
             self.illegal_answers, self.random_moves
         )?;
-        self.refused_parameters.iter().try_for_each(|name| write!(f, "; it takes no {name}"))
+        self.refused_parameters.iter().try_for_each(|name| write!(f, "; the server refused {name}"))
     }
 }
 
@@ -50,13 +57,14 @@ pub struct Client {
     url: String,
     key: Option<String>,
     agent: Agent,
-    counts: Mutex<Counts>,
+    counts: Mutex<EndpointCounts>,
 }
 
 enum Failure {
-    /// Another attempt may do better: after this long, if the server says.
-    Passing(String, Option<Duration>),
-    Lasting(String),
+    /// A retry may succeed. The duration is how long to wait first, if the server has said.
+    Transient(String, Option<Duration>),
+    /// A retry would fail in the same way.
+    Permanent(String),
 }
 
 impl Client {
@@ -72,35 +80,35 @@ impl Client {
         let url = uri.to_string();
         let base = url.trim_end_matches('/').trim_end_matches("/chat/completions");
         let agent = http::client().timeout_global(Some(timeout)).max_redirects(0).build().into();
-        let (url, key) = (format!("{base}/chat/completions"), http::setting(KEY));
+        let (url, key) = (format!("{base}/chat/completions"), http::env_var(KEY));
         Ok(Self { url, key, agent, counts: Mutex::default() })
     }
 
-    pub fn counts(&self) -> MutexGuard<'_, Counts> {
+    pub fn counts(&self) -> MutexGuard<'_, EndpointCounts> {
         self.counts.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The text of the assistant's message.
+    /// Sends a request, retrying with exponential backoff, and gives the text of the assistant's message.
     pub fn complete(&self, mut request: Value) -> Result<String, InputError> {
         let mut attempt = 0;
         let cause = loop {
             attempt += 1;
             match self.attempt(&mut request) {
                 Ok(text) => return Ok(text),
-                Err(Failure::Lasting(cause)) => break cause,
-                Err(Failure::Passing(cause, _)) if attempt == ATTEMPTS => {
+                Err(Failure::Permanent(cause)) => break cause,
+                Err(Failure::Transient(cause, _)) if attempt == ATTEMPTS => {
                     break format!("{cause}, at the last of {ATTEMPTS} attempts");
                 }
-                Err(Failure::Passing(_, wait)) => {
-                    let doubling = Duration::from_millis(250 << attempt);
-                    std::thread::sleep(wait.unwrap_or(doubling).min(LONGEST_WAIT));
+                Err(Failure::Transient(_, wait)) => {
+                    let backoff = Duration::from_millis(250 << attempt);
+                    std::thread::sleep(wait.unwrap_or(backoff).min(MAX_WAIT));
                 }
             }
         };
         Err(InputError(self.redact(&format!("{} {cause}", self.url))))
     }
 
-    /// Servers quote a key that they refuse.
+    /// Removes the API key from a message, since some servers quote a key that they refuse.
     fn redact(&self, text: &str) -> String {
         self.key.as_ref().map_or(text.to_owned(), |key| text.replace(key, "[the key]"))
     }
@@ -116,9 +124,10 @@ impl Client {
         if let Some(key) = &self.key {
             post = post.header("authorization", format!("Bearer {key}"));
         }
-        let mut response = post.send(request.to_string()).map_err(|error| self.broken(error))?;
-        let body = response.body_mut().with_config().limit(LONGEST_REPLY).lossy_utf8(true);
-        let text = body.read_to_string().map_err(|error| self.broken(error))?;
+        let mut response =
+            post.send(request.to_string()).map_err(|error| self.transport_failure(error))?;
+        let body = response.body_mut().with_config().limit(MAX_REPLY_BYTES).lossy_utf8(true);
+        let text = body.read_to_string().map_err(|error| self.transport_failure(error))?;
         let wait =
             response.headers().get("retry-after").and_then(|it| it.to_str().ok()?.parse().ok());
         let wait = wait.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
@@ -129,41 +138,43 @@ impl Client {
             return Ok(message["content"].as_str().unwrap_or_default().to_owned());
         }
         let said = self.redact(reply["error"]["message"].as_str().unwrap_or(&text));
-        let said: String = said.chars().filter(|sign| !sign.is_control()).take(300).collect();
+        let said: String = said.chars().filter(|c| !c.is_control()).take(300).collect();
         let (cause, mut counts) = (format!("answered {status}: {said}"), self.counts());
         let is_refused = |name: &&str| text.contains(name) && request.get(name).is_some();
         Err(match (status, OPTIONAL.into_iter().find(is_refused)) {
             (400 | 422, Some(name)) => {
                 counts.refused_parameters.insert(name);
-                Failure::Passing(cause, Some(Duration::ZERO))
+                Failure::Transient(cause, Some(Duration::ZERO))
             }
             (429, _) => {
                 counts.rate_limits += 1;
-                Failure::Passing(format!("{cause}; lower --parallel"), wait)
+                Failure::Transient(format!("{cause}; lower --parallel"), wait)
             }
             (200 | 408 | 500.., _) => {
                 counts.server_errors += 1;
-                Failure::Passing(cause, wait)
+                Failure::Transient(cause, wait)
             }
-            (401 | 403, _) => Failure::Lasting(format!("{cause}; check the key in {KEY}")),
-            _ => Failure::Lasting(format!("{cause}; check --endpoint and the model's name")),
+            (401 | 403, _) => Failure::Permanent(format!("{cause}; check the key in {KEY}")),
+            _ => Failure::Permanent(format!("{cause}; check --endpoint and the model's name")),
         })
     }
 
-    fn broken(&self, error: ureq::Error) -> Failure {
+    fn transport_failure(&self, error: ureq::Error) -> Failure {
         use std::io::ErrorKind::{ConnectionAborted, ConnectionReset, UnexpectedEof};
         match error {
             ureq::Error::Timeout(_) => {
                 self.counts().timeouts += 1;
-                Failure::Passing("did not answer in time; raise --timeout".into(), None)
+                Failure::Transient("did not answer in time; raise --timeout".into(), None)
             }
             ureq::Error::Io(error)
                 if matches!(error.kind(), ConnectionAborted | ConnectionReset | UnexpectedEof) =>
             {
                 self.counts().server_errors += 1;
-                Failure::Passing(format!("broke the connection ({error})"), None)
+                Failure::Transient(format!("broke the connection ({error})"), None)
             }
-            _ => Failure::Lasting(format!("cannot be used ({error}); check that the server runs")),
+            _ => {
+                Failure::Permanent(format!("cannot be used ({error}); check that the server runs"))
+            }
         }
     }
 }

@@ -1,9 +1,9 @@
-//! Models by name, from Hugging Face. They are kept in the cache that `transformers` uses, laid out as
-//! it lays them out, so each is downloaded once for both. `hf-hub` would bring an async runtime for this.
+//! Downloads models from Hugging Face. They are kept in the cache that `transformers` uses, in the same
+//! layout, so that a model is downloaded once for both. The `hf-hub` crate would bring an async runtime.
 
 use std::{
     fs::File,
-    io::{self, Seek},
+    io::{self, Read, Seek, Write},
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -13,19 +13,22 @@ use sha2::{Digest, Sha256};
 use ureq::{Agent, Body, RequestBuilder, config::RedirectAuthHeaders, http::Response};
 
 use crate::{
-    files::{self, cannot},
-    http::{self, setting},
-    refuse,
+    error::{bad_input, cannot},
+    event::{Event, Monitor},
+    files,
+    http::{self, env_var},
 };
 
-/// Each goes on from where the one before was cut off.
+/// Attempts to download a file. Each resumes where the one before was cut off.
 const ATTEMPTS: usize = 3;
+const CHUNK_BYTES: usize = 64 << 10;
 
-/// `owner/name`, unless `owner` is a folder here, which makes it a mistyped path.
-pub fn is_name(text: &str) -> bool {
+/// Whether `text` has the form `owner/name` of a model on Hugging Face. If a folder `owner` exists here,
+/// `text` is taken for a path instead, even a mistyped one.
+pub fn is_hub_name(text: &str) -> bool {
     let is_word = |word: &str| {
-        word.starts_with(|sign: char| sign.is_ascii_alphanumeric())
-            && word.chars().all(|sign| sign.is_ascii_alphanumeric() || "-_.".contains(sign))
+        word.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
     };
     let is_free = |(owner, name)| is_word(owner) && is_word(name) && !Path::new(owner).exists();
     text.split_once('/').is_some_and(is_free)
@@ -33,9 +36,9 @@ pub fn is_name(text: &str) -> bool {
 
 fn cache() -> PathBuf {
     let home = || std::env::home_dir().unwrap_or_default().join(".cache");
-    let shared = || setting("XDG_CACHE_HOME").map_or_else(home, PathBuf::from).join("huggingface");
-    let hub = || setting("HF_HOME").map_or_else(shared, PathBuf::from).join("hub");
-    setting("HF_HUB_CACHE").map_or_else(hub, PathBuf::from)
+    let shared = || env_var("XDG_CACHE_HOME").map_or_else(home, PathBuf::from).join("huggingface");
+    let hub = || env_var("HF_HOME").map_or_else(shared, PathBuf::from).join("hub");
+    env_var("HF_HUB_CACHE").map_or_else(hub, PathBuf::from)
 }
 
 fn header<'a>(response: &'a Response<Body>, name: &str) -> Option<&'a str> {
@@ -43,10 +46,10 @@ fn header<'a>(response: &'a Response<Body>, name: &str) -> Option<&'a str> {
 }
 
 fn is_hash(text: &str, digits: usize) -> bool {
-    text.len() == digits && text.chars().all(|sign| sign.is_ascii_hexdigit())
+    text.len() == digits && text.chars().all(|c| c.is_ascii_hexdigit())
 }
 
-/// One commit of a model: the cache's, or else the newest.
+/// One commit of a model's repository: the commit that is cached, or else the newest.
 pub struct Repository {
     name: String,
     folder: PathBuf,
@@ -56,7 +59,7 @@ pub struct Repository {
 
 impl Repository {
     pub fn open(name: &str) -> Result<Self> {
-        let wait = setting("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.parse().ok());
+        let wait = env_var("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.parse().ok());
         let wait = Some(Duration::from_secs(wait.unwrap_or(30)));
         let client = http::client().timeout_connect(wait).timeout_per_read(wait);
         let agent = client.redirect_auth_headers(RedirectAuthHeaders::SameHost).build().into();
@@ -78,40 +81,45 @@ impl Repository {
         Ok(repository)
     }
 
-    /// Where its files are.
+    /// The folder in the cache that holds this commit's files.
     pub fn snapshot(&self) -> PathBuf {
         self.folder.join("snapshots").join(&self.commit)
     }
 
-    /// Puts a file in the snapshot, unless it is there or the model has none.
-    pub fn fetch(&self, file: &str) -> Result<()> {
+    /// Downloads a file into the snapshot, unless it is there already or the model has no such file.
+    pub fn fetch(&self, file: &str, monitor: &Monitor) -> Result<()> {
         let path = self.snapshot().join(file);
-        let absence = self.folder.join(".no_exist").join(&self.commit).join(file);
-        if path.exists() || absence.exists() {
+        let missing_marker = self.folder.join(".no_exist").join(&self.commit).join(file);
+        if path.exists() || missing_marker.exists() {
             return Ok(());
         }
-        let Some(found) = self.look_up(file)? else { return files::write(&absence, b"") };
-        // A large file's tag is its SHA-256.
+        let Some(found) = self.look_up(file)? else { return files::write(&missing_marker, b"") };
+        // The ETag of a large file is its SHA-256.
         let tag = header(&found, "x-linked-etag").or(header(&found, "etag"));
         let sha256 = tag.filter(|tag| is_hash(tag, 64));
 
-        let draft = self.snapshot().join(format!("{file}.incomplete"));
-        let failed = |error: io::Error| cannot("write", &draft, error);
+        let part_path = self.snapshot().join(format!("{file}.incomplete"));
+        let failed = |error: io::Error| cannot("write", &part_path, error);
         std::fs::create_dir_all(self.snapshot()).map_err(failed)?;
-        let mut part =
-            File::options().create(true).read(true).append(true).open(&draft).map_err(failed)?;
-        // Another process may be at it, and then finishes first. Some file systems have no locks.
+        let mut part = File::options()
+            .create(true)
+            .read(true)
+            .append(true)
+            .open(&part_path)
+            .map_err(failed)?;
+        // If another process is downloading the file, the lock waits for it. Some file systems have no locks.
         if part.lock().is_ok() && path.exists() {
             return Ok(());
         }
-        let mut outcome = self.download(file, &mut part);
+        let mut outcome = self.download(file, &mut part, monitor);
         for _ in 1..ATTEMPTS {
-            outcome = outcome.or_else(|_| self.download(file, &mut part));
+            outcome = outcome.or_else(|_| self.download(file, &mut part, monitor));
         }
         if let Err(cause) = outcome {
-            return Err(refuse(format!(
+            monitor.check()?;
+            return Err(bad_input(format!(
                 "the download of {}/{file} was cut off after {} bytes ({cause}); check the \
-                 connection and the disk's free space, and the same command goes on from there",
+                 connection and the disk's free space. The same command resumes the download",
                 self.name,
                 part.metadata().map_or(0, |part| part.len())
             )));
@@ -121,40 +129,41 @@ impl Repository {
         if sha256.is_some_and(|tag| !tag.eq_ignore_ascii_case(&format!("{:x}", hasher.finalize())))
         {
             part.set_len(0).map_err(failed)?;
-            return Err(refuse(format!(
-                "{}/{file} came damaged, and has been dropped; run the same command again",
+            return Err(bad_input(format!(
+                "{}/{file} arrived damaged, and has been deleted; run the same command again",
                 self.name
             )));
         }
-        part.sync_all().and_then(|()| std::fs::rename(&draft, &path)).map_err(failed)
+        part.sync_all().and_then(|()| std::fs::rename(&part_path, &path)).map_err(failed)
     }
 
     fn url(&self, file: &str) -> String {
-        let host = setting("HF_ENDPOINT").unwrap_or("https://huggingface.co".into());
+        let host = env_var("HF_ENDPOINT").unwrap_or("https://huggingface.co".into());
         format!("{}/{}/resolve/{}/{file}", host.trim_end_matches('/'), self.name, self.commit)
     }
 
-    fn sign<B>(request: RequestBuilder<B>) -> RequestBuilder<B> {
-        match setting("HF_TOKEN") {
+    fn authorize<B>(request: RequestBuilder<B>) -> RequestBuilder<B> {
+        match env_var("HF_TOKEN") {
             Some(token) => request.header("authorization", format!("Bearer {token}")),
             None => request,
         }
     }
 
     fn unknown(&self) -> anyhow::Error {
-        refuse(format!(
-            "there is no folder {0}, and Hugging Face gives no model {0}; check the name, and if the \
+        bad_input(format!(
+            "there is no folder {0}, and Hugging Face has no model {0}; check the name, and if the \
              model is gated or private, set HF_TOKEN",
             self.name
         ))
     }
 
-    /// The hub's own headers for a file, which a redirect would hide; none if there is no such file.
+    /// Asks for a file's headers, or gives `None` if there is no such file. Redirects are not followed,
+    /// since the commit and the hash are in the first response.
     fn look_up(&self, file: &str) -> Result<Option<Response<Body>>> {
-        let request = Self::sign(self.agent.head(self.url(file)));
+        let request = Self::authorize(self.agent.head(self.url(file)));
         let unreachable = |cause: &dyn std::fmt::Display| {
-            refuse(format!(
-                "{} is no folder here, and Hugging Face cannot be reached ({cause}); check the \
+            bad_input(format!(
+                "there is no folder {}, and Hugging Face cannot be reached ({cause}); check the \
                  connection, or download the model and pass its folder",
                 self.name
             ))
@@ -169,28 +178,37 @@ impl Repository {
         }
     }
 
-    fn download(&self, file: &str, part: &mut File) -> Result<()> {
-        let mut had = part.metadata()?.len();
-        let mut request = Self::sign(self.agent.get(self.url(file)));
-        if had > 0 {
-            request = request.header("range", format!("bytes={had}-"));
+    /// Appends the rest of `file` to `part`, which holds its beginning.
+    fn download(&self, file: &str, part: &mut File, monitor: &Monitor) -> Result<()> {
+        monitor.check()?;
+        let mut done = part.metadata()?.len();
+        let mut request = Self::authorize(self.agent.get(self.url(file)));
+        if done > 0 {
+            request = request.header("range", format!("bytes={done}-"));
         }
         let response = request.call()?;
         let status = response.status().as_u16();
-        // The server sends all of it, or finds that we have too much.
+        // With 200 the server sends the whole file, and with 416 it says that `part` is too long.
         if matches!(status, 200 | 416) {
             part.set_len(0)?;
-            had = 0;
+            done = 0;
         }
         anyhow::ensure!(matches!(status, 200 | 206), "status {status}");
-        let length = had + response.body().content_length().unwrap_or(0);
-        let template = "{bar:30} {bytes}/{total_bytes}, {eta} left  {wide_msg}";
-        let bar = crate::progress_bar(0)
-            .with_style(indicatif::ProgressStyle::with_template(template)?)
-            .with_message(format!("{}/{file}", self.name));
-        bar.set_length(length);
-        bar.set_position(had);
-        io::copy(&mut bar.wrap_read(response.into_body().into_reader()), part)?;
+        let total = response.body().content_length().map(|rest| done + rest);
+        let file = &format!("{}/{file}", self.name);
+        let (mut body, mut chunk) = (response.into_body().into_reader(), vec![0; CHUNK_BYTES]);
+        loop {
+            let length = match body.read(&mut chunk) {
+                Ok(0) => break,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                length => length?,
+            };
+            monitor.emit(Event::Download { file, done, total });
+            monitor.check()?;
+            part.write_all(&chunk[..length])?;
+            done += length as u64;
+        }
+        monitor.emit(Event::Download { file, done, total: Some(done) });
         Ok(())
     }
 }

@@ -1,36 +1,56 @@
-//! Where a model comes from: a folder, a tar file, an adapter's folder, or Hugging Face.
+//! Finds and reads a model: in a folder, a tar file or an adapter's folder, or on Hugging Face.
 
 use std::{
     borrow::Cow,
     ffi::OsStr,
     fs::File,
     io::{ErrorKind, Read},
+    ops::ControlFlow,
     path::{Path, PathBuf},
 };
 
 use anyhow::Result;
 use mage_model::{Adapter, Config, Files, SavedModel};
 
-use super::{
-    Role, blame,
-    hub::{self, Repository},
-};
+use super::hub::{self, Repository};
 use crate::{
-    files::cannot,
-    refuse,
-    run_folder::{ADAPTER, RECIPE},
+    error::{bad_input, cannot},
+    event::{Event, Monitor},
+    layout::{ADAPTER, RECIPE, Role, WeightType, model_folder},
 };
 
-/// Its config is known. Its weights have not been read, nor downloaded.
+/// A model that has been found. Its config is known, but its weights have not yet been read or
+/// downloaded, so it can still be refused cheaply.
 pub struct Source {
     pub config: Config,
-    /// Of the model that is not an adapter.
+    /// The model's folder. For an adapter, it is the folder of the model that is adapted.
     folder: PathBuf,
     repository: Option<Repository>,
     adapter: Option<(PathBuf, Adapter)>,
 }
 
-/// The folder of `path` may be a tar file, as the page saves one.
+/// Reads the saved model at `path`, which is a folder, a tar file or a name on Hugging Face.
+pub fn read_model(
+    path: &Path,
+    on_event: impl FnMut(Event<'_>) -> ControlFlow<()>,
+) -> Result<SavedModel> {
+    let monitor = Monitor::new(on_event);
+    Source::find(path, &monitor)?.read(Role::Mage, &monitor)
+}
+
+/// Turns an error in the model at `folder` into one that names the folder, and the file if it is known.
+pub fn model_error(folder: &Path, error: mage_model::Error) -> anyhow::Error {
+    match error {
+        mage_model::Error::File { file, cause } => {
+            bad_input(format!("{}: {cause}", folder.join(file).display()))
+        }
+        mage_model::Error::Device(_) => error.into(),
+        _ => bad_input(format!("{}: {error}", folder.display())),
+    }
+}
+
+/// Reads a file, or gives `None` if there is none. The parent of `path` may be a tar file, which is how
+/// the page saves a model.
 fn read_if_there(path: &Path) -> Result<Option<Vec<u8>>> {
     let is_tar = |folder: &&Path| {
         folder.is_file() && folder.extension().is_some_and(|it| it.eq_ignore_ascii_case("tar"))
@@ -61,56 +81,66 @@ fn read(path: &Path) -> Result<Vec<u8>> {
 }
 
 impl Source {
-    /// `path` may also be the folder of a run, of which this is the model in `role` and of `kind`:
-    /// float or int8.
-    pub fn in_run(path: &Path, kind: &str, role: Role) -> Result<Self> {
+    /// As [`find`](Self::find), but `path` may also be the folder of a run. `weights` and `role` then
+    /// choose among the run's models.
+    pub fn find_in_run(
+        path: &Path,
+        weights: WeightType,
+        role: Role,
+        monitor: &Monitor,
+    ) -> Result<Self> {
         let inside =
-            [path.join(kind).join(role.name()), path.join(role.name()), path.join(ADAPTER)];
+            [model_folder(path, weights, role), path.join(role.name()), path.join(ADAPTER)];
         let path = inside.into_iter().find(|path| path.is_dir()).unwrap_or(path.to_owned());
         if path.join(RECIPE).exists() {
             let shown = path.display();
-            return Err(refuse(format!(
+            return Err(bad_input(format!(
                 "{shown} is a run that has not ended, so it has no model yet"
             )));
         }
-        Self::find(&path)
+        Self::find(&path, monitor)
     }
 
-    pub fn find(path: &Path) -> Result<Self> {
+    /// Finds a whole model, or an adapter and the model that it adapts.
+    fn find(path: &Path, monitor: &Monitor) -> Result<Self> {
         let Some(config) = read_if_there(&path.join(Adapter::CONFIG))? else {
-            return Self::whole(path);
+            return Self::find_whole(path, monitor);
         };
         let (weights, manifest) =
             (read(&path.join(Adapter::WEIGHTS))?, read_if_there(&path.join(Files::MANIFEST))?);
         let adapter = Adapter { config, weights, manifest };
-        let base = adapter.base().map_err(|error| blame(path, error))?;
-        // A base model that is beside the adapter goes with it when both are moved.
+        let base = adapter.base().map_err(|error| model_error(path, error))?;
+        // A path relative to the adapter is tried first, so that the two folders can be moved together.
         let beside = Some(path.join(&base)).filter(|beside| beside.is_dir());
-        let source = Self::whole(&beside.unwrap_or(base.into())).map_err(|error| {
-            let config = path.join(Adapter::CONFIG);
-            refuse(format!(
-                "{} names a base model that cannot be opened: {error}",
-                config.display()
-            ))
-        })?;
+        let source =
+            Self::find_whole(&beside.unwrap_or(base.into()), monitor).map_err(|error| {
+                if monitor.should_stop() {
+                    return error;
+                }
+                let config = path.join(Adapter::CONFIG);
+                bad_input(format!(
+                    "{} names a model to adapt that cannot be opened: {error}",
+                    config.display()
+                ))
+            })?;
         Ok(Self { adapter: Some((path.to_owned(), adapter)), ..source })
     }
 
-    fn whole(path: &Path) -> Result<Self> {
-        let name = path.to_str().filter(|name| hub::is_name(name));
+    fn find_whole(path: &Path, monitor: &Monitor) -> Result<Self> {
+        let name = path.to_str().filter(|name| hub::is_hub_name(name));
         let repository = name.map(Repository::open).transpose()?;
-        repository.iter().try_for_each(|repository| repository.fetch(Files::CONFIG))?;
+        repository.iter().try_for_each(|repository| repository.fetch(Files::CONFIG, monitor))?;
         let folder = repository.as_ref().map_or(path.to_owned(), Repository::snapshot);
         let config = Config::from_json(&read(&folder.join(Files::CONFIG))?);
         Ok(Self {
-            config: config.map_err(|error| blame(path, error))?,
+            config: config.map_err(|error| model_error(path, error))?,
             folder,
             repository,
             adapter: None,
         })
     }
 
-    /// What to call it in a message.
+    /// The path by which messages name the model.
     pub fn path(&self) -> &Path {
         self.adapter.as_ref().map_or(&self.folder, |(path, _)| path)
     }
@@ -119,24 +149,26 @@ impl Source {
         self.adapter.is_some()
     }
 
-    /// The bytes of the weights that are on disk; as many as bf16 would take, if there are none yet.
+    /// The size of the weights' file. If it is sharded or not yet downloaded, bf16 is assumed.
     pub fn stored_bytes(&self) -> u64 {
         let one_file = std::fs::metadata(self.folder.join(Files::WEIGHTS));
         one_file.map_or(2 * self.config.parameters() as u64, |file| file.len())
     }
 
-    /// An adapter is merged into its base model, unless it is the base model that is wanted.
-    pub fn read(&self, role: Role) -> Result<SavedModel> {
+    /// Reads the model, downloading it if need be. An adapter is merged in for [`Role::Mage`], and left
+    /// out for [`Role::Base`].
+    pub fn read(&self, role: Role, monitor: &Monitor) -> Result<SavedModel> {
         let get = |file: &str| -> Result<_> {
-            self.repository.iter().try_for_each(|repository| repository.fetch(file))?;
+            self.repository.iter().try_for_each(|repository| repository.fetch(file, monitor))?;
             Ok(read_if_there(&self.folder.join(file))?.map(Cow::from))
         };
         let model = SavedModel::read(get).map_err(|error| match error.downcast() {
-            Ok(error) => blame(&self.folder, error),
+            Ok(error) => model_error(&self.folder, error),
             Err(error) => error,
         })?;
         let Some((path, adapter)) = &self.adapter else { return Ok(model) };
-        let model = if role == Role::Mage { adapter.merged(model) } else { adapter.beneath(model) };
-        model.map_err(|error| blame(path, error))
+        let model =
+            if role == Role::Mage { adapter.merged(model) } else { adapter.apply_settings(model) };
+        model.map_err(|error| model_error(path, error))
     }
 }

@@ -1,4 +1,4 @@
-//! The bridge, with shell scripts for children.
+//! The bridge, with shell scripts as the games' programs.
 
 use crate::Desk;
 
@@ -80,7 +80,7 @@ fn a_child_that_fails_is_named_with_the_cause() {
 fn a_crash_in_training_leaves_a_checkpoint_that_resumes_to_the_same_weights() {
     let whole = desk_with("");
     whole.run(&format!("train doors.toml --out new {TINY}"));
-    // Its tokenizer takes 3,600 replies, a step of the warm start 12, and an update and its validation 24 each.
+    // Fitting the tokenizer takes 3,600 replies, a step of the warm start 12, and an update and its validation 24 each.
     for (replies, step) in [(3630, 2), (3700, 6), (3730, 7)] {
         let desk = desk_with(&format!("[ $count = {replies} ] && [ ! -e mended ] && exit 1"));
         let output = desk.command(&format!("train doors.toml --out new {TINY}")).output().unwrap();
@@ -96,18 +96,22 @@ fn a_crash_in_training_leaves_a_checkpoint_that_resumes_to_the_same_weights() {
         assert!(desk.read(weights) == whole.read(weights));
     }
     assert_eq!(whole.eval(&format!("{GAME} --model new --trials 4"))["trials"], 4);
+    whole.refuses(&format!("eval {GAME}"), "no doors model is shipped; train one with");
     whole.refuses("eval --game kuhn --model new", "plays doors, not kuhn");
 }
 
 #[test]
-fn a_reward_is_told_to_every_player_but_a_tutor_s_pupil() {
+fn rewards_are_shown_to_every_player_but_a_tutor_taught_model() {
     let desk = desk_with("");
-    for (format, is_told) in [(1, false), (2, true)] {
+    for (format, is_shown) in [(1, false), (2, true)] {
         desk.run(&format!("train doors.toml --out {format} --set format={format} {TINY}"));
         desk.eval(&format!(
             "{GAME} --model {format} --trials 20 --temperature 5 --transcripts t.jsonl"
         ));
         let text = desk.text("t.jsonl");
-        assert!(text.contains("Gold.") && text.contains(r"Reward: +1\nGold.") == is_told, "{text}");
+        assert!(
+            text.contains("Gold.") && text.contains(r"Reward: +1\nGold.") == is_shown,
+            "{text}"
+        );
     }
 }

@@ -25,8 +25,8 @@ fn a_run_resumes_without_asking_the_teacher_again() {
     let line = |out: &str| format!("{SMALL} --transcripts 40 --out {out} --set warm_start.steps=6");
     desk.run(&line("whole"));
     desk.run(&(line("parts") + " --stop-after 2"));
-    let lessons = desk.text("whole/teacher.jsonl");
-    desk.write("parts/teacher.jsonl", &lessons[..lessons.len() - 99]);
+    let transcripts = desk.text("whole/teacher.jsonl");
+    desk.write("parts/teacher.jsonl", &transcripts[..transcripts.len() - 99]);
     desk.run(&line("parts"));
     for file in ["teacher.jsonl", "float/mage/model.safetensors"] {
         assert!(
@@ -36,7 +36,7 @@ fn a_run_resumes_without_asking_the_teacher_again() {
     }
     desk.refuses(&(line("parts") + " --teacher run"), "holds a run with another teacher");
     desk.refuses("train parts/config.toml --out parts", "holds a run of `mage distill`");
-    desk.write("parts/teacher.jsonl", lessons.replacen("I hold", "I held", 9));
+    desk.write("parts/teacher.jsonl", transcripts.replacen("I hold", "I held", 9));
     desk.refuses(
         &line("parts"),
         "teacher.jsonl: transcript 1: trial 0 is not one that these settings lead to",

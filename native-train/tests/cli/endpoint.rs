@@ -15,7 +15,7 @@ fn completion(text: &str) -> Vec<u8> {
     response(200, "", json!({ "choices": [{ "message": { "content": text } }] }).to_string())
 }
 
-/// It bets or calls, and always writes the same note.
+/// Answers as a player who always bets or calls, and always writes the same note.
 pub fn bold(request: &Request) -> Vec<u8> {
     let body: Value = serde_json::from_str(&request.body).unwrap();
     let asked = body["messages"][1]["content"].as_str().unwrap();

@@ -56,7 +56,7 @@ fn the_shipped_tictactoe_agent_meets_its_targets() {
 
 #[test]
 fn the_control_finds_the_plan_that_exploits_a_known_opponent() {
-    // One who always calls is beaten by betting K and never J.
+    // An opponent who always calls is beaten by betting K and never J.
     let report =
         Desk::new().eval("--game kuhn --opponent station --hands 2 --control --trials 200");
     let plan = report["plan"].as_str().unwrap();
@@ -157,7 +157,7 @@ fn int8_scores_as_the_floats_do() {
         let [int8, float] = [String::new(), format!("--model {game}")].map(|model| {
             desk.eval(&format!("--game {game} --trials 600 {model}"))["episodes"][2].clone()
         });
-        // With the same luck, they differ by far less than one's own error.
+        // With the same deals, the two means differ by far less than the standard error of either.
         let [a, b, error] =
             [&int8["mean"], &float["mean"], &float["stderr"]].map(|it| it.as_f64().unwrap());
         assert!((a - b).abs() < error, "{game}: {a} in int8, {b} in floats");

@@ -21,14 +21,14 @@ fn start(desk: &Desk, line: &str) -> Child {
     desk.command(line).stderr(Stdio::piped()).spawn().unwrap()
 }
 
-fn wait_until(mut is_so: impl FnMut() -> bool) {
+fn wait_until(mut condition: impl FnMut() -> bool) {
     for _ in 0..60_000 {
-        if is_so() {
+        if condition() {
             return;
         }
         std::thread::sleep(Duration::from_millis(2));
     }
-    panic!("it never came to that");
+    panic!("the condition was not met in time");
 }
 
 fn message(output: &Output) -> String {
@@ -43,7 +43,8 @@ fn names(desk: &Desk, folder: &str) -> Vec<String> {
     names
 }
 
-/// No file may grow beyond so many blocks of 512 bytes, and a write then fails as on a full disk.
+/// Runs a command whose files may not grow beyond this many blocks of 512 bytes. A write past that fails
+/// as on a full disk.
 fn with_room(desk: &Desk, blocks: usize, line: &str) -> Output {
     let script = format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$0\" {line}");
     let mut shell = Command::new("sh");
@@ -189,7 +190,7 @@ fn a_run_that_learns_nothing_is_warned_of_once() {
 }
 
 #[test]
-fn a_memory_that_is_cut_is_told_of() {
+fn a_truncated_memory_is_warned_of() {
     let desk = Desk::new();
     let told = |line: &str| {
         let output = desk.command(line).output().unwrap();

@@ -5,7 +5,7 @@ use crate::{
     pretrained::{distance, numbers},
 };
 
-/// One, or several with commas between.
+/// The GPUs to test on: one name, or several separated by commas.
 fn devices() -> String {
     std::env::var("MAGE_TEST_DEVICES").unwrap_or("wgpu".into())
 }
@@ -56,7 +56,7 @@ fn a_chat_model_gives_the_logits_of_transformers_on_a_gpu() {
     assert!(!gpu.contains("cuda") || error("bf16") < 0.1);
 }
 
-/// One GPU shares the update with the CPU.
+/// With only one GPU, the update is split between that GPU and the CPU.
 #[test]
 #[ignore = "needs a GPU adapter"]
 fn a_lora_update_is_the_same_on_the_cpu_on_a_gpu_and_split_over_two_devices() {

@@ -21,7 +21,7 @@ enum Fault {
     Missing,
 }
 
-/// The fault is the shard's.
+/// Starts the server. The fault that is given back can be set, and applies only to [`SHARD`].
 fn hub(desk: &mut Desk) -> (Server, Arc<Mutex<Fault>>) {
     let fault = Arc::new(Mutex::new(Fault::None));
     let shared = fault.clone();
@@ -64,7 +64,7 @@ fn a_model_is_downloaded_once_and_plays_as_its_folder_does() {
     assert_eq!(desk.run(&format!("{EVAL} someone/tiny")), from_folder);
     let asked = server.requests().len();
     assert_eq!(desk.run(&format!("{EVAL} someone/tiny")), from_folder);
-    // Nor is a mistyped path looked for there.
+    // A mistyped path is not looked for on the server either.
     desk.refuses(&format!("{EVAL} run/typo"), "cannot read run/typo/config.json");
     assert_eq!(server.requests().len(), asked);
     desk.refuses(&format!("{EVAL} someone/else"), "check the name, and if the model is gated");
@@ -88,7 +88,7 @@ fn a_damaged_download_is_not_kept_and_a_missing_shard_is_named() {
     let (_server, fault) = hub(&mut desk);
     let line = format!("{EVAL} someone/tiny");
     *fault.lock().unwrap() = Fault::Damaged;
-    desk.refuses(&line, "came damaged, and has been dropped; run the same command again");
+    desk.refuses(&line, "arrived damaged, and has been deleted; run the same command again");
     *fault.lock().unwrap() = Fault::None;
     desk.run(&line);
 

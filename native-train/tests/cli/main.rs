@@ -1,4 +1,4 @@
-//! The `mage` binary, run as users run it.
+//! The `mage` binary, run as users run it, and the library beneath it.
 
 mod adapters;
 #[cfg(unix)]
@@ -10,7 +10,9 @@ mod eval;
 mod faults;
 mod formats;
 mod gpu;
+mod help;
 mod hub;
+mod library;
 mod play;
 mod pretrained;
 mod refusals;
@@ -31,7 +33,8 @@ use serde_json::Value;
 const STATION: &str =
     "game = 'kuhn'\nbet = { J = 0, Q = 0, K = 0 }\ncall = { J = 1, Q = 1, K = 1 }";
 
-/// An empty folder to run in, with a copy of `samples/`.
+/// A temporary folder to run commands in, which starts as a copy of `samples/`, and the variables of
+/// those commands' environment.
 struct Desk(tempfile::TempDir, Vec<(&'static str, String)>);
 
 fn repository() -> &'static Path {
@@ -60,7 +63,7 @@ impl Desk {
         desk
     }
 
-    /// A variable of each command's environment.
+    /// Sets a variable in the environment of every later command.
     fn set(&mut self, name: &'static str, value: &str) {
         self.1.push((name, value.to_owned()));
     }
@@ -116,7 +119,7 @@ impl Desk {
         ))
     }
 
-    /// What a command that succeeds writes to standard error.
+    /// Runs a command that must succeed, and gives what it wrote to standard error.
     #[track_caller]
     fn messages(&self, line: &str) -> String {
         let Output { status, stderr, .. } = self.command(line).output().unwrap();
@@ -125,7 +128,7 @@ impl Desk {
         messages
     }
 
-    /// Exit status 2, and one message that holds `words`.
+    /// Asserts that a command exits with status 2, and with one message that holds `words`.
     #[track_caller]
     fn refuses(&self, line: &str, words: &str) {
         let Output { status, stdout, stderr } = self.command(line).output().unwrap();

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::{Desk, hub::SHARD};
 
-/// Two updates, with a thought before each move.
+/// A LoRA run of two updates, with a thought before each move.
 pub const TINY: &str = "train kuhn-lora --model chat --set rules.hands=1 --set mage.updates=2 \
     --set mage.groups=4 --set mage.group_size=3 --set model.thought_tokens=3 \
     --set model.reflection_tokens=4 --set mage.learning_rate=0.01";
@@ -34,7 +34,7 @@ impl Desk {
         serde_json::from_slice(&output.stdout).unwrap()
     }
 
-    /// After the sample's chat.
+    /// The logits that follow the sample's chat.
     pub fn logits(&self, flags: &str) -> Vec<f64> {
         numbers(&self.logits_of(&self.expected()["chat"], flags)["logits"][0])
     }
@@ -101,7 +101,7 @@ fn text_that_spells_a_special_token_stays_text() {
 }
 
 #[test]
-fn an_update_is_the_same_on_two_devices_and_in_small_passes() {
+fn an_update_is_the_same_on_two_devices_and_in_small_micro_batches() {
     let flags = ["", "--device cpu,cpu", "--device cpu,cpu,cpu", "--set mage.pass_tokens=1"];
     Desk::new().assert_same_update("", &flags);
     Desk::new().assert_same_update("--set model.lora_rank=0", &flags[..2]);
@@ -223,7 +223,7 @@ fn the_papers_presets_are_estimated_for_its_model() {
             "train paper-{preset} --model qwen3-4b --estimate --device cuda --set model.lora_rank=16"
         );
         let estimate: Value = serde_json::from_str(&Desk::new().run(&line)).unwrap();
-        // As Hugging Face and PEFT count them.
+        // These are the counts that Hugging Face and PEFT give.
         assert_eq!(
             [&estimate["parameters"], &estimate["trained_parameters"]],
             [4_022_468_096u64, 33_030_144]
@@ -232,7 +232,7 @@ fn the_papers_presets_are_estimated_for_its_model() {
     }
 }
 
-/// The adapter alone is trained, so this is what shows that its gradient leads uphill.
+/// Only the adapter is trained, so the gain shows that the adapter's gradient has the right sign.
 #[test]
 fn an_adapter_teaches_the_pocket_base_model_to_play_its_first_episode() {
     let desk = Desk::new();

@@ -22,7 +22,7 @@ fn the_site_is_served_and_nothing_beside_it() {
         .unwrap();
     let said = BufReader::new(server.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
     let address = said.split('/').nth(2).unwrap();
-    // A browser opens some that it never uses, and they must hold up no other.
+    // A browser opens connections that it never uses, and they must not delay the others.
     let _idle: Vec<_> = (0..32).map(|_| TcpStream::connect(address).unwrap()).collect();
     let ask = |request: &str| {
         let (mut stream, mut answer) = (TcpStream::connect(address).unwrap(), String::new());

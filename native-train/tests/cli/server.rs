@@ -29,7 +29,7 @@ impl Request {
     }
 }
 
-/// `headers` end with their line ends.
+/// The bytes of a response. Each line of `headers` must end in CRLF.
 pub fn response(status: u16, headers: &str, body: impl AsRef<[u8]>) -> Vec<u8> {
     let (body, close) = (body.as_ref(), "connection: close");
     let head = format!(

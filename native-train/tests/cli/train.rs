@@ -39,7 +39,7 @@ fn a_run_that_is_killed_again_and_again_ends_as_one_that_was_not() {
     let line = "train recipe.toml --checkpoint-every 0 --set warm_start.steps=20 --set mage.updates=20 --set aids.replay=2 --out";
     desk.run(&format!("{line} whole"));
 
-    // Each is killed a little after it has logged some more steps: in a step, or while it saves.
+    // Each process is killed a little after it has logged some more steps: in a step, or while it saves.
     let logged = || {
         fs::read_to_string(desk.path("killed/metrics.jsonl")).map_or(0, |text| text.lines().count())
     };
@@ -143,7 +143,10 @@ fn other_work_is_never_overwritten() {
 
 #[test]
 fn the_shipped_int8_weights_are_the_export_of_the_float_ones_and_small_enough() {
-    let is_shipped = |game: &&str| repository().join("models").join(game).exists();
+    // A new game need not keep float weights in `models/`, but these games must.
+    let released = ["kuhn", "tictactoe", "sokoban", "household", "shop", "treasure", "tools"];
+    let is_shipped =
+        |game: &&str| released.contains(game) || repository().join("models").join(game).exists();
     for game in mage_games::GAMES.iter().map(|game| game.name()).filter(is_shipped) {
         let (desk, shipped) =
             (Desk::new(), repository().join("public/models").join(game).join("mage"));

@@ -8,10 +8,10 @@ fn pass(world: &str, flags: &str) -> f64 {
     Desk::new().eval(&format!("--game {world} --trials 500 {flags}"))["pass_at_k"].as_f64().unwrap()
 }
 
-/// On the tasks of `docs/results.md`. The seeds are fixed.
+/// The tasks are those of `docs/results.md`, with fixed seeds.
 #[test]
 fn the_shipped_agents_meet_their_targets() {
-    // The first three are the tutor-taught agents' figures, less two standard errors.
+    // The first three targets are the tutor-taught agents' figures, less two standard errors.
     let targets = [
         ("sokoban", 0.935),
         ("household", 0.928),
@@ -84,7 +84,7 @@ fn a_file_of_levels_is_played_or_refused() {
         "stuck.xsb, line 1, level 1: it is unsolvable",
     );
     desk.refuses("eval --game shop --task stuck.xsb", "shop reads no task files");
-    desk.refuses("eval --game kuhn --task stuck.xsb", "--task is for sokoban");
+    desk.refuses("eval --game kuhn --task stuck.xsb", "--task is for a single-agent world");
 }
 
 #[test]

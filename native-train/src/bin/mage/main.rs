@@ -1,0 +1,92 @@
+//! The `mage` command. It parses arguments, calls the `native_train` library, and writes to the
+//! terminal.
+
+mod bench;
+mod console;
+mod distill;
+mod eval;
+mod export;
+mod flags;
+mod help;
+mod interrupt;
+mod logits;
+mod play;
+mod serve;
+mod study;
+mod table;
+mod train;
+
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
+
+use anyhow::Result;
+use clap::{CommandFactory, FromArgMatches, Parser};
+
+// The system allocator hands large tensors back to the kernel, and training pays in page faults.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Train, evaluate and play small language models that learn their opponent by taking notes.
+#[derive(Parser)]
+#[command(name = "mage", version)]
+enum Command {
+    /// Train an agent: a warm start, and then MAGE. The same command resumes a run that was stopped
+    Train(train::Args),
+    /// Train a new pocket model to imitate a teacher's meta-episodes. The same command resumes
+    Distill(distill::Args),
+    /// Score a model over many meta-episodes
+    Eval(eval::Args),
+    /// Play against the agent in the terminal, or try a world's task before the agent does
+    Play(play::Args),
+    /// Write a model with 8-bit (int8) weights, or merge an adapter into its model
+    Export(export::Args),
+    /// Print the tokens and logits of a text or a chat, which is read as JSON from standard input
+    Logits(logits::Args),
+    /// Train and score a grid of settings × seeds, and write tables. The same command resumes
+    Study(study::Args),
+    /// Time a training step and batched rollouts, or the worlds, and print the figures as JSON
+    Bench(bench::Args),
+    /// Serve the web page to this machine, and open it in a browser
+    Serve(serve::Args),
+    /// Print the script that completes this command in a shell
+    Completions {
+        /// The shell that the script is for
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
+}
+
+fn main() -> ExitCode {
+    let matches = help::with_glossaries(Command::command()).get_matches();
+    let command = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let Err(error) = run(command) else { return ExitCode::SUCCESS };
+    // A reader such as `head` may close our output early, which is no failure.
+    if error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    let _ = writeln!(io::stderr(), "error: {error:#}");
+    ExitCode::from(if native_train::is_bad_input(&error) { 2 } else { 1 })
+}
+
+fn run(command: Command) -> Result<()> {
+    match command {
+        Command::Train(args) => train::run(args),
+        Command::Distill(args) => distill::run(args),
+        Command::Eval(args) => eval::run(args),
+        Command::Play(args) => play::run(args),
+        Command::Export(args) => export::run(args),
+        Command::Logits(args) => logits::run(args),
+        Command::Study(args) => study::run(args),
+        Command::Bench(args) => bench::run(args),
+        Command::Serve(args) => serve::run(args),
+        Command::Completions { shell } => completions(shell),
+    }
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "mage", &mut script);
+    Ok(io::stdout().write_all(&script)?)
+}

@@ -1,0 +1,237 @@
+//! The jobs of a study. A job trains one row's recipe with one seed, and then tests the result.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, anyhow};
+use mage_core::metrics::{Moments, Report};
+use native_train::{
+    DeviceName, Recipe, RecipeOptions, Role, TrainOptions, WeightType, evaluate, find_game,
+    internal::{self, METRICS, RECIPE, bad_input, evaluation_settings, model_folder, read_model},
+    load_recipe, train,
+};
+use serde::{Deserialize, Serialize};
+
+use super::plan::{Study, slug};
+use crate::{console, eval};
+
+const OUTCOME: &str = "outcome.json";
+/// A learning curve has this many points.
+const CURVE_POINTS: usize = 5;
+
+pub struct Job {
+    /// The name of the variant in the study's file.
+    pub family: String,
+    /// The name of the row, which adds the variant's grid values.
+    pub variant: String,
+    pub seed: u32,
+    /// Jobs that start from one another's models share this number, and so are in the same shard.
+    pub chain: usize,
+    recipe: Recipe,
+    /// A hash of the recipe and of the files that it names. It leaves out their paths, so that an outcome
+    /// stays valid when a shard is copied to another machine.
+    key: String,
+    /// The flags of each test that a table needs.
+    tests: Vec<String>,
+    /// For each test that reads an opponent or task file, the hash of that file.
+    test_files: BTreeMap<String, String>,
+    folder: PathBuf,
+}
+
+/// All that the report needs of a run.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Outcome {
+    key: String,
+    /// The learning curve: the last episode's mean reward, averaged over equal parts of the MAGE stage.
+    pub learning: Vec<f64>,
+    /// The report of each test, keyed by the test's flags.
+    pub reports: BTreeMap<String, Report>,
+    /// The job's `test_files`, as they were when the reports were made.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    test_files: BTreeMap<String, String>,
+}
+
+/// Lists the study's jobs. Every setting and flag is checked here, before anything is trained.
+pub fn all(study: &Study, out: &Path) -> Result<Vec<Job>> {
+    let (mut jobs, mut chains) = (Vec::<Job>::new(), 0..);
+    let folder_of = |row: &str, seed: u32| out.join(format!("{}_{seed}", slug(row)));
+    // If any run of the study has begun, every recipe is read in that run's format.
+    let begun = study.variants.iter().find_map(|variant| {
+        let (rows, seeds) = (variant.rows(), study.seeds_of(variant));
+        let mut folders =
+            rows.iter().flat_map(|(row, _)| seeds.iter().map(|&seed| folder_of(row, seed)));
+        folders.find(|folder| folder.join(RECIPE).exists())
+    });
+    for variant in &study.variants {
+        let tables = study.tables.iter().filter(|table| table.variants.contains(&variant.name));
+        let columns: Vec<_> =
+            tables.flat_map(|table| &table.columns).map(|(test, _)| test).collect();
+        let tests: Vec<_> =
+            study.tests.iter().filter(|test| columns.contains(&&test.name)).collect();
+        for (name, set) in variant.rows() {
+            let mut options = RecipeOptions::default();
+            options.overrides = [&study.set[..], &set].concat();
+            options.out = begun.clone();
+            let recipe = load_recipe(&study.recipe, &options)
+                .with_context(|| format!("variant {name:?}"))?;
+            let base = recipe.base.as_deref().filter(|_| variant.after.is_none());
+            let base =
+                base.map(|path| read_model(path.as_ref(), console::reporter())).transpose()?;
+            let base_hash =
+                base.map_or_else(String::new, |base| mage_model::sha256(&base.to_files().weights));
+            for &seed in study.seeds_of(variant) {
+                let mut recipe = Recipe { seed: seed.into(), ..recipe.clone() };
+                let opponents =
+                    internal::opponents(&recipe)?.into_iter().map(|(opponent, weight)| {
+                        match opponent {
+                            mage_core::Opponent::Named(text)
+                            | mage_core::Opponent::File { text, .. } => (text, weight),
+                        }
+                    });
+                let portable =
+                    Recipe { base: None, opponents: opponents.collect(), ..recipe.clone() };
+                let mut key = toml::to_string(&portable)?;
+                let chain = match &variant.after {
+                    None => {
+                        key += &base_hash;
+                        chains.next().unwrap_or_default()
+                    }
+                    Some(after) => {
+                        let earlier = || jobs.iter().filter(|job| job.variant == *after);
+                        let parent =
+                            earlier().find(|job| job.seed == seed).or_else(|| earlier().next());
+                        let parent = parent.ok_or_else(|| {
+                            anyhow!(
+                                "variant {name:?} comes after {after:?}, which is no earlier one"
+                            )
+                        })?;
+                        recipe.base = Some(
+                            model_folder(&parent.folder, WeightType::Float, Role::Mage)
+                                .display()
+                                .to_string(),
+                        );
+                        key += &parent.key;
+                        parent.chain
+                    }
+                };
+                let mut job = Job {
+                    family: variant.name.clone(),
+                    variant: name.clone(),
+                    seed,
+                    chain,
+                    recipe,
+                    key: mage_model::sha256(key.as_bytes()),
+                    tests: tests.iter().map(|test| test.flags.clone()).collect(),
+                    test_files: BTreeMap::new(),
+                    folder: folder_of(&name, seed),
+                };
+                for test in &tests {
+                    let checked = job
+                        .eval_args(&test.flags, DeviceName::CPU)
+                        .and_then(|args| evaluation_settings(args.game()?, &args.options()));
+                    let evaluation = checked.with_context(|| format!("test {:?}", test.name))?;
+                    if let mage_core::Opponent::File { text, .. } = evaluation.opponent {
+                        job.test_files
+                            .insert(test.flags.clone(), mage_model::sha256(text.as_bytes()));
+                    }
+                }
+                jobs.push(job);
+            }
+        }
+    }
+    Ok(jobs)
+}
+
+impl Job {
+    /// The job's outcome, or `None` until the model has been trained and has taken every test.
+    pub fn outcome(&self) -> Option<Outcome> {
+        self.saved()
+            .filter(|outcome| self.tests.iter().all(|flags| outcome.reports.contains_key(flags)))
+    }
+
+    /// Does the training and the tests that are still missing, and saves the outcome after each.
+    pub fn run(&self, device: DeviceName) -> Result<()> {
+        let save = |outcome: &Outcome| {
+            internal::write(&self.folder.join(OUTCOME), &serde_json::to_vec(outcome)?)
+        };
+        let mut outcome = match self.saved() {
+            Some(outcome) => outcome,
+            None if self.stored().is_some() => {
+                return Err(bad_input(format!(
+                    "{} holds a run with other settings, or one whose initial model or opponent file has \
+                     changed; remove it, or choose another --out",
+                    self.folder.display()
+                )));
+            }
+            None => {
+                self.train(device)?;
+                Outcome { key: self.key.clone(), learning: self.learning()?, ..Outcome::default() }
+            }
+        };
+        outcome.test_files.extend(self.test_files.clone());
+        save(&outcome)?;
+        for flags in &self.tests {
+            if !outcome.reports.contains_key(flags) {
+                let args = self.eval_args(flags, device)?;
+                let report = evaluate(args.game()?, &args.options(), console::reporter())?;
+                outcome.reports.insert(flags.clone(), report.scores);
+                save(&outcome)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn train(&self, device: DeviceName) -> Result<()> {
+        let (game, mut options) = (find_game(&self.recipe.game)?, TrainOptions::default());
+        options.devices = vec![device];
+        let outcome = train(game, &self.recipe, &self.folder, &options, console::reporter())?;
+        console::report_outcome(&outcome);
+        Ok(())
+    }
+
+    /// The outcome in the job's folder, whichever recipe it is of.
+    fn stored(&self) -> Option<Outcome> {
+        serde_json::from_slice(&std::fs::read(self.folder.join(OUTCOME)).ok()?).ok()
+    }
+
+    /// The stored outcome, if it is this run's, without the reports on files that have changed since.
+    fn saved(&self) -> Option<Outcome> {
+        let mut outcome = self.stored().filter(|outcome| outcome.key == self.key)?;
+        for (flags, hash) in &self.test_files {
+            if outcome.test_files.get(flags) != Some(hash) {
+                outcome.reports.remove(flags);
+            }
+        }
+        Some(outcome)
+    }
+
+    /// The arguments of `mage eval` for a test. The test's own flags come last, so they override the job's,
+    /// and may even name another game.
+    fn eval_args(&self, flags: &str, device: DeviceName) -> Result<eval::Args> {
+        let Recipe { game, method, seed, .. } = &self.recipe;
+        // The control is the run's base model, whatever its method.
+        let is_control = flags.split_whitespace().any(|flag| flag == "--control");
+        let method = if is_control { String::new() } else { format!("--method {method}") };
+        let ours = format!("{method} --seed {seed} --device {device}");
+        let words = |text| str::split_whitespace(text).map(Into::into);
+        let spaced = ["--game".into(), game.into(), "--model".into(), self.folder.clone().into()];
+        eval::Args::from_words(words(&ours).chain(spaced).chain(words(flags)))
+    }
+
+    /// Reads the learning curve from the run's metrics.
+    fn learning(&self) -> Result<Vec<f64>> {
+        let reward = |line: &str| {
+            let line: serde_json::Value = serde_json::from_str(line).ok()?;
+            line["batch"]["episodes"].as_array()?.last()?["mean"].as_f64()
+        };
+        let rewards: Vec<f64> = std::fs::read_to_string(self.folder.join(METRICS))?
+            .lines()
+            .filter_map(reward)
+            .collect();
+        let (length, points) = (rewards.len(), CURVE_POINTS.min(rewards.len()));
+        let part = |at: usize| &rewards[at * length / points..(at + 1) * length / points];
+        Ok((0..points).map(|at| part(at).iter().copied().collect::<Moments>().mean()).collect())
+    }
+}

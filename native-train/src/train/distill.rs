@@ -1,0 +1,205 @@
+//! Distillation: a warm start in which a model, and not a script, is the teacher.
+
+use std::{
+    fs::File,
+    io::{BufRead, BufReader, Read, Write},
+    ops::ControlFlow,
+    path::Path,
+};
+
+use anyhow::{Context, Result};
+use mage_core::{Game, Method, Teacher, decode_text};
+use mage_learn::{
+    train::{DistillationData, Initialisation, Recipe},
+    writes_generic_notes,
+};
+use serde_json::{Value, json};
+
+use super::{options::TrainOptions, outcome::TrainOutcome, run_folder::RunFolder, steps::Run};
+use crate::{
+    agent::Agent,
+    error::{bad_input, cannot},
+    eval::Player,
+    event::{Event, Monitor},
+    files, games,
+    layout::{Role, TEACHER, TEACHER_TRANSCRIPTS},
+    models::ModelOptions,
+    recipe,
+    transcripts::{self, MAX_LINE_BYTES},
+};
+
+/// The version of `teacher.json`.
+const FORMAT: u32 = 1;
+
+/// The options of [`distill`].
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct DistillOptions {
+    /// The model or the endpoint that the student imitates. The default is the game's shipped agent.
+    pub teacher: Player,
+    /// The number of meta-episodes that the teacher plays. The default is 2,000.
+    pub transcripts: usize,
+    /// Where the student trains, and for how long.
+    pub training: TrainOptions,
+}
+
+impl Default for DistillOptions {
+    fn default() -> Self {
+        Self { teacher: Player::default(), transcripts: 2000, training: TrainOptions::default() }
+    }
+}
+
+/// Trains a new pocket model, the student, to imitate a teacher's meta-episodes, as `mage distill`
+/// does. Only the recipe's warm start is run.
+///
+/// The teacher's transcripts are kept in `out`, so a run that is resumed does not ask for them again.
+pub fn distill(
+    game: &'static dyn Game,
+    recipe: &Recipe,
+    out: &Path,
+    options: &DistillOptions,
+    on_event: impl FnMut(Event<'_>) -> ControlFlow<()>,
+) -> Result<TrainOutcome> {
+    let monitor = Monitor::new(on_event);
+    if recipe.base.is_some() || recipe.model.lora().is_some() || !recipe.other_games.is_empty() {
+        return Err(bad_input(
+            "a student is a new pocket model for one game, so its recipe cannot set base, \
+             model.lora_rank or other_games",
+        ));
+    }
+    // A run of this method ends after the warm start. `mage train --model` can train the student further.
+    let recipe = Recipe { method: Method::Reflexion, ..recipe.clone() };
+    // The recipe's scripted teacher decides which kind of note the student's tokenizer is made for.
+    let is_tutored = recipe.warm_start.teacher() == Teacher::Tutor;
+    let game = games::for_player(game, is_tutored);
+    let (teacher, name) = load_teacher(game, &options.teacher, is_tutored, &monitor)?;
+    let devices = options.training.open_devices(None)?;
+
+    let folder = RunFolder::open(out, &recipe)?;
+    let identity = json!({
+        "format": FORMAT,
+        "teacher": name,
+        "temperature": teacher.settings().temperature,
+        "transcripts": options.transcripts,
+    });
+    record_teacher(&folder, &identity)?;
+    let mut data = DistillationData::new(game, &recipe, &recipe::opponents(&recipe)?)?;
+    let path = out.join(TEACHER_TRANSCRIPTS);
+    let collected = collect(&teacher, &mut data, &path, options.transcripts, &monitor);
+    // Requests may have been paid for, so they are reported even if the teacher failed.
+    if let Some(counts) = teacher.endpoint_counts() {
+        monitor.emit(Event::Info(&counts.to_string()));
+    }
+    collected?;
+    drop(teacher);
+
+    let mut initialisation = Initialisation::default();
+    initialisation.lessons = Some(data);
+    Run::open(game, &recipe, initialisation, devices, folder)?.train(&options.training, &monitor)
+}
+
+/// Gives the teacher and its name. `is_tutored` says whether the student will write a tutor's notes.
+fn load_teacher(
+    game: &dyn Game,
+    teacher: &Player,
+    is_tutored: bool,
+    monitor: &Monitor,
+) -> Result<(Agent, String)> {
+    let (agent, name) = match teacher {
+        Player::Model(model) => {
+            let model = ModelOptions { prefers_tutored: is_tutored, ..model.clone() };
+            (Agent::local(game, Role::Mage, &model, monitor)?, model.name())
+        }
+        Player::Endpoint(endpoint) => (Agent::remote(game, endpoint)?, endpoint.model.clone()),
+        Player::Script(_) => {
+            return Err(bad_input(
+                "distillation needs a model as its teacher; to imitate a script, train with the \
+                 recipe's warm_start.teacher",
+            ));
+        }
+    };
+    if is_tutored && agent.model().is_some_and(|model| writes_generic_notes(&model.tokenizer)) {
+        return Err(bad_input(format!(
+            "{name} writes generic notes, but this student's recipe is for a tutor's notes; add --set \
+             warm_start.teacher=generic"
+        )));
+    }
+    Ok((agent, name))
+}
+
+/// Writes `teacher.json` into a new run's folder. Refuses an older run unless it has this teacher, since
+/// the transcripts of two teachers must not be mixed.
+fn record_teacher(folder: &RunFolder, identity: &Value) -> Result<()> {
+    let path = folder.path.join(TEACHER);
+    let transcripts = folder.path.join(TEACHER_TRANSCRIPTS);
+    if !path.exists() && !folder.checkpoint_path().exists() && !transcripts.exists() {
+        return files::write(&path, format!("{identity:#}\n").as_bytes());
+    }
+    let found = files::read_text(&path).ok().and_then(|text| serde_json::from_str(&text).ok());
+    if found.as_ref() != Some(identity) {
+        return Err(bad_input(format!(
+            "{} holds a run with another teacher, or none (see {TEACHER}); choose another --out",
+            folder.path.display()
+        )));
+    }
+    Ok(())
+}
+
+/// Fills `data` with `total` meta-episodes: those in the file at `path`, and then new ones that the
+/// teacher plays. Each batch is saved at once, since an endpoint's answers may have been paid for.
+fn collect(
+    teacher: &Agent,
+    data: &mut DistillationData,
+    path: &Path,
+    total: usize,
+    monitor: &Monitor,
+) -> Result<()> {
+    let file = File::options().create(true).read(true).append(true).open(path);
+    let mut file = file.map_err(|error| cannot("write", path, error))?;
+    read_saved(&file, path, data)?;
+
+    let done = data.count();
+    monitor.emit(Event::Info(&format!("The teacher has played {done} of {total} meta-episodes")));
+    while data.count() < total {
+        monitor.emit(Event::Played { done: data.count(), total });
+        monitor.check()?;
+        // A partly saved batch is played again from its start, because the last bits of a
+        // probability depend on the rest of its batch.
+        let already_saved = data.count() % teacher.batch_size();
+        let first = data.count() - already_saved;
+        let batch = first..total.min(first + teacher.batch_size());
+        for meta in teacher.play(data.evaluator(), batch)?.into_iter().skip(already_saved) {
+            let line = transcripts::line(data.count(), &meta, None);
+            file.write_all(line.as_bytes())
+                .with_context(|| format!("cannot write {}", path.display()))?;
+            data.add(meta.records().to_vec())?;
+        }
+    }
+    monitor.emit(Event::Played { done: total, total });
+    Ok(())
+}
+
+/// Adds the file's transcripts to `data`. A last line without a line break was cut short by a kill,
+/// and is removed from the file.
+fn read_saved(file: &File, path: &Path, data: &mut DistillationData) -> Result<()> {
+    let (mut reader, mut line, mut intact_bytes) = (BufReader::new(file), Vec::new(), 0);
+    while (&mut reader).take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? > 0
+        && line.ends_with(b"\n")
+    {
+        let text = decode_text(&line);
+        if !text.trim().is_empty() {
+            let added = transcripts::episodes(text.trim())
+                .and_then(|episodes| data.add(episodes).map_err(|error| error.to_string()));
+            let place = format!("transcript {}", data.count() + 1);
+            added.map_err(|cause| {
+                cannot("read", path, format!("{place}: {cause}; remove it and those after it"))
+            })?;
+        }
+        intact_bytes += std::mem::take(&mut line).len() as u64;
+    }
+    if line.len() as u64 == MAX_LINE_BYTES {
+        let cause = format!("transcript {} is over the limit of 64 MiB", data.count() + 1);
+        return Err(cannot("read", path, cause));
+    }
+    Ok(file.set_len(intact_bytes)?)
+}

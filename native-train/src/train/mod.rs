@@ -1,0 +1,18 @@
+//! Training runs. `start.rs` prepares one, and `steps.rs` has its loop; the update itself is in
+//! `mage-learn`.
+
+mod collapse;
+mod distill;
+mod estimate;
+mod options;
+mod outcome;
+mod run_folder;
+mod start;
+mod steps;
+mod tensorboard;
+
+pub use distill::{DistillOptions, distill};
+pub use estimate::MemoryEstimate;
+pub use options::TrainOptions;
+pub use outcome::TrainOutcome;
+pub use start::{estimate_memory, train};

@@ -1,0 +1,56 @@
+//! The options of a training run that are not in its recipe.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use mage_learn::train::DeviceGroup;
+use mage_model::{Config, Precision};
+
+use crate::{
+    device::{self, DeviceName},
+    error::bad_input,
+};
+
+/// Where a run trains, and for how long. Unlike the recipe, these may change when the run is resumed.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct TrainOptions {
+    /// One or more devices, which share the groups of each update. The default is the CPU.
+    pub devices: Vec<DeviceName>,
+    /// The number format of the computation. The default is bf16 for a large model on CUDA, and
+    /// float32 otherwise.
+    pub precision: Option<Precision>,
+    /// The gigabytes that a large model may take on each device. The default is the free memory on
+    /// the CPU, and no limit on a GPU.
+    pub max_memory: Option<f64>,
+    /// The most steps to take in this call. The default is all that are left.
+    pub stop_after: Option<usize>,
+    /// The time from one checkpoint to the next. The default is 20 seconds.
+    pub checkpoint_every: Duration,
+}
+
+impl Default for TrainOptions {
+    fn default() -> Self {
+        Self {
+            devices: vec![DeviceName::CPU],
+            precision: None,
+            max_memory: None,
+            stop_after: None,
+            checkpoint_every: Duration::from_secs(20),
+        }
+    }
+}
+
+impl TrainOptions {
+    /// The first device, and the precision that it sets for all. `config` is the initial model's, if
+    /// the run has one.
+    pub(super) fn first_device(&self, config: Option<&Config>) -> Result<(DeviceName, Precision)> {
+        let first = *self.devices.first().ok_or_else(|| bad_input("--device names no device"))?;
+        Ok((first, device::precision(self.precision, first, config)))
+    }
+
+    pub(super) fn open_devices(&self, config: Option<&Config>) -> Result<DeviceGroup> {
+        let (_, precision) = self.first_device(config)?;
+        device::open_group(&self.devices, precision)
+    }
+}

@@ -1,0 +1,86 @@
+//! Writes TensorBoard's event files, which are TFRecords of `Event` protobufs. Only scalars are
+//! written, which takes five fields of the schema.
+
+use std::time::SystemTime;
+
+use serde_json::Value;
+
+/// TensorBoard reads the files whose names hold "tfevents".
+pub const FILE: &str = "events.out.tfevents.mage";
+
+fn varint(mut value: u64) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    while value >= 0x80 {
+        bytes.push(value as u8 | 0x80);
+        value >>= 7;
+    }
+    bytes.push(value as u8);
+    bytes
+}
+
+/// Encodes a string or a message as the protobuf field with this number.
+fn field(number: u8, bytes: &[u8]) -> Vec<u8> {
+    [&[number << 3 | 2], &varint(bytes.len() as u64)[..], bytes].concat()
+}
+
+/// Encodes the TFRecord of an `Event` that has this time and these other fields.
+fn record(seconds: f64, fields: &[u8]) -> Vec<u8> {
+    let checksum =
+        |bytes| crc32c::crc32c(bytes).rotate_right(15).wrapping_add(0xa282_ead8).to_le_bytes();
+    let event = [&[0x09], &seconds.to_le_bytes()[..], fields].concat();
+    let length = (event.len() as u64).to_le_bytes();
+    [&length[..], &checksum(&length), &event, &checksum(&event)].concat()
+}
+
+fn now() -> f64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0.0, |time| time.as_secs_f64())
+}
+
+/// The record with which an event file begins.
+pub fn header() -> Vec<u8> {
+    record(now(), &field(3, b"brain.Event:2"))
+}
+
+/// The record of every number in a line of `metrics.jsonl`. Each is tagged with the stage and its path
+/// in the line, like `mage/batch/episodes/2/mean`.
+pub fn event(line: &Value) -> Vec<u8> {
+    event_at(now(), line)
+}
+
+fn event_at(seconds: f64, line: &Value) -> Vec<u8> {
+    fn scalars(tag: &str, value: &Value) -> Vec<u8> {
+        match value {
+            Value::Number(number) => {
+                let number = number.as_f64().unwrap_or(f64::NAN) as f32;
+                field(1, &[&field(1, tag.as_bytes())[..], &[0x15], &number.to_le_bytes()].concat())
+            }
+            Value::Array(items) => items
+                .iter()
+                .enumerate()
+                .flat_map(|(at, item)| scalars(&format!("{tag}/{at}"), item))
+                .collect(),
+            Value::Object(items) => {
+                let items = items.iter().filter(|(key, _)| *key != "step");
+                items.flat_map(|(key, item)| scalars(&format!("{tag}/{key}"), item)).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+    let step = varint(line["step"].as_u64().unwrap_or(0));
+    let summary = scalars(line["stage"].as_str().unwrap_or_default(), line);
+    record(seconds, &[&[0x10], &step[..], &field(5, &summary)].concat())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_event_has_the_bytes_that_tensorboard_s_own_writer_gives() {
+        let line = serde_json::json!({ "step": 300, "stage": "mage", "batch": [{ "mean": 0.25 }] });
+        let hex: String =
+            super::event_at(1.5, &line).iter().map(|byte| format!("{byte:02x}")).collect();
+        assert_eq!(
+            hex,
+            "2800000000000000ff70164a09000000000000f83f10ac022a1a0a180a116d6167652f62617463682f302f6d65616e150000803e0e832a57"
+        );
+    }
+}
