@@ -4,7 +4,7 @@
 use std::{any::Any, sync::Arc};
 
 use leptos::prelude::*;
-use mage_core::{EpisodeRecord, MetaEpisode, Protocol, Rules, Seat, Seed, Task, Turn, Want};
+use mage_core::{EpisodeRecord, MetaEpisode, NextStep, Protocol, Rules, Seat, Seed, Task, Turn};
 
 use crate::{
     engine::{Engine, ModelId},
@@ -86,13 +86,13 @@ impl Playback {
 
     pub fn next(self) -> Next {
         let (Cursor { episode, round }, meta) = (self.shown.get(), self.meta.read());
-        match meta.want() {
+        match meta.next_step() {
             _ if round + 1 < self.dealt(episode) => Next::Round,
             _ if episode + 1 < meta.records().len() => Next::Episode,
-            Want::Move(_) => Next::AgentMove,
-            Want::OpponentMove(_) => Next::OpponentMove,
-            Want::Reflection => Next::Reflection,
-            Want::Nothing => Next::Nothing,
+            NextStep::Move(_) => Next::AgentMove,
+            NextStep::OpponentMove(_) => Next::OpponentMove,
+            NextStep::Reflection => Next::Reflection,
+            NextStep::Nothing => Next::Nothing,
         }
     }
 

@@ -29,7 +29,7 @@ impl SavedMatch {
         let replay = transcript.replay.clone().ok_or("it does not say how it was set up")?;
         check(&replay)?;
         let game = mage_games::game(model.game).map_err(|error| error.to_string())?;
-        let meta = transcript.retrace(game, |_, _| {}).map_err(|error| error.to_string())?;
+        let meta = transcript.reconstruct(game, |_, _| {}).map_err(|error| error.to_string())?;
         let saved_match = Self {
             playback: Playback::of(model, meta, replay.luck),
             replay: RwSignal::new(replay),

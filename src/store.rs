@@ -99,3 +99,10 @@ pub fn picked(event: &Event) -> Vec<File> {
     input.set_value("");
     files
 }
+
+/// Reads a text file as `mage_core::decode_text` does. The browser decodes it, because that function
+/// would add the tables of every legacy encoding to the page's download.
+pub async fn read_text(blob: Blob) -> Result<String, String> {
+    let text = gloo_file::futures::read_as_text(&blob.into()).await;
+    Ok(text.map_err(|_| "the file cannot be read")?.replace("\r\n", "\n").replace('\r', "\n"))
+}

@@ -8,7 +8,7 @@ use futures::{
 };
 use leptos::{prelude::*, task::spawn_local};
 use mage_core::{
-    Answer, Bounds, EpisodeRecord, Examination, Game, Question, Reading, Replay,
+    Answer, Bounds, EpisodeRecord, Game, Question, Replay, SegmentedNote, StepInspection,
     metrics::Evaluation,
 };
 use mage_worker::{Reply, Request};
@@ -177,11 +177,11 @@ impl Engine {
         model: ModelId,
         question: Question,
         answer: Answer,
-    ) -> Result<Examination, String> {
+    ) -> Result<StepInspection, String> {
         request!(self, model, Examine { model: model.path(), question, answer } => Examined)
     }
 
-    pub async fn read(self, model: ModelId, note: String) -> Result<Reading, String> {
+    pub async fn read(self, model: ModelId, note: String) -> Result<SegmentedNote, String> {
         request!(self, model, Read { model: model.path(), game: model.game.to_owned(), note } => Read)
     }
 

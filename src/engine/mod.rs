@@ -12,6 +12,6 @@ mod supervisor;
 
 pub use client::Engine;
 pub use connection::{WorkerConnection, unexpected};
-pub use download::{MODEL_FILES, bytes_of, download, fetch_small};
+pub use download::{MODEL_FILES, download, fetch_small};
 pub use model_id::{ModelId, Role};
 pub use status::{Activity, Device};

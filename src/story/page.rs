@@ -1,7 +1,7 @@
 //! The front page: a match of Kuhn poker, followed by chapters that explain it.
 
 use leptos::prelude::*;
-use mage_core::Want;
+use mage_core::NextStep;
 use mage_report::signed;
 use wasm_bindgen::JsCast;
 use web_sys::HtmlElement;
@@ -40,7 +40,7 @@ pub fn Story() -> impl IntoView {
     let (saved_match, job) =
         (SavedMatch::with_visitor(AGENT, "story/game".into(), options), Job::new());
     let playback = saved_match.playback;
-    let is_over = Memo::new(move |_| playback.meta.read().want() == Want::Nothing);
+    let is_over = Memo::new(move |_| playback.meta.read().next_step() == NextStep::Nothing);
     let stored = store::load_json("story/chapter").filter(|_| is_over.get_untracked());
     let reached = RwSignal::new(stored.unwrap_or(1).clamp(1, CHAPTERS));
     Effect::new(move || store::store_json("story/chapter", &reached.get()));

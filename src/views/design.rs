@@ -11,7 +11,7 @@ use mage_report::signed;
 use super::chart::Chart;
 use crate::{
     boards::{GameView, Slider, kuhn_view},
-    engine::{Engine, bytes_of},
+    engine::Engine,
     format::percent,
     job::{Job, pause},
     route::{Route, Tab},
@@ -140,7 +140,7 @@ pub fn Design(game_view: &'static GameView, visible: Memo<bool>) -> impl IntoVie
                     mage_games::MAX_FILE_BYTES
                 )));
             }
-            let text = mage_core::decode_text(&bytes_of(&picked).await?);
+            let text = store::read_text(picked.clone().into()).await?;
             let members = [(Opponent::File { name: picked.name(), text: text.clone() }, 1.0)];
             game_view.game.population(&members).map_err(|error| fail(error.to_string()))?;
             file.set(text);

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use mage_core::{
-    Answer, Bounds, EpisodeRecord, Examination, Question, Reading, Replay,
+    Answer, Bounds, EpisodeRecord, Question, Replay, SegmentedNote, StepInspection,
     credit::Reward,
     metrics::{Estimate, Evaluation},
 };
@@ -166,8 +166,8 @@ pub enum Reply {
     Played(Vec<Vec<EpisodeRecord>>),
     Bounds(Option<Bounds>),
     Probabilities(Vec<Vec<f64>>),
-    Examined(Examination),
-    Read(Reading),
+    Examined(StepInspection),
+    Read(SegmentedNote),
     Decoded(Vec<u32>),
     /// The run is open, and `done` MAGE updates have been taken.
     Training {

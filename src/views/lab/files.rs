@@ -8,17 +8,14 @@ use web_sys::File;
 
 use super::state::LabState;
 use crate::{
-    boards::GameView,
-    engine::{ModelId, bytes_of},
-    job::pause,
-    route,
-    saved_match::SavedMatch,
-    share, store,
+    boards::GameView, engine::ModelId, job::pause, route, saved_match::SavedMatch, share, store,
 };
 
 async fn read(file: &File) -> Result<Transcript, String> {
-    let start = file.slice_with_f64_and_f64(0.0, share::MOST_BYTES as f64);
-    share::first_transcript(&bytes_of(&start.map_err(|_| "it cannot be read")?).await?)
+    // UTF-16 takes up to twice the bytes of the same text in UTF-8, after a byte order mark.
+    let start = file.slice_with_f64_and_f64(0.0, (2 * share::MOST_BYTES + 2) as f64);
+    let text = store::read_text(start.map_err(|_| "it cannot be read")?).await?;
+    share::first_transcript(&text.as_bytes()[..text.len().min(share::MOST_BYTES)])
 }
 
 #[component]

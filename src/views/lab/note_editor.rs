@@ -1,7 +1,7 @@
 //! An editor for a note, which shows it both as text and as phrases of the model's vocabulary.
 
 use leptos::prelude::*;
-use mage_core::{Phrase, Reading};
+use mage_core::{NotePhrase, SegmentedNote};
 
 use crate::{
     engine::{Engine, ModelId},
@@ -12,7 +12,7 @@ use crate::{
 #[component]
 pub(super) fn NoteEditor(model: ModelId, text: RwSignal<String>) -> impl IntoView {
     let (engine, job, reading) =
-        (expect_context::<Engine>(), Job::new(), RwSignal::new(Reading::default()));
+        (expect_context::<Engine>(), Job::new(), RwSignal::new(SegmentedNote::default()));
     Effect::new(move || {
         let text = text.get();
         job.start(async move {
@@ -33,7 +33,7 @@ pub(super) fn NoteEditor(model: ModelId, text: RwSignal<String>) -> impl IntoVie
             text.set(texts.concat().trim().to_owned());
         };
         let options = move || {
-            let Phrase { text, others, .. } = phrase.get();
+            let NotePhrase { text, others, .. } = phrase.get();
             let option = |it: String| view! { <option value=it.clone() selected=it == text>{it.trim().to_owned()}</option> };
             others.into_iter().map(option).collect_view()
         };

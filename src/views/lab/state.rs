@@ -61,9 +61,9 @@ pub struct InspectedMatch {
 pub fn steps(game_view: &GameView, transcript: &Transcript) -> Vec<Step> {
     let (mut steps, sampling) =
         (Vec::new(), transcript.replay.as_ref().map(|it| it.luck.named("sampling")));
-    let _ = transcript.retrace(game_view.game, |meta, answer| {
+    let _ = transcript.reconstruct(game_view.game, |meta, answer| {
         let question = sampling.and_then(|sampling| meta.question(sampling));
-        let is_move = meta.want() != mage_core::Want::Reflection;
+        let is_move = meta.next_step() != mage_core::NextStep::Reflection;
         let (episode, situation) =
             (meta.records().len() - 1, is_move.then(|| meta.environment().situation()));
         steps.extend(question.map(|question| Step {

@@ -3,7 +3,7 @@
 
 use leptos::prelude::*;
 use mage_core::{
-    Answer, EpisodeRecord, Examination, TokenProbability, bonus::Bonus, credit::Credit,
+    Answer, EpisodeRecord, StepInspection, TokenProbability, bonus::Bonus, credit::Credit,
 };
 use mage_report::signed;
 
@@ -36,7 +36,8 @@ fn gamma_episode(game: &str) -> f64 {
 #[component]
 pub(super) fn StepInspector(inspected: InspectedMatch) -> impl IntoView {
     let (engine, playback) = (expect_context::<Engine>(), inspected.saved_match.playback);
-    let is_over = Memo::new(move |_| playback.meta.read().want() == mage_core::Want::Nothing);
+    let is_over =
+        Memo::new(move |_| playback.meta.read().next_step() == mage_core::NextStep::Nothing);
     let (peers, grouping) = (RwSignal::new(Vec::<Vec<EpisodeRecord>>::new()), Job::new());
     // Advantages need seven more rollouts. A person cannot be asked for those, and a chat model
     // would take minutes.
@@ -52,7 +53,7 @@ pub(super) fn StepInspector(inspected: InspectedMatch) -> impl IntoView {
     let credit = Credit { gamma_episode: gamma_episode(inspected.model.game), ..Credit::default() };
 
     let (chosen, examined, job) =
-        (RwSignal::new(None::<usize>), RwSignal::new(None::<Examination>), Job::new());
+        (RwSignal::new(None::<usize>), RwSignal::new(None::<StepInspection>), Job::new());
     let first_note =
         move || inspected.steps.read().iter().position(|step| step.situation.is_none());
     let chosen_now = Memo::new(move |_| chosen.get().or_else(first_note).unwrap_or(0));
@@ -131,7 +132,7 @@ pub(super) fn StepInspector(inspected: InspectedMatch) -> impl IntoView {
     .into_any()
 }
 
-fn tokens(Examination { prompt, answer, .. }: Examination) -> AnyView {
+fn tokens(StepInspection { prompt, answer, .. }: StepInspection) -> AnyView {
     let shown = |text: &str| text.replace('\n', "↵");
     let row = |token: TokenProbability| {
         let others = token
