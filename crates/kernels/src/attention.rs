@@ -1,9 +1,9 @@
 //! Grouped-query attention in which each query has its own list of the keys that it sees. Up to four
-//! heads go through the keys together: each sum is a chain in which a step waits for the one before,
-//! and several chains keep the processor busy.
+//! heads go through the keys together, because each addition of a sum waits for the one before it, and
+//! several independent sums keep the processor busy.
 //!
-//! The vectors are spelled out here. Left to itself, the compiler vectorises across the keys, and
-//! gathers them a number at a time.
+//! The SIMD is explicit here. Left to itself, the compiler vectorises across the keys, and gathers
+//! them one number at a time.
 #![expect(
     clippy::needless_range_loop,
     reason = "a closure might not be inlined, and lose the SIMD"
@@ -15,17 +15,22 @@ use fearless_simd::{Level, dispatch, f32x4, f32x8, prelude::*};
 
 use crate::lanes::exponentiate;
 
+/// The layout of the attention heads, and the keys that each query sees.
 #[derive(Debug, Clone, Copy)]
 pub struct Attention<'a> {
+    /// The number of query heads.
     pub heads: usize,
+    /// The number of key heads, and of value heads. It must divide `heads`.
     pub kv_heads: usize,
+    /// The number of dimensions of one head.
     pub head_size: usize,
     /// For each query, the rows of the keys and values that it sees.
     pub visible: &'a [Vec<usize>],
 }
 
-/// Calls a function with the number of heads that go together, and of the vectors that each takes at a
-/// time. Naming the head sizes of the pocket models and of SmolLM2 unrolls the innermost loops.
+/// Calls a function with two constants: how many heads are computed together, and how many vectors
+/// of each at a time. The head sizes of the pocket models and of SmolLM2 are literals, so that the
+/// innermost loops are unrolled.
 macro_rules! sized {
     ($function:ident($op:ident, $($argument:expr),*)) => {
         dispatch!(Level::new(), simd => match ($op.heads % 4, $op.head_size) {
@@ -38,15 +43,15 @@ macro_rules! sized {
     };
 }
 
-/// WebAssembly has registers for half as much.
+/// How many vectors of a head are computed at a time. WebAssembly has registers for only one.
 const WIDE: usize = if cfg!(target_family = "wasm") { 1 } else { 2 };
 
-/// For each key that is seen, a number for each of the heads that go together.
+/// For each visible key, its attention weight in each of the heads that are computed together.
 type Weights = Vec<[f32; 4]>;
 
 impl Attention<'_> {
-    /// From the queries, keys and values. `out` has the shape of the queries. `scratch` is room that one
-    /// call leaves for the next.
+    /// Computes attention from `inputs`, which are the queries, keys and values. `out` has the
+    /// shape of the queries. `scratch` is a buffer that can be reused from call to call.
     pub fn forward(self, inputs: [&[f32]; 3], out: &mut [f32], scratch: &mut Vec<[f32; 4]>) {
         sized!(forward(self, inputs, out, scratch));
     }
@@ -63,21 +68,22 @@ fn forward<S: Simd, const G: usize, const V: usize>(
 ) {
     for (index, out) in out.chunks_exact_mut(G * size).enumerate() {
         let heads = Heads::<S, G, V>::nth(simd, op, size, index);
-        heads.weigh(queries, keys, weights);
-        heads.mix(weights, values, out);
+        heads.attention_weights(queries, keys, weights);
+        heads.weighted_sum(weights, values, out);
     }
 }
 
-/// `G` neighbouring heads of one query, each taken `V` vectors at a time.
+/// `G` adjacent heads of one query, each of which is computed `V` vectors at a time.
 struct Heads<'a, S, const G: usize, const V: usize> {
     simd: S,
     size: usize,
     scale: f32,
-    /// Where they start among the queries.
+    /// The offset of the first of these heads in the queries.
     start: usize,
     visible: &'a [usize],
-    /// Where each one's key head starts in a row of keys, and the length of that row.
+    /// For each of these heads, the offset of its key head in a row of keys.
     offsets: [usize; G],
+    /// The length of a row of keys.
     stride: usize,
 }
 
@@ -114,7 +120,7 @@ impl<'a, S: Simd, const G: usize, const V: usize> Heads<'a, S, G, V> {
         &all[self.start + head * self.size..][..self.size]
     }
 
-    /// The dot products of their own part of `left` with each row that they see.
+    /// The dot products of these heads of `left` with each visible row of `rows`.
     #[inline(always)]
     fn dots(&self, left: &[f32], rows: &[f32], dots: &mut Weights) {
         let left: [_; G] = from_fn(|head| self.own(left, head));
@@ -137,9 +143,9 @@ impl<'a, S: Simd, const G: usize, const V: usize> Heads<'a, S, G, V> {
         }
     }
 
-    /// The softmax over the keys that they see.
+    /// Writes to `weights` each head's softmax over the visible keys.
     #[inline(always)]
-    fn weigh(&self, queries: &[f32], keys: &[f32], weights: &mut Weights) {
+    fn attention_weights(&self, queries: &[f32], keys: &[f32], weights: &mut Weights) {
         self.dots(queries, keys, weights);
         let (mut top, mut sum) = (f32x4::splat(self.simd, f32::MIN), f32x4::splat(self.simd, 0.0));
         for weight in weights.iter() {
@@ -154,15 +160,15 @@ impl<'a, S: Simd, const G: usize, const V: usize> Heads<'a, S, G, V> {
         for weight in weights.iter() {
             sum += self.four(weight);
         }
-        let share = f32x4::splat(self.simd, 1.0) / sum;
+        let inverse_sum = f32x4::splat(self.simd, 1.0) / sum;
         for weight in weights.iter_mut() {
-            (self.four(weight) * share).store_array(weight);
+            (self.four(weight) * inverse_sum).store_array(weight);
         }
     }
 
-    /// Writes to `out` the weighted sums of the rows that they see.
+    /// Writes to `out` each head's weighted sum of the visible `rows`.
     #[inline(always)]
-    fn mix(&self, weights: &Weights, rows: &[f32], out: &mut [f32]) {
+    fn weighted_sum(&self, weights: &Weights, rows: &[f32], out: &mut [f32]) {
         for first in (0..self.size).step_by(8 * V) {
             let mut sums = [[f32x8::splat(self.simd, 0.0); V]; G];
             for (weight, &row) in weights.iter().zip(self.visible) {

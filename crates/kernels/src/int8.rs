@@ -1,15 +1,15 @@
 //! Products with weights that stay in int8.
 
-/// The product of `x` with each row of `steps`, times that row's scale. Two rows go together, so that
-/// neither sum waits for its own last step.
-pub fn int8_dots(x: &[f32], steps: &[i8], scales: &[f32]) -> Vec<f32> {
-    fearless_simd::dispatch!(fearless_simd::Level::new(), _simd => dots(x, steps, scales))
+/// The dot product of `x` with each row of `quants`, times that row's scale. The number of rows
+/// must be even: two are summed together, so that the processor can overlap their additions.
+pub fn int8_dots(x: &[f32], quants: &[i8], scales: &[f32]) -> Vec<f32> {
+    fearless_simd::dispatch!(fearless_simd::Level::new(), _simd => dots(x, quants, scales))
 }
 
 #[inline(always)]
-fn dots(x: &[f32], steps: &[i8], scales: &[f32]) -> Vec<f32> {
+fn dots(x: &[f32], quants: &[i8], scales: &[f32]) -> Vec<f32> {
     let mut lanes = Vec::with_capacity(scales.len());
-    for pair in steps.chunks_exact(2 * x.len()) {
+    for pair in quants.chunks_exact(2 * x.len()) {
         let (first, second) = pair.split_at(x.len());
         let (mut one, mut other) = ([0f32; 8], [0f32; 8]);
         let weights = first.as_chunks::<8>().0.iter().zip(second.as_chunks::<8>().0);

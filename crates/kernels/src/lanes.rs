@@ -1,4 +1,4 @@
-//! What the loops share.
+//! SIMD helpers that the kernels share: loads, a dot product and the exponential.
 
 use fearless_simd::{f32x8, f32x16, prelude::*};
 
@@ -26,8 +26,8 @@ pub(crate) fn dot<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
     sums.reduce_sum()
 }
 
-/// eˣ as 2ᵏ·eʳ with |r| ≤ ½ ln 2. It stops at e^±40, which keeps the products that follow away from
-/// subnormal numbers, where a CPU crawls.
+/// Computes eˣ as 2ᵏ·eʳ with |r| ≤ ½ ln 2. It clamps x to ±40, which keeps the products that follow
+/// away from subnormal numbers, on which a CPU is very slow.
 #[inline(always)]
 pub(crate) fn exp<S: Simd, V>(simd: S, x: V) -> V
 where
@@ -47,16 +47,21 @@ where
     series * V::from_bits((shifted.to_bits() + 127) << 23)
 }
 
-/// Each `x` becomes e^((x − top) × sharpness).
+/// Replaces each value x with exp((x − `top`) × `inverse_temperature`).
 #[inline(always)]
-pub(crate) fn exponentiate<S: Simd>(simd: S, values: &mut [f32], top: f32, sharpness: f32) {
-    // Two vectors side by side, of which neither waits for the other.
+pub(crate) fn exponentiate<S: Simd>(
+    simd: S,
+    values: &mut [f32],
+    top: f32,
+    inverse_temperature: f32,
+) {
+    // Sixteen lanes are two independent vectors, whose instructions the processor can overlap.
     let (whole, rest) = values.as_chunks_mut::<16>();
     for x in whole {
-        exp(simd, (f32x16::load_array_ref(simd, x) - top) * sharpness).store_array(x);
+        exp(simd, (f32x16::load_array_ref(simd, x) - top) * inverse_temperature).store_array(x);
     }
     for x in eights_mut(rest) {
-        exp(simd, (eight(simd, x) - top) * sharpness).store_array(x);
+        exp(simd, (eight(simd, x) - top) * inverse_temperature).store_array(x);
     }
 }
 

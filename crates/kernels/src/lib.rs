@@ -1,9 +1,10 @@
-//! The loops behind `mage-model`'s decoder, on plain slices of row-major floats. Use that crate,
-//! not this one, which is apart so that it alone is optimised for speed in the page.
+//! The CPU kernels of `mage-model`'s decoder, on plain slices of row-major floats. Use that crate
+//! rather than this one, which is separate so that the page can optimise it alone for speed.
 //!
-//! Each loop is written once, and runs on the vectors that the processor has: AVX2, NEON or WebAssembly
-//! SIMD, and for products AVX-512. A row's result never depends on which other rows are computed with
-//! it. Unless it says otherwise, a row's length is a multiple of 8.
+//! Each kernel is written once, and runs on the SIMD that the processor has: AVX2, NEON or WebAssembly
+//! SIMD, and for matrix products AVX-512. Except in [`Blocks`], a row's result never depends on which
+//! other rows are computed with it. A row's length must be a multiple of 8, unless a function says
+//! otherwise.
 //!
 //! ```
 //! let right = mage_kernels::Panels::of_rows(&[1.0, 2.0, 3.0, 4.0], 2);
@@ -14,6 +15,7 @@
 
 mod attention;
 mod blocks;
+mod compat;
 mod int8;
 mod lanes;
 mod panels;
@@ -24,7 +26,8 @@ mod wide;
 
 pub use attention::Attention;
 pub use blocks::Blocks;
+pub use compat::*;
 pub use int8::int8_dots;
 pub use panels::Panels;
-pub use probabilities::{all_finite, pick, weigh};
-pub use rows::{gate, gate_backward, normalise, normalise_backward, turn};
+pub use probabilities::{all_finite, pick, softmax_numerators};
+pub use rows::{rms_norm, rms_norm_backward, rope, swiglu, swiglu_backward};

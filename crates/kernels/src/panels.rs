@@ -1,22 +1,34 @@
-//! The right factor of a product, laid out for [`product`](crate::product).
+//! The right factor of a matrix product, packed in the layout that the product reads fastest.
 
 use std::borrow::Cow;
 
 use fearless_simd::{Level, dispatch, f32x4, prelude::*};
 
-use crate::product::{LANES, Slab, multiply};
-
-/// The columns of a panel.
+/// The number of floats in a line, which is one cache line and one AVX-512 register.
+pub(crate) const LANES: usize = 16;
+/// The number of columns of a panel.
 const PANEL: usize = 4 * LANES;
+
+/// A view of one panel, in lines of [`LANES`] floats.
+#[derive(Clone, Copy)]
+pub(crate) struct Panel<'a> {
+    pub lines: &'a [[f32; LANES]],
+    /// The number of lines in one row of the panel.
+    pub stride: usize,
+    /// The index of the panel's first column in the whole matrix.
+    pub first: usize,
+    pub width: usize,
+}
 
 /// A matrix of any size, cut into narrow panels that stay in the processor's cache.
 #[derive(Debug, Clone)]
 pub struct Panels<'a> {
+    /// The number of rows, which is the number of terms in each sum of a product.
     depth: usize,
     width: usize,
     /// The length of a row of a panel, which is padded with zeros.
     stride: usize,
-    /// Where the first panel starts, so that it starts a line of the cache.
+    /// The offset of the first panel in `values`, which aligns it with a cache line.
     start: usize,
     values: Cow<'a, [f32]>,
 }
@@ -29,7 +41,8 @@ impl<'a> Panels<'a> {
         Self { depth, width, stride, start, values: values.into() }
     }
 
-    /// From a matrix with rows of this width. A narrow one is a panel as it stands.
+    /// Packs a row-major matrix with `width` columns. A narrow matrix is borrowed, and serves as
+    /// one panel.
     pub fn of_rows(rows: &'a [f32], width: usize) -> Self {
         let depth = rows.len() / width;
         if width.is_multiple_of(LANES) && width <= 2 * PANEL {
@@ -45,7 +58,8 @@ impl<'a> Panels<'a> {
         all
     }
 
-    /// From its transpose, which is how a linear layer's weight is stored.
+    /// Packs a matrix with `depth` rows from its transpose, which is how a linear layer's weight is
+    /// stored.
     pub fn of_columns(columns: &[f32], depth: usize) -> Self {
         let mut all = Self::zeros(depth, columns.len() / depth);
         let (stride, values) = (all.stride, &mut all.values.to_mut()[all.start..]);
@@ -57,26 +71,21 @@ impl<'a> Panels<'a> {
         all
     }
 
+    /// The number of columns.
     pub fn width(&self) -> usize {
         self.width
     }
 
+    /// The values of one column, from top to bottom.
     pub fn column(&self, index: usize) -> impl Iterator<Item = f32> {
-        self.panel(index / self.stride)[index % self.stride..].iter().step_by(self.stride).copied()
-    }
-
-    /// Adds `left` times this matrix to `sum`.
-    pub fn add_product(&self, left: &[f32], sum: &mut [f32]) {
-        multiply(left, false, self, sum);
-    }
-
-    /// Adds the transpose of `left` times this matrix to `sum`.
-    pub fn add_turned_product(&self, left: &[f32], sum: &mut [f32]) {
-        multiply(left, true, self, sum);
+        self.panel_values(index / self.stride)[index % self.stride..]
+            .iter()
+            .step_by(self.stride)
+            .copied()
     }
 
     #[inline(always)]
-    fn panel(&self, index: usize) -> &[f32] {
+    fn panel_values(&self, index: usize) -> &[f32] {
         let size = self.depth * self.stride;
         &self.values[self.start + index * size..][..size]
     }
@@ -87,9 +96,9 @@ impl<'a> Panels<'a> {
     }
 
     #[inline(always)]
-    pub(crate) fn slabs(&self) -> impl Iterator<Item = Slab<'_>> {
-        (0..self.width).step_by(self.stride).enumerate().map(|(index, first)| Slab {
-            lines: self.panel(index).as_chunks().0,
+    pub(crate) fn panels(&self) -> impl Iterator<Item = Panel<'_>> {
+        (0..self.width).step_by(self.stride).enumerate().map(|(index, first)| Panel {
+            lines: self.panel_values(index).as_chunks().0,
             stride: self.stride / LANES,
             first,
             width: self.stride.min(self.width - first),
@@ -97,7 +106,7 @@ impl<'a> Panels<'a> {
     }
 }
 
-/// Four by four, as far as that goes.
+/// Transposes blocks of 4 × 4 with SIMD, and the rest one value at a time.
 #[inline(always)]
 fn transpose<S: Simd>(simd: S, columns: &[f32], depth: usize, rows: &mut [f32], stride: usize) {
     let count = columns.len() / depth;

@@ -7,44 +7,45 @@
 use std::ops::Range;
 
 use crate::{
-    Panels,
+    panels::{LANES, Panel, Panels},
     wide::{self, Lanes, Work},
 };
 
-pub(crate) const LANES: usize = 16;
-/// So many rows go through all the panels before the next do, and stay in the cache meanwhile.
+/// This many rows of the left factor are multiplied by all the panels before the next rows are, so
+/// that they stay in the processor's cache.
 const ROWS: usize = 96;
 
-/// One panel, in lines of [`LANES`] numbers.
-#[derive(Clone, Copy)]
-pub(crate) struct Slab<'a> {
-    pub lines: &'a [[f32; LANES]],
-    /// The lines of a row.
-    pub stride: usize,
-    /// Its columns in the whole matrix.
-    pub first: usize,
-    pub width: usize,
+impl Panels<'_> {
+    /// Adds `left` times this matrix to `sum`.
+    pub fn add_product(&self, left: &[f32], sum: &mut [f32]) {
+        multiply(left, false, self, sum);
+    }
+
+    /// Adds the transpose of `left` times this matrix to `sum`.
+    pub fn add_transposed_product(&self, left: &[f32], sum: &mut [f32]) {
+        multiply(left, true, self, sum);
+    }
 }
 
-pub(crate) fn multiply(left: &[f32], is_turned: bool, right: &Panels, sum: &mut [f32]) {
+fn multiply(left: &[f32], is_transposed: bool, right: &Panels, sum: &mut [f32]) {
     let height = sum.len() / right.width();
     assert_eq!(left.len(), height * right.depth(), "the factors fit the result");
-    wide::dispatch(Job { left, right, is_turned, height, sum });
+    wide::dispatch(Job { left, right, is_transposed, height, sum });
 }
 
 struct Job<'a> {
     left: &'a [f32],
     right: &'a Panels<'a>,
-    is_turned: bool,
+    is_transposed: bool,
     height: usize,
     sum: &'a mut [f32],
 }
 
 impl Work for Job<'_> {
-    /// A tile is as large as the registers allow.
+    /// Chooses the largest tile that fits in the registers.
     #[inline(always)]
     fn run<L: Lanes>(mut self, lanes: L) {
-        match L::ROOM {
+        match L::REGISTERS {
             32.. => self.tiled::<L, 8, 2, 4>(lanes),
             8.. => self.tiled::<L, 6, 1, 4>(lanes),
             _ => self.tiled::<L, 2, 1, 2>(lanes),
@@ -66,18 +67,19 @@ impl Job<'_> {
         self.band::<L, 1, ALONE>(lanes, paired..self.height);
     }
 
+    /// Computes `rows` of the result, in tiles of `R` rows by `P` lines.
     #[inline(always)]
     fn band<L: Lanes, const R: usize, const P: usize>(&mut self, lanes: L, rows: Range<usize>) {
-        for slab in self.right.slabs() {
-            let (whole, all) = (slab.width / LANES / P * P, slab.width.div_ceil(LANES));
+        for panel in self.right.panels() {
+            let (whole, all) = (panel.width / LANES / P * P, panel.width.div_ceil(LANES));
             for line in (0..whole).step_by(P) {
                 for row in rows.clone().step_by(R) {
-                    self.tile::<L, R, P>(lanes, row, slab, line);
+                    self.tile::<L, R, P>(lanes, row, panel, line);
                 }
             }
             for line in whole..all {
                 for row in rows.clone().step_by(R) {
-                    self.tile::<L, R, 1>(lanes, row, slab, line);
+                    self.tile::<L, R, 1>(lanes, row, panel, line);
                 }
             }
         }
@@ -88,18 +90,18 @@ impl Job<'_> {
         &mut self,
         lanes: L,
         row: usize,
-        slab: Slab,
+        panel: Panel,
         line: usize,
     ) {
         let (depth, width) = (self.right.depth(), self.right.width());
-        // Said once here, these keep the checks out of the loops.
+        // These assertions let the compiler drop the bounds checks from the loops.
         assert!(row < self.height && R <= self.height - row);
-        assert!(line < slab.stride && P <= slab.stride - line);
-        let (mut tile, mut rights) = ([[lanes.splat(0.0); P]; R], slab.lines);
-        if self.is_turned {
+        assert!(line < panel.stride && P <= panel.stride - line);
+        let (mut tile, mut rights) = ([[lanes.splat(0.0); P]; R], panel.lines);
+        if self.is_transposed {
             let mut lefts = self.left;
             while let Some(left) = lefts.split_off(..self.height)
-                && let Some(right) = rights.split_off(..slab.stride)
+                && let Some(right) = rights.split_off(..panel.stride)
             {
                 let left = &left[row..][..R];
                 add_term(lanes, &mut tile, |at| left[at], &right[line..][..P]);
@@ -110,14 +112,14 @@ impl Job<'_> {
                 rows[at] = &self.left[(row + at) * depth..][..depth];
             }
             for term in 0..depth {
-                let Some(right) = rights.split_off(..slab.stride) else { break };
+                let Some(right) = rights.split_off(..panel.stride) else { break };
                 add_term(lanes, &mut tile, |at| rows[at][term], &right[line..][..P]);
             }
         }
-        if P > 1 || (line + 1) * LANES <= slab.width {
+        if P > 1 || (line + 1) * LANES <= panel.width {
             for at in 0..R {
                 let sums =
-                    &mut self.sum[(row + at) * width + slab.first + line * LANES..][..P * LANES];
+                    &mut self.sum[(row + at) * width + panel.first + line * LANES..][..P * LANES];
                 for (sums, line) in sums.as_chunks_mut().0.iter_mut().zip(tile[at]) {
                     *sums = lanes.array(lanes.add(lanes.load(sums), line));
                 }
@@ -164,11 +166,12 @@ mod tests {
 
     type Way<'a> = &'a dyn Fn(&mut [f32]);
 
-    fn turned(matrix: &[f32], width: usize) -> Vec<f32> {
+    fn transposed(matrix: &[f32], width: usize) -> Vec<f32> {
         (0..width).flat_map(|column| matrix[column..].iter().step_by(width).copied()).collect()
     }
 
-    /// Small integers, whose sums are exact. The sizes leave every kind of remainder.
+    /// The factors are small integers, whose sums are exact. The sizes leave every kind of
+    /// remainder.
     #[test]
     fn every_shape_of_tile_gives_the_exact_product() {
         let numbers = |count: usize| -> Vec<f32> {
@@ -184,15 +187,17 @@ mod tests {
                 1.0 + (0..depth).map(term).sum::<f32>()
             };
             let expected: Vec<f32> = (0..height * width).map(cell).collect();
-            let forms =
-                [Panels::of_rows(&right, width), Panels::of_columns(&turned(&right, width), depth)];
-            for (right, is_turned) in forms.iter().flat_map(|it| [(it, false), (it, true)]) {
-                let left = if is_turned { turned(&left, depth) } else { left.clone() };
+            let forms = [
+                Panels::of_rows(&right, width),
+                Panels::of_columns(&transposed(&right, width), depth),
+            ];
+            for (right, is_transposed) in forms.iter().flat_map(|it| [(it, false), (it, true)]) {
+                let left = if is_transposed { transposed(&left, depth) } else { left.clone() };
                 let job = |sum: &mut [f32], way: fn(&mut Job)| {
-                    way(&mut Job { left: &left, right, is_turned, height, sum })
+                    way(&mut Job { left: &left, right, is_transposed, height, sum })
                 };
                 let ways: [Way; 4] = [
-                    &|sum| multiply(&left, is_turned, right, sum),
+                    &|sum| multiply(&left, is_transposed, right, sum),
                     &|sum| {
                         job(
                             sum,

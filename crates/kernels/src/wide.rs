@@ -1,26 +1,30 @@
-//! Sixteen floats at a time, in the widest registers that the processor has. `fearless_simd` takes
-//! AVX-512 only from Ice Lake on, so on x86 burn's own `macerator` is asked first.
+//! Sixteen floats at a time, in the widest registers that the processor has. `fearless_simd` uses
+//! AVX-512 only from Ice Lake on, so on x86 burn's SIMD crate, `macerator`, is tried first.
 
 use fearless_simd::{Level, f32x16, prelude::*};
 
+/// An instruction set's operations on vectors of sixteen floats.
 pub(crate) trait Lanes: Copy {
     type Vector: Copy;
     /// How many such vectors the registers hold.
-    const ROOM: usize;
+    const REGISTERS: usize;
 
     fn splat(self, value: f32) -> Self::Vector;
     fn load(self, values: &[f32; 16]) -> Self::Vector;
     fn array(self, vector: Self::Vector) -> [f32; 16];
     fn add(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
-    /// Fused, where the processor can.
+    /// `a` × `b` + `sum`, as one fused operation where the processor has it.
     fn mul_add(self, a: Self::Vector, b: Self::Vector, sum: Self::Vector) -> Self::Vector;
 }
 
+/// A computation that can run on any instruction set.
 pub(crate) trait Work {
-    /// It has to be inlined, with all that it calls on `lanes`.
+    /// An implementation must be inlined, with all that it calls on `lanes`, to be compiled for the
+    /// chosen instruction set.
     fn run<L: Lanes>(self, lanes: L);
 }
 
+/// Runs `work` on the widest instruction set that the processor has.
 pub(crate) fn dispatch(work: impl Work) {
     #[cfg(target_arch = "x86_64")]
     let Some(work) = macerator::AutoArch::new().dispatch(avx512::Offer(work)) else { return };
@@ -29,7 +33,7 @@ pub(crate) fn dispatch(work: impl Work) {
 
 impl<S: Simd> Lanes for S {
     type Vector = f32x16<S>;
-    const ROOM: usize = {
+    const REGISTERS: usize = {
         let registers = if cfg!(target_arch = "aarch64") || S::f32s::LEN == 16 { 32 } else { 16 };
         registers * S::f32s::LEN / 16
     };
@@ -68,7 +72,7 @@ mod avx512 {
 
     use super::{Lanes, Work};
 
-    /// It gives the work back unless a register holds sixteen floats.
+    /// Runs the work if a register holds sixteen floats, and otherwise gives it back.
     pub(super) struct Offer<W>(pub W);
 
     impl<W: Work> WithSimd for Offer<W> {
@@ -96,7 +100,7 @@ mod avx512 {
 
     impl<S: Simd> Lanes for Wide<S> {
         type Vector = Vector<S, f32>;
-        const ROOM: usize = 32;
+        const REGISTERS: usize = 32;
 
         #[inline(always)]
         fn splat(self, value: f32) -> Self::Vector {

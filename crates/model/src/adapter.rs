@@ -1,140 +1,16 @@
-//! LoRA: a change of low rank to each of a layer's seven matrices, stored as PEFT stores it.
+//! A LoRA adapter's folder, in the format of Hugging Face's PEFT.
 
-use burn::tensor::{Device, Tensor};
-use mage_core::Seed;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::{
-    Config, Decoder, Error, Matrix, Parameter, ParameterKind, Precision, Result, SavedModel,
-    Weights,
-    linear::Linear,
-    manifest::{Manifest, json_bytes, parse},
-    stored,
-    weights::Values,
+    Error, Lora, Matrix, Model, Result, SavedModel, Weights,
+    files::{json_bytes, parse},
+    lora,
+    manifest::Manifest,
+    matrix::Values,
 };
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Lora {
-    pub rank: usize,
-    /// The change is multiplied by alpha / rank.
-    pub alpha: f64,
-}
-
-impl Lora {
-    fn scale(self) -> f64 {
-        self.alpha / self.rank as f64
-    }
-
-    /// The adapter's parameters, in the order of its tensors: for each layer matrix of the model,
-    /// factor A and then factor B.
-    pub fn named_parameters(self, config: &Config) -> Vec<Parameter> {
-        let factors = |Parameter { name, shape: [outputs, inputs], .. }| {
-            let module = format!("base_model.model.{}", name.trim_end_matches(".weight"));
-            let factor = |side, kind, shape| Parameter {
-                name: format!("{module}.lora_{side}.weight"),
-                kind,
-                shape,
-            };
-            [
-                factor("A", ParameterKind::LoraA, [self.rank, inputs]),
-                factor("B", ParameterKind::LoraB, [outputs, self.rank]),
-            ]
-        };
-        let adapted = config.named_parameters().into_iter().filter(Parameter::is_adapted_by_lora);
-        adapted.flat_map(factors).collect()
-    }
-
-    pub fn parameters(self, config: &Config) -> usize {
-        self.named_parameters(config)
-            .iter()
-            .map(|parameter| parameter.shape[0] * parameter.shape[1])
-            .sum()
-    }
-
-    /// Initial factors, whose product is zero. As in PEFT, A is uniform within ±1/√inputs and B is 0.
-    pub fn init(self, config: &Config, seed: Seed) -> Weights {
-        let factor = |parameter: &Parameter| {
-            let bound = match parameter.kind {
-                ParameterKind::LoraA => (parameter.shape[1] as f64).sqrt().recip(),
-                _ => 0.0,
-            };
-            Matrix::uniform(parameter, seed, bound)
-        };
-        Weights(self.named_parameters(config).iter().map(factor).collect())
-    }
-
-    pub fn to_bytes(self, config: &Config, factors: &Weights) -> Vec<u8> {
-        stored::write(self.named_parameters(config), &factors.0)
-    }
-
-    /// A matrix for which the file has neither factor is left as it is.
-    pub fn from_bytes(self, config: &Config, bytes: &[u8]) -> Result<Weights> {
-        let fail = |cause| Error::file(Adapter::WEIGHTS, cause);
-        let (file, parameters) =
-            (stored::open(bytes).map_err(fail)?, self.named_parameters(config));
-        let mut names = file.names();
-        names.sort_unstable();
-        if let Some(name) =
-            names.iter().find(|name| parameters.iter().all(|parameter| parameter.name != **name))
-        {
-            return Err(fail(format!(
-                "{name} is not a factor of one of this model's attention or MLP matrices; check the \
-                 base model, or merge the adapter with PEFT"
-            )));
-        }
-        let mut factors = Vec::new();
-        for pair in parameters.chunks(2) {
-            let is_absent = pair.iter().all(|parameter| file.tensor(&parameter.name).is_err());
-            for parameter in pair {
-                factors.push(match is_absent {
-                    true => Matrix::uniform(parameter, Seed(0), 0.0),
-                    false => stored::read(&file, parameter).map_err(fail)?,
-                });
-            }
-        }
-        Ok(Weights(factors))
-    }
-}
-
-/// A model's frozen weights on a device.
-#[derive(Clone)]
-pub struct Backbone {
-    config: Config,
-    parts: Vec<Linear>,
-}
-
-impl Backbone {
-    pub fn load(config: &Config, weights: &Weights, device: &Device, precision: Precision) -> Self {
-        let part = |matrix: &Matrix| Linear::wide(matrix.to_tensor(device), precision);
-        Self { config: config.clone(), parts: weights.0.iter().map(part).collect() }
-    }
-
-    pub fn decoder(&self) -> Decoder {
-        Decoder::assemble(&self.config, self.parts.iter().cloned())
-    }
-
-    /// With `factors` in the order of [`Lora::init`]. Gradients flow to those that ask for them.
-    pub fn adapted(&self, lora: Lora, factors: &[Tensor<2>]) -> Decoder {
-        let mut pairs = factors.as_chunks().0.iter().cloned();
-        let part = |(parameter, frozen): (Parameter, &Linear)| {
-            let frozen = frozen.clone();
-            #[cfg(feature = "autodiff")]
-            let frozen = if factors[0].is_autodiff() { frozen.among_tracked() } else { frozen };
-            if !parameter.is_adapted_by_lora() {
-                return frozen;
-            }
-            let down_and_up = Box::new(pairs.next().expect("the factors fit the config"));
-            Linear::Adapted { frozen: Box::new(frozen), down_and_up, scale: lora.scale() }
-        };
-        Decoder::assemble(
-            &self.config,
-            self.config.named_parameters().into_iter().zip(&self.parts).map(part),
-        )
-    }
-}
-
-/// The files of an adapter's folder. Only one of ours has a manifest.
+/// The bytes of the files in an adapter's folder. Only an adapter that we trained has a manifest.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Adapter {
     pub config: Vec<u8>,
@@ -143,11 +19,14 @@ pub struct Adapter {
 }
 
 impl Adapter {
+    /// The file of PEFT's settings.
     pub const CONFIG: &str = "adapter_config.json";
-    pub const WEIGHTS: &str = "adapter_model.safetensors";
+    /// The file of the LoRA factors.
+    pub const WEIGHTS: &str = lora::WEIGHTS_FILE;
 
-    /// For `model`, which is called `base`, with that model's settings and manner.
-    pub fn new(base: &str, model: &crate::Model, lora: Lora, factors: &Weights) -> Self {
+    /// The files for `factors`. `base` is the name or the folder of the model that they adapt. The
+    /// manifest records the settings and the generation config of `model`.
+    pub fn new(base: &str, model: &Model, lora: Lora, factors: &Weights) -> Self {
         let modules = ["q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj"];
         let config = json!({
             "peft_type": "LORA",
@@ -160,11 +39,11 @@ impl Adapter {
             "target_modules": modules,
         });
         let weights = lora.to_bytes(model.decoder.config(), factors);
-        let manifest = Manifest::new(&model.settings, &model.tokenizer, &weights, None);
+        let manifest = Manifest::new(&model.settings, model.chat(), &weights, None);
         Self { config: json_bytes(&config), weights, manifest: Some(json_bytes(&manifest)) }
     }
 
-    /// The name or the folder of the model that it adapts.
+    /// The name or the folder of the model that this adapter adapts.
     pub fn base(&self) -> Result<String> {
         let config: Value = parse(Self::CONFIG, &self.config)?;
         let missing = || Error::file(Self::CONFIG, "it has no base_model_name_or_path");
@@ -195,7 +74,8 @@ impl Adapter {
         Ok(Lora { rank: rank as usize, alpha })
     }
 
-    /// `base`, unchanged but for being asked as the adapter is.
+    /// Gives `base` the adapter's settings, chat template and generation config, and leaves its
+    /// weights as they are. The two models can then be compared on the same prompts.
     pub fn apply_settings(&self, mut base: SavedModel) -> Result<SavedModel> {
         if let Some(bytes) = &self.manifest {
             let manifest = Manifest::parse(bytes)?;
@@ -207,7 +87,7 @@ impl Adapter {
         Ok(base)
     }
 
-    /// `base` with the change added into its matrices, which become float32.
+    /// Adds the adapter's change into the layer matrices of `base`, which become float32.
     pub fn merged(&self, base: SavedModel) -> Result<SavedModel> {
         let (lora, mut model) = (self.lora()?, self.apply_settings(base)?);
         let factors = lora.from_bytes(&model.config, &self.weights)?;

@@ -1,36 +1,26 @@
-//! How a pretrained model is spoken to: its own chat template, and our manner of asking.
+//! What a chat model has beyond other models: a chat template and a generation config.
 
-use std::sync::Arc;
-
-use minijinja::{Environment, ErrorKind, Value, context, syntax::SyntaxConfig};
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Message {
-    /// `system`, `user` or `assistant`.
-    pub role: String,
-    pub content: String,
-}
+use crate::chat_template::{ChatTemplate, TemplateSource};
 
-impl Message {
-    pub fn new(role: &str, content: &str) -> Self {
-        Self { role: role.to_owned(), content: content.to_owned() }
-    }
-}
-
-/// It is stored with a model that we trained, so that the model is asked as it was in training.
+/// How a chat model is prompted and sampled. It is saved with a model that we trained, so that the
+/// model is later prompted as it was in training.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct GenerationConfig {
-    /// The system's message. It is empty until the model is given a game.
+    /// The system prompt. It is empty until the caller sets one.
     pub rules: String,
-    /// The most tokens of the thought before a move. At 0 there is none.
+    /// The token limit of the reasoning that the model writes before it answers. At 0 it writes
+    /// none.
     pub thought_tokens: usize,
+    /// The token limit of a reflection.
     pub reflection_tokens: usize,
-    /// Only so many of the likeliest tokens are sampled; 0 is all.
+    /// Top-k sampling: only this many of the likeliest tokens can be sampled. At 0 all can.
     pub top_k: usize,
-    /// Of those, only the likeliest that together have this share.
+    /// Top-p sampling: of the top k, only the likeliest tokens that together have this share of the
+    /// probability can be sampled.
     pub top_p: f64,
 }
 
@@ -46,75 +36,19 @@ impl Default for GenerationConfig {
     }
 }
 
-/// What `tokenizer_config.json` says of chats, under its keys.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Source {
-    pub chat_template: String,
-    pub bos_token: Option<String>,
-    pub eos_token: Option<String>,
-}
-
-impl Source {
-    /// `jinja` is `chat_template.jinja`, where `transformers` now keeps the template.
-    pub fn find(config: &serde_json::Value, jinja: Option<&str>) -> Option<Self> {
-        let listed = config["chat_template"].as_array().into_iter().flatten();
-        let default = listed.filter(|entry| entry["name"] == "default");
-        let template = jinja
-            .or(config["chat_template"].as_str())
-            .or(default.filter_map(|entry| entry["template"].as_str()).next())?;
-        let token =
-            |key: &str| config[key].as_str().or(config[key]["content"].as_str()).map(str::to_owned);
-        Some(Self {
-            // Jinja reads any line ending as a line feed.
-            chat_template: template.replace("\r\n", "\n").replace('\r', "\n"),
-            bos_token: token("bos_token"),
-            eos_token: token("eos_token"),
-        })
-    }
-}
-
-/// A compiled chat template.
-#[derive(Clone)]
-pub(crate) struct Template {
-    source: Source,
-    environment: Arc<Environment<'static>>,
-}
-
-impl Template {
-    /// Jinja is set up as `transformers` sets it up.
-    pub fn new(source: Source) -> Result<Self, minijinja::Error> {
-        let mut environment = Environment::new();
-        environment
-            .set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
-        environment
-            .set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
-        environment.add_function("raise_exception", |cause: String| {
-            Err::<String, _>(minijinja::Error::new(ErrorKind::InvalidOperation, cause))
-        });
-        environment.add_template_owned("chat", source.chat_template.clone())?;
-        Ok(Self { source, environment: Arc::new(environment) })
-    }
-
-    /// Up to where the assistant's reply begins. Qwen3's own long thinking is switched off.
-    pub fn render(&self, messages: &[Message]) -> Result<String, minijinja::Error> {
-        let message = |it: &Message| context! { role => &it.role, content => &it.content };
-        let token = |text: &Option<String>| text.as_ref().map_or(Value::UNDEFINED, Value::from);
-        self.environment.get_template("chat")?.render(context! {
-            messages => messages.iter().map(message).collect::<Value>(),
-            add_generation_prompt => true,
-            enable_thinking => false,
-            tools => (),
-            bos_token => token(&self.source.bos_token),
-            eos_token => token(&self.source.eos_token),
-        })
-    }
-}
-
-/// The two together, as `mage.json` and a checkpoint hold them.
+/// A chat model's template and generation config, as `mage.json` and a checkpoint store them.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Chat {
     #[serde(flatten)]
-    pub(crate) source: Source,
+    pub(crate) source: TemplateSource,
+    /// How the model is prompted and sampled.
     #[serde(flatten)]
     pub generation_config: GenerationConfig,
+}
+
+/// A [`Chat`] with its template compiled. A tokenizer carries this value, and never looks into it.
+#[derive(Clone)]
+pub(crate) struct ChatAttachment {
+    pub chat: Chat,
+    pub template: ChatTemplate,
 }

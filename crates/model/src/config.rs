@@ -3,11 +3,13 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Error, Files, Parameter, ParameterKind, Token, manifest::parse};
+use crate::{Error, Files, Parameter, ParameterKind, Token, files::parse};
 
-const FAMILIES: &str = "choose a Qwen3 or Llama-family model, such as Qwen/Qwen3-4B or \
+const SUPPORTED_MODELS: &str = "choose a Qwen3 or Llama-family model, such as Qwen/Qwen3-4B or \
                         HuggingFaceTB/SmolLM2-135M-Instruct";
 
+/// A decoder's architecture. The fields have the names and the meanings that they have in
+/// `transformers`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Config {
     /// `llama`, or `qwen3`, which also normalises queries and keys.
@@ -30,25 +32,27 @@ pub struct Config {
     pub eos_token_id: Token,
 }
 
-/// Llama 3's way to a longer context: the slow pairs of a head turn slower still.
+/// Llama 3's RoPE scaling, which lengthens the context by dividing the low frequencies by `factor`.
 #[derive(Deserialize)]
-struct Stretch {
+struct RopeScaling {
     factor: f64,
     low_freq_factor: f64,
     high_freq_factor: f64,
     original_max_position_embeddings: f64,
 }
 
-impl Stretch {
-    fn apply(&self, speed: f64) -> f64 {
-        let turns = self.original_max_position_embeddings * speed / std::f64::consts::TAU;
-        let kept = (turns - self.low_freq_factor) / (self.high_freq_factor - self.low_freq_factor);
-        let kept = kept.clamp(0.0, 1.0);
-        speed * (kept + (1.0 - kept) / self.factor)
+impl RopeScaling {
+    fn apply(&self, frequency: f64) -> f64 {
+        let rotations = self.original_max_position_embeddings * frequency / std::f64::consts::TAU;
+        let unscaled =
+            (rotations - self.low_freq_factor) / (self.high_freq_factor - self.low_freq_factor);
+        let unscaled = unscaled.clamp(0.0, 1.0);
+        frequency * (unscaled + (1.0 - unscaled) / self.factor)
     }
 }
 
-/// Fills in what `transformers` would, and takes each setting from wherever its versions put it.
+/// Fills in the defaults of `transformers`, and finds each setting wherever a version of that
+/// library puts it.
 fn normalise(json: &mut Map<String, Value>) {
     json.retain(|_, value| !value.is_null());
     if let Some(rope) = json.remove("rope_parameters").or(json.remove("rope_scaling")) {
@@ -57,7 +61,7 @@ fn normalise(json: &mut Map<String, Value>) {
             json.insert("rope_scaling".into(), rope);
         }
     }
-    // Of several, the last is the one that ends a turn of a chat.
+    // If several end tokens are listed, the last is the one that ends a turn of a chat.
     if let Some(last) = json.get("eos_token_id").and_then(|ids| ids.as_array()?.last().cloned()) {
         json.insert("eos_token_id".into(), last);
     }
@@ -75,12 +79,12 @@ fn normalise(json: &mut Map<String, Value>) {
     }
 }
 
-/// What in the file would make it another decoder than ours.
+/// Says why our decoder cannot run the model that `json` describes, if it cannot.
 fn unsupported(json: &Map<String, Value>) -> Option<String> {
     let kind = json.get("model_type").unwrap_or(&Value::Null);
     if kind != "llama" && kind != "qwen3" {
         return Some(format!(
-            "the architecture is not supported: model_type is {kind}, not llama or qwen3; {FAMILIES}"
+            "the architecture is not supported: model_type is {kind}, not llama or qwen3; {SUPPORTED_MODELS}"
         ));
     }
     if json.contains_key("quantization_config") {
@@ -97,12 +101,12 @@ fn unsupported(json: &Map<String, Value>) -> Option<String> {
     ];
     needed.into_iter().find_map(|(key, needed)| {
         let found = json.get(key).filter(|found| *found != needed)?;
-        Some(format!("the architecture is not supported: {key} is {found}; {FAMILIES}"))
+        Some(format!("the architecture is not supported: {key} is {found}; {SUPPORTED_MODELS}"))
     })
 }
 
 impl Config {
-    /// From `config.json`, if that is a decoder which can be run.
+    /// Reads `config.json`, and checks that it describes a decoder that we can run.
     pub fn from_json(bytes: &[u8]) -> crate::Result<Self> {
         let fail = |cause| Error::file(Files::CONFIG, cause);
         let mut json = parse(Files::CONFIG, bytes)?;
@@ -113,30 +117,34 @@ impl Config {
         config.validate().map_err(fail).map(|()| config)
     }
 
-    /// Whether it is far beyond a pocket model, so that its memory matters.
+    /// Whether the model is so much larger than a pocket model that its use of memory matters.
     pub fn is_large(&self) -> bool {
         let layers = 3 * self.num_hidden_layers * self.intermediate_size;
         (self.vocab_size + layers) as u64 * self.hidden_size as u64 > 1 << 24
     }
 
-    /// The bytes of keys and values that one token leaves in the cache.
+    /// The bytes that one token takes in the KV cache.
     pub fn cache_bytes(&self) -> u64 {
         (8 * self.num_hidden_layers * self.num_key_value_heads * self.head_size()) as u64
     }
 
-    fn stretch(&self) -> Option<Stretch> {
-        let scaling = self.rope_scaling.as_ref().filter(|it| it["rope_type"] == "llama3")?;
-        let stretch = Stretch::deserialize(scaling).ok()?;
-        (stretch.factor > 0.0 && stretch.high_freq_factor > stretch.low_freq_factor)
-            .then_some(stretch)
+    fn llama3_scaling(&self) -> Option<RopeScaling> {
+        let json = self.rope_scaling.as_ref().filter(|it| it["rope_type"] == "llama3")?;
+        let scaling = RopeScaling::deserialize(json).ok()?;
+        (scaling.factor > 0.0 && scaling.high_freq_factor > scaling.low_freq_factor)
+            .then_some(scaling)
     }
 
-    pub(crate) fn rope_speeds(&self) -> Vec<f64> {
-        let (half, stretch) = (self.head_size() / 2, self.stretch());
-        let speeds = (0..half).map(|pair| self.rope_theta.powf(-(pair as f64) / half as f64));
-        speeds.map(|speed| stretch.as_ref().map_or(speed, |it| it.apply(speed))).collect()
+    /// For each pair of a head's dimensions, the angle by which RoPE rotates it per position.
+    pub(crate) fn rope_frequencies(&self) -> Vec<f64> {
+        let (half, scaling) = (self.head_size() / 2, self.llama3_scaling());
+        let frequencies = (0..half).map(|pair| self.rope_theta.powf(-(pair as f64) / half as f64));
+        frequencies
+            .map(|frequency| scaling.as_ref().map_or(frequency, |it| it.apply(frequency)))
+            .collect()
     }
 
+    /// The number of dimensions of one attention head.
     pub fn head_size(&self) -> usize {
         self.head_dim.unwrap_or(self.hidden_size / self.num_attention_heads.max(1))
     }
@@ -145,8 +153,9 @@ impl Config {
         self.model_type == "qwen3"
     }
 
+    /// The number of values in all the parameters together.
     pub fn parameters(&self) -> usize {
-        // The largest models have more than wasm32 can count.
+        // The sum saturates, because the largest models overflow a `usize` on wasm32.
         let sizes = self
             .named_parameters()
             .into_iter()
@@ -177,7 +186,7 @@ impl Config {
         let rules = [
             (matches!(&*self.model_type, "llama" | "qwen3"), "model_type must be llama or qwen3"),
             (
-                self.rope_scaling.is_none() || self.stretch().is_some(),
+                self.rope_scaling.is_none() || self.llama3_scaling().is_some(),
                 "rope_scaling must be null or Llama 3's; a game's prompts are short, so remove it",
             ),
             (self.rope_theta >= 1.0, "rope_theta must be at least 1"),

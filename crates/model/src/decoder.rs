@@ -1,108 +1,107 @@
-//! A model's weights on a device, and the choice of a pass for them.
+//! A model's weights on a device, and the choice of a back end for them.
 
 use std::sync::{Arc, OnceLock};
 
 use burn::tensor::{DType, Device, Tensor};
 
 use crate::{
-    Config, Error, Matrix, Node, Precision, Result, TokenTree, Weights,
+    Config, Matrix, Node, Parameter, Precision, TokenTree, Weights,
+    backend::{host::Host, kv_cache::KvCache, plain::Plain},
+    is_cpu,
     linear::Linear,
-    ops::is_cpu,
-    pass::{Cache, host::Host, plain::Plain},
-    weights::Values,
+    matrix::Values,
 };
-
-/// Copies a tensor to the host. It is async because a browser cannot wait for its GPU.
-pub async fn read<const D: usize>(tensor: Tensor<D>) -> Result<Vec<f32>> {
-    let data = tensor.into_data_async().await.map_err(|error| Error::Device(error.to_string()))?;
-    data.try_into_vec().map_err(|error| Error::Device(error.to_string()))
-}
 
 type Logits = dyn Fn(&TokenTree, &[Node]) -> Tensor<2> + Send + Sync;
 
-/// The passes are behind closures, so that a program holds the code of only those that it makes.
+/// A model's weights on a device, which compute logits. Clones share the weights.
 #[derive(Clone)]
 pub struct Decoder {
     config: Config,
     is_on_cpu: bool,
-    /// That of all its matrices, or else float32.
+    /// The number format of the matrices, or float32 if they have several.
     dtype: DType,
-    cache: Arc<dyn Fn() -> Box<dyn Cache> + Send + Sync>,
-    /// None only in a decoder that was made with no device.
+    /// The back ends are behind closures, so that a program links only those that it builds.
+    new_cache: Arc<dyn Fn() -> Box<dyn KvCache> + Send + Sync>,
+    /// `None` only in a decoder that was made without a burn device.
     logits: Option<Arc<Logits>>,
 }
 
 impl Decoder {
+    /// Copies `weights` to `device`, and chooses the fastest back end for them.
     pub fn load(config: &Config, weights: &Weights, device: &Device) -> Self {
+        let parameters = config.named_parameters();
+        let named = || parameters.iter().zip(&weights.0);
         #[cfg(feature = "gpu")]
-        if !is_cpu(device) && weights.0.iter().all(|it| it.is_gain() || it.is_int8()) {
-            let fused = Arc::new(crate::pass::fused::Fused::new(config, &weights.0, device));
-            let again = fused.clone();
+        if !is_cpu(device) && named().all(|(it, matrix)| it.is_norm_weight() || matrix.is_int8()) {
+            let fused = Arc::new(crate::backend::fused::Fused::new(config, &weights.0, device));
+            let for_logits = fused.clone();
             return Self {
                 config: config.clone(),
                 is_on_cpu: false,
                 dtype: DType::I8,
-                cache: Arc::new(move || fused.clone().cache()),
-                logits: Some(Arc::new(move |tree, nodes| again.clone().logits(tree, nodes))),
+                new_cache: Arc::new(move || fused.clone().kv_cache()),
+                logits: Some(Arc::new(move |tree, nodes| for_logits.clone().logits(tree, nodes))),
             };
         }
         let is_large = config.is_large();
-        Self::assemble(config, weights.0.iter().map(|it| Linear::load(it, device, is_large)))
+        let parts =
+            named().map(|(parameter, matrix)| Linear::load(parameter, matrix, device, is_large));
+        Self::assemble(config, parts.collect())
     }
 
-    /// On the CPU, with none of burn's code.
+    /// A decoder with the host back end alone, which needs none of burn's code.
     #[cfg(target_family = "wasm")]
     pub(crate) fn on_host(config: &Config, weights: &Weights) -> Self {
         let host = Arc::new(Host::new(config, &weights.0));
-        let cache = Arc::new(move || host.clone().cache());
-        Self { config: config.clone(), is_on_cpu: true, dtype: DType::F32, cache, logits: None }
+        let new_cache = Arc::new(move || host.clone().kv_cache());
+        Self { config: config.clone(), is_on_cpu: true, dtype: DType::F32, new_cache, logits: None }
     }
 
-    /// From tensors in the order of [`Weights`]. Gradients flow to those that ask for them.
+    /// A decoder that uses `tensors`, which are in the order of [`Config::named_parameters`].
+    /// Gradients flow to the tensors that require them.
     pub fn from_tensors(config: &Config, tensors: &[Tensor<2>]) -> Self {
-        Self::assemble(config, tensors.iter().cloned().map(Linear::Float))
+        Self::assemble(config, tensors.iter().cloned().map(Linear::Float).collect())
     }
 
-    /// The same with its products in `precision`. The tensors and their gradients stay float32.
+    /// Like [`from_tensors`](Self::from_tensors), with the matrix products in `precision`. The
+    /// tensors and their gradients stay float32.
     pub fn from_tensors_in(config: &Config, tensors: &[Tensor<2>], precision: Precision) -> Self {
         if precision == Precision::F32 && !config.is_large() {
             return Self::from_tensors(config, tensors);
         }
-        Self::assemble(config, tensors.iter().map(|tensor| Linear::wide(tensor.clone(), precision)))
+        let part = |(parameter, tensor): (&Parameter, &Tensor<2>)| {
+            Linear::in_precision(parameter, tensor.clone(), precision)
+        };
+        Self::assemble(config, config.named_parameters().iter().zip(tensors).map(part).collect())
     }
 
-    pub(crate) fn assemble(config: &Config, parts: impl Iterator<Item = Linear>) -> Self {
-        let parts: Vec<_> = parts.collect();
+    /// Builds the plain back end from `parts`, which are in the order of
+    /// [`Config::named_parameters`]. A small float32 model on the CPU samples on the host back end.
+    pub(crate) fn assemble(config: &Config, parts: Vec<Linear>) -> Self {
         let plain = Arc::new(Plain::new(config, &parts));
-        let is_on_cpu = is_cpu(&parts[1].gain().device());
-        let parameters = || {
-            config
-                .named_parameters()
-                .into_iter()
-                .zip(&parts)
-                .filter(|(parameter, _)| !parameter.is_norm_weight())
-        };
-        let is_mixed = parts[0].dtype() != DType::F32
-            && parameters().any(|it| it.1.dtype() != parts[0].dtype());
-        let dtype = if is_mixed { DType::F32 } else { parts[0].dtype() };
+        let is_on_cpu = is_cpu(&plain.device());
+        let dtype = common_dtype(config, &parts).unwrap_or(DType::F32);
         let floats = parts.into_iter().map(Linear::into_float).collect::<Option<Vec<_>>>();
-        let again = plain.clone();
+        let for_logits = plain.clone();
         Self {
             config: config.clone(),
             is_on_cpu,
             dtype,
-            cache: match floats.filter(|_| is_on_cpu && !config.is_large()) {
-                Some(tensors) => Arc::new(host_of(config.clone(), tensors)),
-                None => Arc::new(move || plain.clone().cache()),
+            new_cache: match floats.filter(|_| is_on_cpu && !config.is_large()) {
+                Some(tensors) => Arc::new(lazy_host(config.clone(), tensors)),
+                None => Arc::new(move || plain.clone().kv_cache()),
             },
-            logits: Some(Arc::new(move |tree, nodes| again.logits(tree, nodes))),
+            logits: Some(Arc::new(move |tree, nodes| for_logits.logits(tree, nodes))),
         }
     }
 
+    /// The decoder's architecture.
     pub fn config(&self) -> &Config {
         &self.config
     }
 
+    /// Whether the decoder's device is the CPU.
     pub fn is_on_cpu(&self) -> bool {
         self.is_on_cpu
     }
@@ -116,25 +115,34 @@ impl Decoder {
         self.dtype == DType::BF16
     }
 
-    /// One pass over a whole tree, with no cache: a row of next-token logits for each of `nodes`.
+    /// One forward pass over a whole tree, with no KV cache. It gives a row of next-token logits
+    /// for each of `nodes`.
     pub fn logits(&self, tree: &TokenTree, nodes: &[Node]) -> Tensor<2> {
         self.logits.as_ref().expect("the decoder is on a device")(tree, nodes)
     }
 
-    pub(crate) fn cache(&self) -> Box<dyn Cache> {
-        (self.cache)()
+    pub(crate) fn kv_cache(&self) -> Box<dyn KvCache> {
+        (self.new_cache)()
     }
 }
 
-/// The host's copy is made for the first session: a decoder that is made for a gradient has none.
-fn host_of(config: Config, tensors: Vec<Tensor<2>>) -> impl Fn() -> Box<dyn Cache> {
+/// The number format of the matrices among `parts`, if all have the same.
+fn common_dtype(config: &Config, parts: &[Linear]) -> Option<DType> {
+    let named = config.named_parameters().into_iter().zip(parts);
+    let mut dtypes = named.filter(|(it, _)| !it.is_norm_weight()).map(|(_, part)| part.dtype());
+    dtypes.next().filter(|&first| dtypes.all(|dtype| dtype == first))
+}
+
+/// Makes KV caches of the host back end. The weights are copied when the first cache is needed, so
+/// a decoder that only computes a gradient never copies them.
+fn lazy_host(config: Config, tensors: Vec<Tensor<2>>) -> impl Fn() -> Box<dyn KvCache> {
     let host = OnceLock::new();
     let matrix = |tensor: &Tensor<2>| {
-        let values = tensor.to_data().try_into_vec().expect("it is float32");
+        let values = tensor.to_data().try_into_vec().expect("the tensor is float32");
         Matrix::new(tensor.dims(), Values::Float(values))
     };
     move || {
         let copy = || Arc::new(Host::new(&config, &tensors.iter().map(matrix).collect::<Vec<_>>()));
-        host.get_or_init(copy).clone().cache()
+        host.get_or_init(copy).clone().kv_cache()
     }
 }

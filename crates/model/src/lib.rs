@@ -1,6 +1,10 @@
 //! A Llama-family decoder in burn, with its tokenizer, sampling and files. It knows no game.
 //!
-//! With the `cpu` feature, a shipped model says what comes next:
+//! A [`SavedModel`] is a Hugging Face folder that has been read into memory. Loading it on a device
+//! gives a [`Model`], whose [`Decoder`] computes logits for a [`TokenTree`]: in one forward pass for
+//! training, or a few tokens at a time in a [`Session`], which keeps a KV cache.
+//!
+//! With the `cpu` feature, this samples a token from a shipped model:
 //!
 //! ```
 //! use burn::tensor::Device;
@@ -8,79 +12,72 @@
 //! use mage_model::{SavedModel, Session, Tokenizer, sampling::draw};
 //!
 //! let path = std::path::Path::new("../../public/models/kuhn/mage");
-//! let folder = SavedModel::read(|name| {
+//! let saved = SavedModel::read(|name| {
 //!     Ok::<_, mage_model::Error>(std::fs::read(path.join(name)).ok().map(Into::into))
 //! })?;
-//! let model = block_on(folder.load_checked(&Device::flex()))?;
+//! let model = block_on(saved.load_checked(&Device::flex()))?;
 //!
 //! let mut session = Session::new(&model.decoder);
 //! let start = session.tree().child(None, Tokenizer::END);
 //! let mut logits = block_on(session.logits(&[start]))?;
-//! assert_eq!(logits.len(), folder.config.vocab_size);
-//! let (token, chance) = draw(&mut logits, 1.0, &mut mage_core::Seed(0).rng());
-//! println!("{:?} had a chance of {chance:.2}", model.tokenizer.decode(&[token])?);
+//! assert_eq!(logits.len(), saved.config.vocab_size);
+//! let (token, probability) = draw(&mut logits, 1.0, &mut mage_core::Seed(0).rng());
+//! println!("{:?} had a probability of {probability:.2}", model.tokenizer.decode(&[token])?);
 //! # Ok::<(), mage_model::Error>(())
 //! ```
 
 mod adapter;
+mod backbone;
+mod backend;
 mod chat;
+mod chat_model;
+mod chat_template;
 mod compat;
 mod config;
 mod decoder;
-mod folder;
+mod device;
+mod error;
+mod files;
 mod linear;
+mod lora;
 mod manifest;
+mod matrix;
 mod model;
 mod network;
 mod ops;
 mod parameter;
-mod pass;
 mod probe;
 pub mod sampling;
+mod saved_model;
 mod session;
-mod stored;
+mod settings;
+mod tensor_file;
 #[cfg(all(test, feature = "cpu"))]
 mod tests;
 mod tokenizer;
 mod tree;
 mod weights;
 
-pub use adapter::{Adapter, Backbone, Lora};
-pub use chat::{Chat, GenerationConfig, Message};
+pub use adapter::Adapter;
+pub use backbone::Backbone;
+pub use chat::{Chat, GenerationConfig};
+pub use chat_template::Message;
 pub use compat::*;
 pub use config::Config;
-pub use decoder::{Decoder, read};
-pub use folder::{Files, SavedModel};
+pub use decoder::Decoder;
+pub use device::{is_cpu, read};
+pub use error::{Error, Result};
+pub use files::{Files, sha256};
 pub use linear::Precision;
-pub use manifest::{Settings, sha256};
-pub use model::{Model, TruncatedPrompt};
-pub use ops::{is_cpu, product};
+pub use lora::Lora;
+pub use matrix::Matrix;
+pub use model::Model;
+pub use ops::product;
 pub use parameter::{Parameter, ParameterKind};
 pub use probe::Probe;
+pub use saved_model::SavedModel;
 pub use session::Session;
+pub use settings::Settings;
 pub use tokenizer::{Token, Tokenizer};
 pub use tree::{Node, TokenTree};
-pub use weights::{Matrix, Weights};
-
-#[derive(Debug, Clone, PartialEq, thiserror::Error)]
-pub enum Error {
-    #[error("{file}: {cause}")]
-    File { file: &'static str, cause: String },
-    #[error("the episode needs {needed} tokens, but the model's context holds {context}")]
-    ContextFull { needed: usize, context: usize },
-    #[error("the device failed: {0}")]
-    Device(String),
-    #[error(
-        "the model failed its self-check: logits are off by {0:.3}, so its files are damaged or \
-         the device computes wrongly"
-    )]
-    SelfCheck(f32),
-}
-
-impl Error {
-    fn file(file: &'static str, cause: impl ToString) -> Self {
-        Self::File { file, cause: cause.to_string() }
-    }
-}
-
-pub type Result<T> = std::result::Result<T, Error>;
+pub use weights::Weights;

@@ -1,95 +1,139 @@
-//! The transformer, written once: RMSNorm, rotary grouped-query attention and SwiGLU. A [`Pass`] does
-//! its steps, on tensors, on the host or in a GPU's kernels.
+//! The transformer, written once: RMSNorm, grouped-query attention with RoPE, and SwiGLU. A
+//! [`Backend`] carries out its steps: on burn's tensors, on the host or in fused GPU kernels.
+
+use std::collections::BTreeMap;
 
 use crate::Config;
 
-/// The steps are as large as one fused kernel. Each works on a row for each token.
-pub(crate) trait Pass {
-    type Gain;
+/// The steps of one forward pass. Each step is as large as one fused kernel.
+pub(crate) trait Backend {
+    type NormWeight;
     /// Matrices that take the same input, and whose results lie side by side.
-    type Stack;
-    type Rows;
+    type Matrices;
+    /// A row for each token.
+    type Activations;
 
-    fn embed(&mut self, embedding: &Self::Stack) -> Self::Rows;
+    /// Looks up the embedding of each token.
+    fn embed(&mut self, embedding: &Self::Matrices) -> Self::Activations;
 
-    /// Normalises `x`, and multiplies that.
-    fn project(&mut self, x: &Self::Rows, gain: &Self::Gain, stack: &Self::Stack) -> Self::Rows;
+    /// Applies RMSNorm to `x`, and multiplies the result by `matrices`.
+    fn norm_and_project(
+        &mut self,
+        x: &Self::Activations,
+        norm: &Self::NormWeight,
+        matrices: &Self::Matrices,
+    ) -> Self::Activations;
 
-    /// From queries, keys and values. The first two are normalised head by head if they have `gains`,
-    /// and turned by their positions. Each query then attends to its token's lineage.
+    /// Attention over `qkv`, which holds queries, keys and values. The queries and keys are first
+    /// normalised head by head if there are `qk_norms`, and rotated by RoPE. Each token then attends
+    /// to itself and to its ancestors in the token tree.
     fn attend(
         &mut self,
         layer: usize,
-        all: Self::Rows,
-        gains: Option<&[Self::Gain; 2]>,
-    ) -> Self::Rows;
+        qkv: Self::Activations,
+        qk_norms: Option<&[Self::NormWeight; 2]>,
+    ) -> Self::Activations;
 
-    /// From a gate, and what goes through it.
-    fn gate(&mut self, both: Self::Rows) -> Self::Rows;
+    /// SwiGLU of `gate_up`, which holds the results of the gate and up projections.
+    fn swiglu(&mut self, gate_up: Self::Activations) -> Self::Activations;
 
-    fn add_product(&mut self, sum: Self::Rows, x: Self::Rows, stack: &Self::Stack) -> Self::Rows;
+    /// Multiplies `x` by `matrices`, and adds the result to `residual`.
+    fn project_and_add(
+        &mut self,
+        residual: Self::Activations,
+        x: Self::Activations,
+        matrices: &Self::Matrices,
+    ) -> Self::Activations;
 }
 
-struct Layer<G, S> {
-    attention_gain: G,
-    query_key_value: S,
-    output: S,
-    mlp_gain: G,
-    gate_up: S,
-    down: S,
-    head_gains: Option<[G; 2]>,
-}
+/// A value for each of a model's parameters, to be looked up by name.
+pub(crate) struct NamedParts<'a, T>(BTreeMap<String, &'a T>);
 
-/// The weights, as one kind of pass keeps them.
-pub(crate) struct Network<G, S> {
-    embedding: S,
-    layers: Vec<Layer<G, S>>,
-    final_gain: G,
-    /// None if it is the embedding.
-    head: Option<S>,
-}
-
-impl<G, S> Network<G, S> {
-    /// From `parts` in the order of [`Config::named_parameters`].
-    pub fn assemble<T>(
-        config: &Config,
-        mut parts: &[T],
-        gain: impl Fn(&T) -> G,
-        stack: impl Fn(&[T]) -> S,
-    ) -> Self {
-        let mut next = |count| parts.split_off(..count).expect("the weights fit the config");
-        let embedding = stack(next(1));
-        let layer = |_| Layer {
-            attention_gain: gain(&next(1)[0]),
-            query_key_value: stack(next(3)),
-            output: stack(next(1)),
-            mlp_gain: gain(&next(1)[0]),
-            gate_up: stack(next(2)),
-            down: stack(next(1)),
-            head_gains: config.has_qk_norm().then(|| [(); 2].map(|()| gain(&next(1)[0]))),
-        };
-        let layers = (0..config.num_hidden_layers).map(layer).collect();
-        let final_gain = gain(&next(1)[0]);
-        let head = (!config.tie_word_embeddings).then(|| stack(next(1)));
-        Self { embedding, layers, final_gain, head }
+impl<'a, T> NamedParts<'a, T> {
+    /// `parts` are in the order of [`Config::named_parameters`].
+    pub fn new(config: &Config, parts: &'a [T]) -> Self {
+        Self(config.named_parameters().into_iter().map(|it| it.name).zip(parts).collect())
     }
 
-    /// The last layer's output.
-    pub fn states<P: Pass<Gain = G, Stack = S>>(&self, pass: &mut P) -> P::Rows {
-        let mut x = pass.embed(&self.embedding);
-        for (index, layer) in self.layers.iter().enumerate() {
-            let all = pass.project(&x, &layer.attention_gain, &layer.query_key_value);
-            let mixed = pass.attend(index, all, layer.head_gains.as_ref());
-            x = pass.add_product(x, mixed, &layer.output);
+    /// The weight of a module, such as `model.norm`.
+    pub fn get(&self, module: &str) -> &'a T {
+        self.0.get(&format!("{module}.weight")).expect("the weights fit the config")
+    }
+}
 
-            let both = pass.project(&x, &layer.mlp_gain, &layer.gate_up);
-            let hidden = pass.gate(both);
-            x = pass.add_product(x, hidden, &layer.down);
+struct Layer<N, M> {
+    attention_norm: N,
+    qkv: M,
+    qk_norms: Option<[N; 2]>,
+    output: M,
+    mlp_norm: N,
+    gate_up: M,
+    down: M,
+}
+
+/// A model's weights in one back end's types: `N` for a norm weight and `M` for matrices.
+pub(crate) struct Network<N, M> {
+    embedding: M,
+    layers: Vec<Layer<N, M>>,
+    pub final_norm: N,
+    /// `None` if the output head is tied to the embedding.
+    head: Option<M>,
+}
+
+impl<N, M> Network<N, M> {
+    /// Converts `parts` to a back end's types, by `to_norm` and `to_matrices`.
+    pub fn assemble<T>(
+        config: &Config,
+        parts: &NamedParts<T>,
+        to_norm: impl Fn(&T) -> N,
+        to_matrices: impl Fn(&[&T]) -> M,
+    ) -> Self {
+        let layer = |index| {
+            let part = |module: &str| parts.get(&format!("model.layers.{index}.{module}"));
+            let qk_norms = ["self_attn.q_norm", "self_attn.k_norm"];
+            let qkv = ["self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"];
+            Layer {
+                attention_norm: to_norm(part("input_layernorm")),
+                qkv: to_matrices(&qkv.map(part)),
+                qk_norms: config.has_qk_norm().then(|| qk_norms.map(|it| to_norm(part(it)))),
+                output: to_matrices(&[part("self_attn.o_proj")]),
+                mlp_norm: to_norm(part("post_attention_layernorm")),
+                gate_up: to_matrices(&[part("mlp.gate_proj"), part("mlp.up_proj")]),
+                down: to_matrices(&[part("mlp.down_proj")]),
+            }
+        };
+        Self {
+            embedding: to_matrices(&[parts.get("model.embed_tokens")]),
+            layers: (0..config.num_hidden_layers).map(layer).collect(),
+            final_norm: to_norm(parts.get("model.norm")),
+            head: (!config.tie_word_embeddings).then(|| to_matrices(&[parts.get("lm_head")])),
+        }
+    }
+
+    /// Runs all the layers, and gives the last one's output.
+    pub fn hidden_states<B>(&self, backend: &mut B) -> B::Activations
+    where
+        B: Backend<NormWeight = N, Matrices = M>,
+    {
+        let mut x = backend.embed(&self.embedding);
+        for (index, layer) in self.layers.iter().enumerate() {
+            let qkv = backend.norm_and_project(&x, &layer.attention_norm, &layer.qkv);
+            let attended = backend.attend(index, qkv, layer.qk_norms.as_ref());
+            x = backend.project_and_add(x, attended, &layer.output);
+
+            let gate_up = backend.norm_and_project(&x, &layer.mlp_norm, &layer.gate_up);
+            let hidden = backend.swiglu(gate_up);
+            x = backend.project_and_add(x, hidden, &layer.down);
         }
         x
     }
 
-    pub fn logits<P: Pass<Gain = G, Stack = S>>(&self, pass: &mut P, states: &P::Rows) -> P::Rows {
-        pass.project(states, &self.final_gain, self.head.as_ref().unwrap_or(&self.embedding))
+    /// Applies the final norm and the output head to `hidden_states`.
+    pub fn logits<B>(&self, backend: &mut B, hidden_states: &B::Activations) -> B::Activations
+    where
+        B: Backend<NormWeight = N, Matrices = M>,
+    {
+        let head = self.head.as_ref().unwrap_or(&self.embedding);
+        backend.norm_and_project(hidden_states, &self.final_norm, head)
     }
 }

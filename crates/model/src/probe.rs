@@ -1,20 +1,22 @@
-//! Known answers that travel with a model. Some GPUs give wrong numbers and no error, and some only
-//! at long context, so a device has to reproduce these before it is trusted.
+//! The self-check of a model: known logits that are saved with it. Some GPUs give wrong numbers and no
+//! error, some of them only at long context, so a device has to reproduce these before it is trusted.
 
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Files, Model, Result, Session, Token};
 
-/// Devices differ by rounding, about a hundred times less than this.
+/// The largest error allowed in a logit. Rounding makes devices differ by about a hundredth of this.
 const TOLERANCE: f32 = 5e-3;
-/// The probe fills the context, up to this many tokens.
-const LONGEST: usize = 512;
-/// A chat model is far slower and has a large vocabulary: its probe has this many tokens, and keeps
-/// this many of the last logits.
-const IN_A_CHAT_MODEL: [usize; 2] = [24, 256];
-/// bf16 has eight bits, and a pretrained model's logits reach 30.
+/// The tolerance in bf16, which has eight bits of precision for logits that can reach 30.
 const BF16_TOLERANCE: f32 = 1.0;
+/// The probe fills the context, up to this many tokens.
+const MAX_TOKENS: usize = 512;
+/// A chat model is far slower, so its probe has only this many tokens.
+const CHAT_TOKENS: usize = 24;
+/// A chat model has a large vocabulary, so its probe keeps only this many of the last token's logits.
+const CHAT_LOGITS: usize = 256;
 
+/// A text, and the logits that a model gave for it when the model was saved.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Probe {
     pub(crate) text: String,
@@ -25,13 +27,17 @@ pub struct Probe {
 }
 
 impl Probe {
+    /// Runs `model` on `text`, and keeps its logits.
     pub async fn record(model: &Model, text: &str) -> Result<Self> {
         let tokens = model.tokenizer.encode([text])?;
         if tokens.is_empty() {
             return Err(Error::file(Files::MANIFEST, "the probe has no text"));
         }
         let config = model.decoder.config();
-        let [longest, kept] = model.chat().map_or([LONGEST, usize::MAX], |_| IN_A_CHAT_MODEL);
+        let (longest, kept) = match model.chat() {
+            Some(_) => (CHAT_TOKENS, CHAT_LOGITS),
+            None => (MAX_TOKENS, usize::MAX),
+        };
         let length = config.max_position_embeddings.min(longest);
         let sequence: Vec<Token> = tokens.iter().copied().cycle().take(length).collect();
 
@@ -46,7 +52,8 @@ impl Probe {
         Ok(Self { text: text.to_owned(), tokens, logits })
     }
 
-    /// The largest error of a logit, if it is small enough.
+    /// Runs `model` on the probe's text, and gives the largest error of a logit. It fails if that
+    /// error is beyond the tolerance.
     pub async fn check(&self, model: &Model) -> Result<f32> {
         let found = Self::record(model, &self.text).await?;
         if found.tokens != self.tokens {

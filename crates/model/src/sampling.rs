@@ -1,50 +1,54 @@
 //! From logits to probabilities. This runs on the host, so it is the same on every device.
 
 use mage_core::Rng;
-use mage_kernels::{pick, weigh};
+use mage_kernels::{pick, softmax_numerators};
 
 use crate::Token;
 
-/// The first of the largest.
-fn best(logits: &[f32]) -> usize {
+/// The index of the largest logit, or of the first if several are equal.
+fn argmax(logits: &[f32]) -> usize {
     let better = |best: (usize, f32), (at, &logit)| if logit > best.1 { (at, logit) } else { best };
     logits.iter().enumerate().fold((0, f32::MIN), better).0
 }
 
-fn sharpness(temperature: f64) -> f32 {
+fn inverse_temperature(temperature: f64) -> f32 {
     (temperature as f32).recip().min(f32::MAX)
 }
 
-/// The softmax of `logits / temperature`. At temperature 0 the first of the largest takes all.
+/// The softmax of `logits / temperature`. At temperature 0, the first of the largest logits gets
+/// probability 1.
 pub fn softmax(logits: &[f32], temperature: f64) -> Vec<f64> {
     if temperature <= 0.0 {
-        let best = best(logits);
+        let best = argmax(logits);
         return (0..logits.len()).map(|index| f64::from(index == best)).collect();
     }
     let mut weights = logits.to_vec();
-    weigh(&mut weights, sharpness(temperature));
-    // Summed again in float64, so that they add up to 1. Four sums do not wait for each other.
+    softmax_numerators(&mut weights, inverse_temperature(temperature));
+    // The weights are summed again in float64, so that the probabilities add up to 1. Four
+    // independent sums let the processor overlap the additions.
     let ((fours, rest), mut sums) = (weights.as_chunks::<4>(), [0.0; 4]);
     for four in fours {
         sums = std::array::from_fn(|lane| sums[lane] + f64::from(four[lane]));
     }
-    let share = sums.into_iter().chain(rest.iter().copied().map(f64::from)).sum::<f64>().recip();
-    weights.into_iter().map(|weight| f64::from(weight) * share).collect()
+    let scale = sums.into_iter().chain(rest.iter().copied().map(f64::from)).sum::<f64>().recip();
+    weights.into_iter().map(|weight| f64::from(weight) * scale).collect()
 }
 
-/// A token from that softmax, with its probability. It allocates nothing, and uses `logits` up.
+/// Samples a token from the [`softmax`] of `logits`, and gives it with its probability. It
+/// allocates nothing, and overwrites `logits`.
 pub fn draw(logits: &mut [f32], temperature: f64, rng: &mut Rng) -> (Token, f64) {
     let unit = rng.unit();
     if temperature <= 0.0 {
-        return (best(logits) as Token, 1.0);
+        return (argmax(logits) as Token, 1.0);
     }
-    let sum = weigh(logits, sharpness(temperature));
+    let sum = softmax_numerators(logits, inverse_temperature(temperature));
     let index = pick(logits, unit * sum);
     (index as Token, f64::from(logits[index]) / sum)
 }
 
-/// Keeps the `top_k` likeliest (all, at 0), and of those the fewest that together have `top_p` of
-/// their weight. That is the order in which `transformers` applies the two.
+/// Top-k and then top-p truncation, in the order of `transformers`. It keeps the `top_k` likeliest
+/// tokens (all, at 0), then the fewest of those that together have `top_p` of their probability,
+/// and renormalises.
 pub fn truncate(probabilities: &mut [f64], top_k: usize, top_p: f64) {
     if top_k == 0 && top_p >= 1.0 {
         return;
@@ -53,30 +57,31 @@ pub fn truncate(probabilities: &mut [f64], top_k: usize, top_p: f64) {
     order.sort_by(|a, b| b.1.total_cmp(&a.1));
     order.truncate(if top_k == 0 { probabilities.len() } else { top_k });
     let (wanted, mut kept) =
-        (top_p * order.iter().map(|(_, probabilities)| probabilities).sum::<f64>(), 0.0);
+        (top_p * order.iter().map(|(_, probability)| probability).sum::<f64>(), 0.0);
     probabilities.fill(0.0);
-    for (index, chance) in order {
-        probabilities[index] = chance;
-        kept += chance;
+    for (index, probability) in order {
+        probabilities[index] = probability;
+        kept += probability;
         if kept >= wanted {
             break;
         }
     }
-    probabilities.iter_mut().for_each(|chance| *chance /= kept);
+    probabilities.iter_mut().for_each(|probability| *probability /= kept);
 }
 
-/// A place in the trie of the legal moves' tokens at which they part ways.
+/// A branching point of constrained decoding: a node with several children in the trie of the
+/// allowed token sequences.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Fork {
-    /// The tokens that lead here.
+    /// The tokens that lead to the fork.
     pub prefix: Vec<Token>,
-    /// The tokens that may come next: at least two.
+    /// The tokens that may come next, of which there are at least two.
     pub options: Vec<Token>,
 }
 
 impl Fork {
-    /// Every fork among `moves`, none of which is a prefix of another. Elsewhere in the trie the
-    /// next token is forced, and the model is not asked.
+    /// Every fork in the trie of `moves`, which are the allowed sequences. None of those may be a
+    /// prefix of another. Between forks the next token is forced, and the model need not be asked.
     pub fn among(moves: &[Vec<Token>]) -> Vec<Self> {
         let mut forks: Vec<Self> = Vec::new();
         for tokens in moves {
@@ -94,7 +99,7 @@ impl Fork {
         forks
     }
 
-    /// The index of the option that a move takes, if it passes here.
+    /// The index of the option that the sequence `tokens` takes, if it passes through this fork.
     pub fn taken_by(&self, tokens: &[Token]) -> Option<usize> {
         let next = tokens.strip_prefix(&self.prefix[..])?.first()?;
         self.options.iter().position(|option| option == next)
@@ -138,7 +143,7 @@ mod tests {
         let truncated = |top_k, top_p| {
             let mut probabilities = [0.125, 0.5, 0.25, 0.125];
             truncate(&mut probabilities, top_k, top_p);
-            probabilities.map(|chance| (chance * 42.0).round())
+            probabilities.map(|probability| (probability * 42.0).round())
         };
         assert_eq!(truncated(3, 1.0), [6.0, 24.0, 12.0, 0.0]);
         assert_eq!(truncated(0, 0.7), [0.0, 28.0, 14.0, 0.0]);
@@ -146,7 +151,7 @@ mod tests {
     }
 
     #[test]
-    fn forks_are_where_moves_part_ways() {
+    fn forks_are_where_sequences_branch() {
         let moves = [vec![7, 1, 9], vec![7, 2, 3], vec![7, 2, 4]];
         let forks = Fork::among(&moves);
         let expected = [(vec![7], vec![1, 2]), (vec![7, 2], vec![3, 4])];

@@ -1,20 +1,23 @@
 //! Decoding with a KV cache.
 
-use crate::{Decoder, Error, Node, Result, TokenTree, pass::Cache};
+use crate::{Decoder, Error, Node, Result, TokenTree, backend::kv_cache::KvCache};
 
-/// Any number of sequences, which share what they have in common. Add tokens to the
+/// Decodes any number of sequences, and computes their common prefixes once. Add tokens to the
 /// [`tree`](Self::tree), then ask for [`logits`](Self::logits): only new nodes are computed.
 pub struct Session {
     tree: TokenTree,
+    /// The number of nodes that are in the cache.
     computed: usize,
-    cache: Box<dyn Cache>,
+    cache: Box<dyn KvCache>,
 }
 
 impl Session {
+    /// A session with no tokens yet.
     pub fn new(decoder: &Decoder) -> Self {
-        Self { tree: TokenTree::default(), computed: 0, cache: decoder.cache() }
+        Self { tree: TokenTree::default(), computed: 0, cache: decoder.kv_cache() }
     }
 
+    /// The tokens so far, to which more can be added.
     pub fn tree(&mut self) -> &mut TokenTree {
         &mut self.tree
     }
@@ -25,7 +28,8 @@ impl Session {
         self.write_logits(nodes, &mut logits).await.map(|()| logits)
     }
 
-    /// The same, in place of what `logits` held, and on the CPU in the same memory.
+    /// Like [`logits`](Self::logits), but replaces the contents of `logits`. The host back end
+    /// reuses that buffer's memory.
     pub async fn write_logits(&mut self, nodes: &[Node], logits: &mut Vec<f32>) -> Result<()> {
         let first = std::mem::replace(&mut self.computed, self.tree.size());
         if first < self.computed {

@@ -1,4 +1,4 @@
-//! Many token sequences with their common beginnings stored once.
+//! A trie of token sequences, in which a common prefix is stored once.
 //!
 //! The prompts of a meta-episode repeat each other, and so do those of a group. In a tree, a token
 //! attends to its ancestors and its position is its depth, so each distinct prefix is computed once,
@@ -10,43 +10,46 @@ use crate::Token;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Node(pub(crate) usize);
 
-/// A node's children are a list, which starts at the youngest.
+/// A node's children form a linked list, which starts at the child that was added last.
 #[derive(Debug, Clone, Copy)]
 struct Entry {
     token: Token,
     position: u32,
-    youngest_child: Option<u32>,
-    elder_sibling: Option<u32>,
+    last_child: Option<u32>,
+    previous_sibling: Option<u32>,
 }
 
+/// A batch of token sequences, as a trie.
 #[derive(Debug, Default)]
 pub struct TokenTree {
     entries: Vec<Entry>,
-    /// Apart, since attention walks them for every token. A root is its own.
+    /// Each node's parent, which for a root is the root itself. The parents are kept apart from the
+    /// entries because attention walks them for every token.
     parents: Vec<u32>,
-    youngest_root: Option<u32>,
+    last_root: Option<u32>,
 }
 
 impl TokenTree {
-    /// The node for `token` after `parent`, or at the start of a sequence.
+    /// Finds or adds the node for `token` after `parent`, or at the start of a sequence if there is
+    /// no parent.
     pub fn child(&mut self, parent: Option<Node>, token: Token) -> Node {
-        let mut next = *self.youngest(parent);
+        let mut next = *self.last_child_of(parent);
         while let Some(node) = next.map(|node| node as usize) {
             if self.entries[node].token == token {
                 return Node(node);
             }
-            next = self.entries[node].elder_sibling;
+            next = self.entries[node].previous_sibling;
         }
         let node = self.entries.len();
         let position = parent.map_or(0, |parent| self.entries[parent.0].position + 1);
-        let elder_sibling = self.youngest(parent).replace(node as u32);
-        self.entries.push(Entry { token, position, youngest_child: None, elder_sibling });
+        let previous_sibling = self.last_child_of(parent).replace(node as u32);
+        self.entries.push(Entry { token, position, last_child: None, previous_sibling });
         self.parents.push(parent.map_or(node, |parent| parent.0) as u32);
         Node(node)
     }
 
-    fn youngest(&mut self, parent: Option<Node>) -> &mut Option<u32> {
-        parent.map_or(&mut self.youngest_root, |parent| &mut self.entries[parent.0].youngest_child)
+    fn last_child_of(&mut self, parent: Option<Node>) -> &mut Option<u32> {
+        parent.map_or(&mut self.last_root, |parent| &mut self.entries[parent.0].last_child)
     }
 
     /// Adds a sequence, and gives the node of each of its tokens.
@@ -55,6 +58,7 @@ impl TokenTree {
         tokens.iter().map(|&token| *parent.insert(self.child(parent, token))).collect()
     }
 
+    /// The number of nodes.
     pub fn size(&self) -> usize {
         self.entries.len()
     }
@@ -68,7 +72,7 @@ impl TokenTree {
     }
 
     /// The node itself, then its ancestors.
-    pub(crate) fn lineage(&self, mut node: usize) -> impl Iterator<Item = usize> {
+    pub(crate) fn ancestry(&self, mut node: usize) -> impl Iterator<Item = usize> {
         (0..self.position(node) + 1).map(move |_| {
             let parent = self.parents[node] as usize;
             std::mem::replace(&mut node, parent)

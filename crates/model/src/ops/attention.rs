@@ -4,12 +4,15 @@ use std::sync::Arc;
 
 use burn::tensor::{Tensor, TensorData, activation::softmax};
 
+#[cfg(feature = "cpu")]
+use super::cpu::CpuKernel;
 use super::{Op, select_rows};
 use crate::{Config, TokenTree};
 
 /// The portable form takes this many queries at a time, against all the keys that any of them sees.
 const BLOCK: usize = 256;
-/// It pads those keys to a multiple of this, so that a GPU compiles few shaders.
+/// The portable form pads the number of keys to a multiple of this, so that a GPU compiles few
+/// shaders.
 const KEY_STEP: usize = 64;
 
 #[derive(Debug, Clone)]
@@ -26,10 +29,11 @@ pub(crate) struct Attention {
 }
 
 impl Attention {
-    /// For the nodes of `tree` from `first` on.
+    /// Attention for the nodes of `tree` from index `first` on, each of which sees itself and its
+    /// ancestors.
     pub fn of(config: &Config, tree: &TokenTree, first: usize) -> Self {
         let heads = [config.num_attention_heads, config.num_key_value_heads, config.head_size()];
-        Self::new(heads, (first..tree.size()).map(|node| tree.lineage(node).collect()).collect())
+        Self::new(heads, (first..tree.size()).map(|node| tree.ancestry(node).collect()).collect())
     }
 
     pub fn new([heads, kv_heads, head_size]: [usize; 3], visible: Arc<[Vec<usize>]>) -> Self {
@@ -50,7 +54,7 @@ impl Attention {
     }
 
     #[cfg(feature = "cpu")]
-    fn loops(&self) -> mage_kernels::Attention<'_> {
+    fn on_slices(&self) -> mage_kernels::Attention<'_> {
         let Self { heads, kv_heads, head_size, .. } = *self;
         mage_kernels::Attention { heads, kv_heads, head_size, visible: &self.visible }
     }
@@ -60,10 +64,11 @@ impl Attention {
         self.blocks.get_or_init(|| mage_kernels::Blocks::new(&self.visible))
     }
 
+    /// Masked attention for one block of queries, in the portable form.
     fn block(
         &self,
         queries: Tensor<2>,
-        memory: [Tensor<2>; 2],
+        keys_and_values: [Tensor<2>; 2],
         visible: &[Vec<usize>],
     ) -> Tensor<2> {
         let mut rows = visible.concat();
@@ -78,16 +83,16 @@ impl Attention {
             Tensor::<3>::from_data(TensorData::new(mask, [1, count, seen]), &queries.device());
         rows.resize(seen, 0);
 
-        // The heads that share a key head are stacked along its queries.
-        let (size, shared) = (self.head_size, self.heads / self.kv_heads);
-        let [keys, values] = memory.map(|all| {
+        // The query heads that share a key head are stacked, as if they were more queries of one head.
+        let (size, group_size) = (self.head_size, self.heads / self.kv_heads);
+        let [keys, values] = keys_and_values.map(|all| {
             let picked = select_rows(all, rows.iter().copied());
             picked.reshape([seen, self.kv_heads, size]).swap_dims(0, 1)
         });
         let queries = (queries * self.scale()).reshape([count, self.heads, size]).swap_dims(0, 1);
-        let queries = queries.reshape([self.kv_heads, shared * count, size]);
+        let queries = queries.reshape([self.kv_heads, group_size * count, size]);
         let scores = queries.matmul(keys.swap_dims(1, 2)).reshape([self.heads, count, seen]);
-        let weights = softmax(scores + mask, 2).reshape([self.kv_heads, shared * count, seen]);
+        let weights = softmax(scores + mask, 2).reshape([self.kv_heads, group_size * count, seen]);
         let mixed = weights.matmul(values).reshape([self.heads, count, size]);
         mixed.swap_dims(0, 1).reshape([count, self.heads * size])
     }
@@ -102,14 +107,15 @@ impl Op<3> for Attention {
         let mut blocks: Vec<_> = self.visible.chunks(BLOCK).enumerate().map(block).collect();
         if blocks.len() == 1 { blocks.remove(0) } else { Tensor::cat(blocks, 0) }
     }
+}
 
-    #[cfg(feature = "cpu")]
+#[cfg(feature = "cpu")]
+impl CpuKernel<3> for Attention {
     fn forward(&self, inputs: [&[f32]; 3]) -> Vec<f32> {
-        self.blocks().forward(self.loops(), inputs)
+        self.blocks().forward(self.on_slices(), inputs)
     }
 
-    #[cfg(all(feature = "cpu", feature = "autodiff"))]
     fn backward(&self, inputs: [&[f32]; 3], gradient: &[f32]) -> [Vec<f32>; 3] {
-        self.blocks().backward(self.loops(), inputs, gradient)
+        self.blocks().backward(self.on_slices(), inputs, gradient)
     }
 }

@@ -1,77 +1,46 @@
-//! Runs an [`Op`]'s loops on burn's CPU tensors.
+//! CPU kernels, which are loops over slices, and their use on the tensors of burn's CPU back end.
 
-use burn::{
-    backend::{Flex, flex::FlexTensor},
-    tensor::{Tensor, TensorData},
-};
+use std::fmt::Debug;
 
-use super::Op;
+use burn::{backend::flex::FlexTensor, tensor::TensorData};
+
+use super::kernel::{Kernel, Primitive};
+
+/// An operation on `N` row-major matrices, whose result has as many rows as the first of them.
+pub(crate) trait CpuKernel<const N: usize>: Clone + Send + Debug + 'static {
+    /// The number of columns of the result, if it is not that of the first input.
+    fn output_width(&self) -> Option<usize> {
+        None
+    }
+
+    fn forward(&self, inputs: [&[f32]; N]) -> Vec<f32>;
+
+    /// The gradient of each input, from the gradient of the result.
+    fn backward(&self, inputs: [&[f32]; N], gradient: &[f32]) -> [Vec<f32>; N];
+}
+
+impl Primitive for FlexTensor {
+    fn contiguous(self) -> Self {
+        if self.as_slice::<f32>().is_some() { self } else { self.to_contiguous() }
+    }
+}
 
 fn floats(tensor: &FlexTensor) -> &[f32] {
     tensor.as_slice().expect("the tensor is contiguous and f32")
 }
 
-fn dense(tensor: &FlexTensor) -> FlexTensor {
-    if tensor.as_slice::<f32>().is_some() { tensor.clone() } else { tensor.to_contiguous() }
-}
-
-fn forward<const N: usize>(op: &impl Op<N>, inputs: &[FlexTensor; N]) -> FlexTensor {
-    let [height, width] = inputs[0].layout().shape().dims();
-    let shape = [height, op.width().unwrap_or(width)];
-    FlexTensor::from_data(TensorData::new(op.forward(inputs.each_ref().map(floats)), shape))
-}
-
-pub(super) fn apply<const N: usize>(op: &impl Op<N>, inputs: [Tensor<2>; N]) -> Tensor<2> {
-    #[cfg(feature = "autodiff")]
-    if inputs[0].is_autodiff() {
-        return tracked::apply(op, inputs);
-    }
-    let unwrap = |input: Tensor<2>| input.try_into_primitive::<Flex>().expect("it is on the CPU");
-    Tensor::from_primitive::<Flex>(forward(op, &inputs.map(|input| dense(&unwrap(input)))))
-}
-
-#[cfg(feature = "autodiff")]
-mod tracked {
-    use burn::backend::{
-        Autodiff,
-        autodiff::{
-            checkpoint::{base::Checkpointer, strategy::NoCheckpointing},
-            grads::Gradients,
-            ops::{Backward, Ops, OpsKind},
-        },
-    };
-
-    use super::{Flex, FlexTensor, Op, Tensor, TensorData, dense, floats, forward};
-
-    #[derive(Debug)]
-    struct Tracked<O>(O);
-
-    impl<O: Op<N>, const N: usize> Backward<Flex, N> for Tracked<O> {
-        type State = [FlexTensor; N];
-
-        fn backward(self, ops: Ops<Self::State, N>, grads: &mut Gradients, _: &mut Checkpointer) {
-            let gradient = dense(&grads.consume::<Flex>(&ops.node));
-            let gradients = self.0.backward(ops.state.each_ref().map(floats), floats(&gradient));
-            for ((parent, input), values) in ops.parents.into_iter().zip(&ops.state).zip(gradients)
-            {
-                if let Some(parent) = parent {
-                    let data = TensorData::new(values, input.layout().shape().clone());
-                    grads.register::<Flex>(parent.id, FlexTensor::from_data(data));
-                }
-            }
-        }
+impl<K: CpuKernel<N>, const N: usize> Kernel<FlexTensor, N> for K {
+    fn launch(&self, inputs: &[FlexTensor; N]) -> FlexTensor {
+        let [height, width] = inputs[0].layout().shape().dims();
+        let shape = [height, self.output_width().unwrap_or(width)];
+        FlexTensor::from_data(TensorData::new(self.forward(inputs.each_ref().map(floats)), shape))
     }
 
-    pub(super) fn apply<const N: usize>(op: &impl Op<N>, inputs: [Tensor<2>; N]) -> Tensor<2> {
-        let inputs = inputs
-            .map(|input| input.try_into_primitive::<Autodiff<Flex>>().expect("it is on the CPU"));
-        let values = inputs.each_ref().map(|input| dense(input.primitive()));
-        let output = forward(op, &values);
-        let nodes = inputs.each_ref().map(|input| input.node());
-        let step = Tracked(op.clone()).prepare::<NoCheckpointing>(nodes).compute_bound();
-        Tensor::from_primitive::<Autodiff<Flex>>(match step.stateful() {
-            OpsKind::Tracked(step) => step.finish(values, output),
-            OpsKind::UnTracked(step) => step.finish(output),
+    fn launch_backward(&self, inputs: &[FlexTensor; N], gradient: &FlexTensor) -> [FlexTensor; N] {
+        let mut gradients = self.backward(inputs.each_ref().map(floats), floats(gradient));
+        std::array::from_fn(|index| {
+            let values = std::mem::take(&mut gradients[index]);
+            FlexTensor::from_data(TensorData::new(values, inputs[index].layout().shape().clone()))
         })
     }
 }

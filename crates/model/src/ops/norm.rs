@@ -1,8 +1,10 @@
-//! RMS normalisation of each row, times a gain.
+//! RMSNorm: each row is divided by its root mean square, and multiplied by the norm weight.
 
 use burn::tensor::Tensor;
 
 use super::Op;
+#[cfg(feature = "cpu")]
+use super::cpu::CpuKernel;
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct RmsNorm {
@@ -10,20 +12,21 @@ pub(crate) struct RmsNorm {
 }
 
 impl Op<2> for RmsNorm {
-    fn portable(&self, [x, gain]: [Tensor<2>; 2]) -> Tensor<2> {
-        let size = ((x.clone() * x.clone()).mean_dim(1) + self.epsilon).sqrt();
-        x / size * gain
+    fn portable(&self, [x, weight]: [Tensor<2>; 2]) -> Tensor<2> {
+        let rms = ((x.clone() * x.clone()).mean_dim(1) + self.epsilon).sqrt();
+        x / rms * weight
     }
+}
 
-    #[cfg(feature = "cpu")]
-    fn forward(&self, [x, gain]: [&[f32]; 2]) -> Vec<f32> {
+#[cfg(feature = "cpu")]
+impl CpuKernel<2> for RmsNorm {
+    fn forward(&self, [x, weight]: [&[f32]; 2]) -> Vec<f32> {
         let mut out = x.to_vec();
-        mage_kernels::normalise(&mut out, gain, self.epsilon);
+        mage_kernels::rms_norm(&mut out, weight, self.epsilon);
         out
     }
 
-    #[cfg(all(feature = "cpu", feature = "autodiff"))]
-    fn backward(&self, [x, gain]: [&[f32]; 2], gradient: &[f32]) -> [Vec<f32>; 2] {
-        mage_kernels::normalise_backward(x, gain, self.epsilon, gradient)
+    fn backward(&self, [x, weight]: [&[f32]; 2], gradient: &[f32]) -> [Vec<f32>; 2] {
+        mage_kernels::rms_norm_backward(x, weight, self.epsilon, gradient)
     }
 }

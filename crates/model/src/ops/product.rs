@@ -4,12 +4,16 @@ use burn::tensor::Tensor;
 #[cfg(feature = "cpu")]
 use mage_kernels::Panels;
 
-use super::{Op, is_cpu};
+use super::Op;
+#[cfg(feature = "cpu")]
+use super::cpu::CpuKernel;
+use crate::is_cpu;
 
-/// On the CPU a weight with more cells goes through burn's own product, which cuts it up for the cache.
-const SMALL: usize = 1 << 18;
+/// On the CPU, a weight with more cells than this is multiplied by burn's matmul, which splits it
+/// into blocks that fit the processor's cache.
+const MAX_KERNEL_CELLS: usize = 1 << 18;
 /// A weight's gradient is summed over this many rows at a time.
-#[cfg(all(feature = "cpu", feature = "autodiff"))]
+#[cfg(feature = "cpu")]
 const ROWS: usize = 96;
 
 #[derive(Debug, Clone, Copy)]
@@ -21,7 +25,7 @@ pub(crate) struct Product {
 /// `x` times the transpose of `weight`.
 pub fn product(x: Tensor<2>, weight: Tensor<2>) -> Tensor<2> {
     let [outputs, inputs] = weight.dims();
-    let is_large = is_cpu(&x.device()) && outputs * inputs > SMALL;
+    let is_large = is_cpu(&x.device()) && outputs * inputs > MAX_KERNEL_CELLS;
     match is_large || x.is_autodiff() != weight.is_autodiff() {
         true => Product { outputs }.portable([x, weight]),
         false => Product { outputs }.apply([x, weight]),
@@ -32,13 +36,14 @@ impl Op<2> for Product {
     fn portable(&self, [x, weight]: [Tensor<2>; 2]) -> Tensor<2> {
         x.matmul(weight.transpose())
     }
+}
 
-    #[cfg(feature = "cpu")]
-    fn width(&self) -> Option<usize> {
+#[cfg(feature = "cpu")]
+impl CpuKernel<2> for Product {
+    fn output_width(&self) -> Option<usize> {
         Some(self.outputs)
     }
 
-    #[cfg(feature = "cpu")]
     fn forward(&self, [x, weight]: [&[f32]; 2]) -> Vec<f32> {
         let inputs = weight.len() / self.outputs;
         let mut out = vec![0.0; x.len() / inputs * self.outputs];
@@ -46,13 +51,12 @@ impl Op<2> for Product {
         out
     }
 
-    #[cfg(all(feature = "cpu", feature = "autodiff"))]
     fn backward(&self, [x, weight]: [&[f32]; 2], gradient: &[f32]) -> [Vec<f32>; 2] {
         let inputs = weight.len() / self.outputs;
         let [mut d_x, mut d_weight] = [x, weight].map(|input| vec![0.0; input.len()]);
         Panels::of_rows(weight, inputs).add_product(gradient, &mut d_x);
         for (x, gradient) in x.chunks(ROWS * inputs).zip(gradient.chunks(ROWS * self.outputs)) {
-            Panels::of_rows(x, inputs).add_turned_product(gradient, &mut d_weight);
+            Panels::of_rows(x, inputs).add_transposed_product(gradient, &mut d_weight);
         }
         [d_x, d_weight]
     }

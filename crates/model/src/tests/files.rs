@@ -1,16 +1,16 @@
 use burn::tensor::Device;
 use futures::executor::block_on;
 
-use super::folder;
+use super::saved_model;
 use crate::{Files, SavedModel};
 
 fn int8_files() -> Files {
-    block_on(folder().quantized(&Device::flex())).unwrap().to_files()
+    block_on(saved_model().quantized(&Device::flex())).unwrap().to_files()
 }
 
 fn open(files: &Files) -> Result<(), String> {
     let loaded = SavedModel::from_files(files)
-        .and_then(|folder| block_on(folder.load_checked(&Device::flex())));
+        .and_then(|saved| block_on(saved.load_checked(&Device::flex())));
     loaded.map(drop).map_err(|error| error.to_string())
 }
 
@@ -30,8 +30,8 @@ fn each_file(files: &mut Files) -> [(&'static str, &mut Vec<u8>); 4] {
 }
 
 #[test]
-fn a_folder_is_written_as_it_was_read() {
-    for files in [folder().to_files(), int8_files()] {
+fn a_saved_model_is_written_as_it_was_read() {
+    for files in [saved_model().to_files(), int8_files()] {
         assert_eq!(SavedModel::from_files(&files).unwrap().to_files(), files);
     }
 }

@@ -1,11 +1,14 @@
+mod chat;
+mod compat;
 mod files;
 mod logits;
 mod ops;
+mod parameters;
 mod reference;
 
 use mage_core::Seed;
 
-use crate::{Config, SavedModel, Settings, Tokenizer, Weights, weights::Values};
+use crate::{Config, SavedModel, Settings, Tokenizer, Weights, matrix::Values};
 
 fn config(model_type: &str) -> Config {
     Config {
@@ -27,7 +30,8 @@ fn config(model_type: &str) -> Config {
     }
 }
 
-/// Larger than at the start of training, and with gains other than 1, so that every part matters.
+/// Weights that are larger than at the start of training, with norm weights other than 1, so that
+/// every parameter affects the logits.
 fn weights(config: &Config) -> Weights {
     let (mut weights, mut rng) = (Weights::random(config, Seed(1)), Seed(2).rng());
     for matrix in &mut weights.0 {
@@ -38,7 +42,7 @@ fn weights(config: &Config) -> Weights {
     weights
 }
 
-fn folder() -> SavedModel {
+fn saved_model() -> SavedModel {
     let texts = ["I bet.", " I fold.", "They bet."].map(String::from);
     let config = config("qwen3");
     SavedModel {

@@ -1,4 +1,4 @@
-//! Each CPU loop against its portable form, whose gradient is burn's own.
+//! Compares each CPU kernel with the operation's portable form, whose gradient burn derives.
 #![cfg(feature = "autodiff")]
 
 use burn::tensor::{Device, Tensor, TensorData};
@@ -7,7 +7,8 @@ use mage_core::Seed;
 
 use super::assert_close;
 use crate::{
-    ops::{Attention, Op, Product, RmsNorm, Rotary, SwiGlu},
+    Matrix, Parameter, ParameterKind,
+    ops::{Attention, Op, Product, RmsNorm, Rope, SwiGlu, int8_product},
     read,
 };
 
@@ -47,13 +48,13 @@ fn swiglu() {
 }
 
 #[test]
-fn rotary() {
-    check(Rotary::new(&[0, 7, 7, 3, 190], &[1.0, 0.3, 0.1, 0.03]), [[5, 24]]);
+fn rope() {
+    check(Rope::new(&[0, 7, 7, 3, 190], &[1.0, 0.3, 0.1, 0.03]), [[5, 24]]);
 }
 
 #[test]
 fn attention_over_a_tree() {
-    // A heap, with more queries than the portable form takes at a time.
+    // The tree is binary, with more queries than the portable form takes at a time.
     let ancestors = |node| {
         std::iter::successors(Some(node), |&node: &usize| node.checked_sub(1).map(|n| n / 2))
             .collect()
@@ -67,26 +68,19 @@ fn attention_over_a_tree() {
     }
 }
 
-/// Few rows take the loop, and more take blocks of floats, of which there are two here.
+/// One or two rows use the int8 values directly. Three dequantize the matrix, here in two blocks.
 #[test]
 fn the_int8_product_is_that_of_the_floats() {
     let matrix = |name: &str, shape| {
-        crate::Matrix::uniform(
-            &crate::Parameter { name: name.into(), kind: crate::ParameterKind::LayerMatrix, shape },
-            mage_core::Seed(0),
-            1.0,
-        )
+        let parameter = Parameter { name: name.into(), kind: ParameterKind::LayerMatrix, shape };
+        Matrix::uniform(&parameter, Seed(0), 1.0)
     };
-    let (weights, device) =
-        (crate::Weights(vec![matrix("w", [2056, 24])]).quantized(), burn::tensor::Device::flex());
+    let (weight, device) = (matrix("w", [2056, 24]).to_int8(), Device::flex());
     for rows in 1..=3 {
         let x = matrix("x", [rows, 24]).to_tensor(&device);
-        let products = [
-            crate::ops::int8_product(x.clone(), &weights.0[0]),
-            crate::product(x, weights.0[0].to_tensor(&device)),
-        ];
-        let [found, expected] =
-            products.map(|it| futures::executor::block_on(crate::read(it)).unwrap());
-        super::assert_close(&found, &expected, 1e-5);
+        let products =
+            [int8_product(x.clone(), &weight), crate::product(x, weight.to_tensor(&device))];
+        let [found, expected] = products.map(|it| block_on(read(it)).unwrap());
+        assert_close(&found, &expected, 1e-5);
     }
 }

@@ -1,4 +1,5 @@
-//! The decoder once more, from its definition: one sequence, in f64, with no tensors.
+//! A second implementation of the decoder, straight from its definition: one sequence, in f64, with no
+//! tensors.
 
 use std::collections::HashMap;
 
@@ -22,7 +23,7 @@ pub fn logits(config: &Config, weights: &Weights, tokens: &[Token]) -> Vec<f32> 
     };
     let norm = |name: &str, x: &[f64]| {
         let size = (dot(x, x) / x.len() as f64 + config.rms_norm_eps).sqrt();
-        x.iter().zip(weight(name)).map(|(x, gain)| x / size * gain).collect::<Vec<_>>()
+        x.iter().zip(weight(name)).map(|(x, weight)| x / size * weight).collect::<Vec<_>>()
     };
     let (size, half) = (config.head_size(), config.head_size() / 2);
 
@@ -35,7 +36,7 @@ pub fn logits(config: &Config, weights: &Weights, tokens: &[Token]) -> Vec<f32> 
             let name = |part: &str| format!("layers.{layer}.{part}");
             let h = norm(&name("input_layernorm"), &x);
             let heads = |kind: &str| {
-                let turn = |head: &[f64]| {
+                let norm_and_rotate = |head: &[f64]| {
                     let qk_norm = name(&format!("self_attn.{kind}_norm"));
                     let mut head =
                         if config.has_qk_norm() { norm(&qk_norm, head) } else { head.to_vec() };
@@ -52,7 +53,7 @@ pub fn logits(config: &Config, weights: &Weights, tokens: &[Token]) -> Vec<f32> 
                 };
                 linear(&name(&format!("self_attn.{kind}_proj")), &h)
                     .chunks(size)
-                    .map(turn)
+                    .map(norm_and_rotate)
                     .collect::<Vec<_>>()
             };
             past.push((heads("k"), linear(&name("self_attn.v_proj"), &h)));

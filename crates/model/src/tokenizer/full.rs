@@ -1,5 +1,5 @@
-//! Any tokenizer, through Hugging Face's `tokenizers`, with its chat template; and the making of a
-//! pocket model's.
+//! Any `tokenizer.json`, through Hugging Face's `tokenizers`, and the training of a pocket model's
+//! tokenizer.
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -17,14 +17,13 @@ use tokenizers::{
     },
 };
 
-use super::{Codec, Token, Tokenizer, bad_template, fail};
-use crate::{Chat, Message, Result, chat::Template};
+use super::{Codec, Token, Tokenizer, fail};
+use crate::Result;
 
 const END_TEXT: &str = "<|end|>";
 
 struct Full {
     inner: tokenizers::Tokenizer,
-    template: Option<Template>,
 }
 
 impl Codec for Full {
@@ -40,17 +39,11 @@ impl Codec for Full {
         self.inner.to_string(false).expect("a tokenizer is valid JSON").into_bytes()
     }
 
-    fn for_chat(&self, chat: &Chat) -> Result<Arc<dyn Codec>> {
+    fn parsing_special_tokens(&self) -> Result<Arc<dyn Codec>> {
         let mut inner = self.inner.clone();
-        // The template writes special tokens as text. All other text is defused first.
         inner.set_encode_special_tokens(false);
         inner.with_padding(None).with_truncation(None).map_err(fail)?;
-        let template = Some(Template::new(chat.source.clone()).map_err(bad_template)?);
-        Ok(Arc::new(Self { inner, template }))
-    }
-
-    fn render(&self, messages: &[Message]) -> Option<Result<String>> {
-        Some(self.template.as_ref()?.render(messages).map_err(bad_template))
+        Ok(Arc::new(Self { inner }))
     }
 }
 
@@ -65,28 +58,33 @@ fn byte_level(model: BPE, phrase_pattern: &str) -> Result<tokenizers::Tokenizer>
 }
 
 impl Tokenizer {
-    /// Byte-level BPE, so that any text encodes. No token spans two matches of `phrase_pattern`.
-    pub fn train(texts: &[String], phrase_pattern: &str, most_tokens: usize) -> Result<Self> {
+    /// Trains a byte-level BPE tokenizer, which can encode any text. No token spans two matches of
+    /// `phrase_pattern`.
+    pub fn train(texts: &[String], phrase_pattern: &str, max_tokens: usize) -> Result<Self> {
         let mut inner = byte_level(BPE::default(), phrase_pattern)?;
         let trainer = BpeTrainer::builder()
             .show_progress(false)
-            .vocab_size(most_tokens)
+            .vocab_size(max_tokens)
             .initial_alphabet(ByteLevel::alphabet().into_iter().collect())
             .special_tokens(vec![AddedToken::from(END_TEXT, true)]);
         inner.train(&mut TrainerWrapper::from(trainer.build()), texts.iter()).map_err(fail)?;
         Ok(Self::new(inner))
     }
 
-    /// A token for each phrase, and for each byte, so that any text encodes. BPE would spend two
-    /// thirds of the vocabulary on the halves of phrases that it merges on the way.
+    /// A tokenizer with a token for each phrase, and one for each byte so that it can encode any
+    /// text. BPE would spend two thirds of the vocabulary on the intermediate merges of those
+    /// phrases.
     pub fn of_phrases(phrases: &[String]) -> Result<Self> {
         let mut phrases: Vec<&str> = phrases.iter().map(String::as_str).collect();
-        // Of the alternatives that match, a regular expression takes the first.
+        // A regular expression takes the first alternative that matches, so the longest go first.
         phrases.sort_by_key(|phrase| (std::cmp::Reverse(phrase.len()), *phrase));
         phrases.dedup();
         let escape = |phrase: &&str| -> String {
-            let slash = |sign| r"\.+*?()|[]{}^$".contains(sign).then_some('\\');
-            phrase.chars().flat_map(|sign| slash(sign).into_iter().chain([sign])).collect()
+            let slash = |character| r"\.+*?()|[]{}^$".contains(character).then_some('\\');
+            phrase
+                .chars()
+                .flat_map(|character| slash(character).into_iter().chain([character]))
+                .collect()
         };
         let pattern = phrases.iter().map(escape).collect::<Vec<_>>().join("|");
 
@@ -105,6 +103,7 @@ impl Tokenizer {
         Ok(Self::new(inner))
     }
 
+    /// Reads `tokenizer.json`.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         // `tokenizers` can panic on JSON that is cut short, so the syntax is checked first.
         serde_json::from_slice::<serde::de::IgnoredAny>(bytes).map_err(fail)?;
@@ -112,12 +111,12 @@ impl Tokenizer {
     }
 
     fn new(mut inner: tokenizers::Tokenizer) -> Self {
-        // Text that spells a special token stays text.
+        // Text that spells a special token is encoded as ordinary text.
         inner.set_encode_special_tokens(true);
         let size = inner.get_vocab(true).into_values().max().map_or(0, |last| last as usize + 1);
         let added = inner.get_added_tokens_decoder().into_iter();
         let specials =
             added.filter(|(_, it)| it.special).map(|(id, it)| (id, it.content)).collect();
-        Self::of(Arc::new(Full { inner, template: None }), size, specials)
+        Self::of(Arc::new(Full { inner }), size, specials)
     }
 }

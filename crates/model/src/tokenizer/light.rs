@@ -1,5 +1,5 @@
-//! A pocket model's tokenizer on the browser's own regular expressions. `tokenizers` and its tables of
-//! Unicode would double what a visitor waits for. `tests/wasm/parity.rs` holds the two equal.
+//! A pocket model's tokenizer, built on the browser's own regular expressions. `tokenizers` and its
+//! Unicode tables would double the download. `tests/wasm/parity.rs` checks that the two agree.
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -7,43 +7,47 @@ use js_sys::{JsString, RegExp};
 use serde_json::Value;
 
 use super::{Codec, Token, Tokenizer, fail};
-use crate::{Chat, Error, Files, Message, Result, manifest::parse};
+use crate::{Error, Files, Result, files::parse};
 
 struct Light {
     file: Vec<u8>,
-    /// In brackets, so that a split keeps the phrases.
+    /// The regular expression of a phrase. It is a capture group, so that splitting by it keeps the
+    /// phrases.
     pattern: String,
     tokens: HashMap<Vec<u8>, Token>,
+    /// The bytes of each token.
     spellings: Vec<Vec<u8>>,
-    /// The rank of each pair's merge, and what it gives.
+    /// For each pair of tokens that BPE merges, the merge's rank and the token that it gives.
     merges: HashMap<[Token; 2], (usize, Token)>,
-    /// Whether a phrase that is a token needs no merges.
-    takes_whole: bool,
+    /// Whether a phrase that is in the vocabulary becomes that token without any merges.
+    ignores_merges: bool,
 }
 
-fn not_pocket() -> Error {
+pub(crate) fn not_pocket() -> Error {
     fail("it is not a pocket model's")
 }
 
-/// Byte-level BPE writes a printable byte as itself, and the others, in order, from U+0100 on.
+/// The bytes of a vocabulary entry. Byte-level BPE writes a printable byte as itself, and the other
+/// bytes, in order, as the characters from U+0100 on.
 fn bytes_of(spelling: &Value) -> Option<Vec<u8>> {
-    let byte = |sign: char| match u32::from(sign).checked_sub(256) {
-        None => u8::try_from(sign).ok(),
+    let byte = |character: char| match u32::from(character).checked_sub(256) {
+        None => u8::try_from(character).ok(),
         Some(nth) => (0..=32).chain(127..=160).chain([173]).nth(nth as usize),
     };
     spelling.as_str()?.chars().map(byte).collect()
 }
 
-/// In JavaScript a dot leaves out more than the line feed.
+/// Translates a pattern to JavaScript, where a dot excludes more characters than the line feed.
 fn in_javascript(pattern: &str) -> String {
     let (mut written, mut is_escaped, mut in_class) = (String::new(), false, false);
-    for sign in pattern.chars() {
-        match sign {
+    for character in pattern.chars() {
+        match character {
             '.' if !is_escaped && !in_class => written.push_str(r"[^\n]"),
-            _ => written.push(sign),
+            _ => written.push(character),
         }
-        in_class = if is_escaped { in_class } else { sign == '[' || in_class && sign != ']' };
-        is_escaped = !is_escaped && sign == '\\';
+        in_class =
+            if is_escaped { in_class } else { character == '[' || in_class && character != ']' };
+        is_escaped = !is_escaped && character == '\\';
     }
     format!("({written})")
 }
@@ -65,7 +69,7 @@ impl Light {
         let merges =
             model["merges"].as_array()?.iter().enumerate().map(merge).collect::<Option<_>>()?;
         let pattern = json["pre_tokenizer"]["pretokenizers"][0]["pattern"]["Regex"].as_str()?;
-        let (pattern, takes_whole) = (in_javascript(pattern), model["ignore_merges"] == true);
+        let (pattern, ignores_merges) = (in_javascript(pattern), model["ignore_merges"] == true);
         let has_every_byte = (0..=255).all(|byte| tokens.contains_key(&[byte][..]));
         has_every_byte.then(|| Self {
             file: file.to_vec(),
@@ -73,12 +77,13 @@ impl Light {
             tokens,
             spellings,
             merges,
-            takes_whole,
+            ignores_merges,
         })
     }
 
+    /// Encodes one phrase by BPE.
     fn phrase(&self, bytes: &[u8]) -> Vec<Token> {
-        if let Some(&whole) = self.tokens.get(bytes).filter(|_| self.takes_whole) {
+        if let Some(&whole) = self.tokens.get(bytes).filter(|_| self.ignores_merges) {
             return vec![whole];
         }
         let mut tokens: Vec<Token> = bytes.chunks(1).map(|byte| self.tokens[byte]).collect();
@@ -109,17 +114,13 @@ impl Codec for Light {
         self.file.clone()
     }
 
-    fn for_chat(&self, _: &Chat) -> Result<Arc<dyn Codec>> {
+    fn parsing_special_tokens(&self) -> Result<Arc<dyn Codec>> {
         Err(not_pocket())
-    }
-
-    fn render(&self, _: &[Message]) -> Option<Result<String>> {
-        None
     }
 }
 
 impl Tokenizer {
-    /// Only for what [`Tokenizer::train`] and [`Tokenizer::of_phrases`] make.
+    /// Reads a `tokenizer.json` that [`Tokenizer::train`] or [`Tokenizer::of_phrases`] made.
     pub(crate) fn light(file: &[u8]) -> Result<Self> {
         let light = Light::new(file, &parse(Files::TOKENIZER, file)?).ok_or_else(not_pocket)?;
         let end = [(Self::END, light.decode(&[Self::END], false)?)];

@@ -2,21 +2,23 @@
 
 mod full;
 #[cfg(target_family = "wasm")]
-mod light;
+pub(crate) mod light;
 
 use std::{
     collections::{BTreeMap, HashMap},
     sync::{Arc, Mutex, PoisonError},
 };
 
-use crate::{Chat, Error, Files, Message, Result};
+use crate::{Error, Files, Result, chat::ChatAttachment};
 
+/// A token's index in the vocabulary.
 pub type Token = u32;
 
-/// The same few pieces of text come again and again. This many are remembered.
+/// The same few pieces of text are encoded again and again, so the tokens of this many are cached.
 const CACHE_SIZE: usize = 8192;
 
-/// A program holds the code of only those that it makes.
+/// An implementation of `tokenizer.json`. It is a trait object, so that a program links only the
+/// implementations that it builds.
 trait Codec: Send + Sync {
     fn encode(&self, text: &str) -> Result<Vec<Token>>;
 
@@ -24,32 +26,25 @@ trait Codec: Send + Sync {
 
     fn to_bytes(&self) -> Vec<u8>;
 
-    fn for_chat(&self, chat: &Chat) -> Result<Arc<dyn Codec>>;
-
-    /// None if it has no chat template.
-    fn render(&self, messages: &[Message]) -> Option<Result<String>>;
+    /// A codec that encodes the text of a special token as that token.
+    fn parsing_special_tokens(&self) -> Result<Arc<dyn Codec>>;
 }
 
+/// Encodes text as tokens, and decodes them. Clones share the vocabulary.
 #[derive(Clone)]
 pub struct Tokenizer {
     codec: Arc<dyn Codec>,
     size: usize,
     cache: Arc<Mutex<HashMap<String, Vec<Token>>>>,
-    /// A pretrained model's.
-    pub(crate) chat: Option<Chat>,
     specials: Arc<BTreeMap<Token, String>>,
+    /// Whether the codec encodes the text of a special token as that token.
+    parses_special_tokens: bool,
+    /// Only `chat_model.rs` reads and writes this field.
+    pub(crate) attachment: Option<ChatAttachment>,
 }
 
 fn fail(cause: impl ToString) -> Error {
     Error::file(Files::TOKENIZER, cause)
-}
-
-fn bad_template(cause: impl std::fmt::Display) -> Error {
-    let cause = cause.to_string().replace("error: ", "error, ");
-    Error::file(
-        Files::TOKENIZER_CONFIG,
-        format!("the chat template, here or in chat_template.jinja, cannot be used: {cause}"),
-    )
 }
 
 impl Tokenizer {
@@ -57,24 +52,36 @@ impl Tokenizer {
     pub const END: Token = 0;
 
     fn of(codec: Arc<dyn Codec>, size: usize, specials: BTreeMap<Token, String>) -> Self {
-        Self { codec, size, cache: Arc::default(), chat: None, specials: Arc::new(specials) }
+        Self {
+            codec,
+            size,
+            cache: Arc::default(),
+            specials: Arc::new(specials),
+            parses_special_tokens: false,
+            attachment: None,
+        }
     }
 
-    /// With this chat template and manner, if there is one.
-    pub fn with_chat(self, chat: Option<Chat>) -> Result<Self> {
-        let Some(found) = &chat else { return Ok(self) };
-        let with = Self { codec: self.codec.for_chat(found)?, cache: Arc::default(), chat, ..self };
-        with.apply_template(&[Message::new("user", "Hello.")]).map(|_| with)
+    /// The same tokenizer, in which [`encode_unescaped`](Self::encode_unescaped) recognises the text
+    /// of special tokens.
+    pub(crate) fn parsing_special_tokens(self) -> Result<Self> {
+        if self.parses_special_tokens {
+            return Ok(self);
+        }
+        let codec = self.codec.parsing_special_tokens()?;
+        Ok(Self { codec, cache: Arc::default(), parses_special_tokens: true, ..self })
     }
 
+    /// Whether `token` is a special token, such as the end of a text.
     pub fn is_special(&self, token: Token) -> bool {
         self.specials.contains_key(&token)
     }
 
-    /// Text that spells a special token stays text: a space of no width parts its letters.
-    fn defuse(&self, text: &str) -> String {
+    /// Keeps the text of a special token from being encoded as that token, by putting a zero-width
+    /// space after its first character.
+    pub(crate) fn escape(&self, text: &str) -> String {
         let mut text = text.to_owned();
-        for special in self.specials.values().filter(|_| self.chat.is_some()) {
+        for special in self.specials.values().filter(|_| self.parses_special_tokens) {
             if let Some((second, _)) = special.char_indices().nth(1) {
                 let (start, rest) = special.split_at(second);
                 text = text.replace(special, &format!("{start}\u{200b}{rest}"));
@@ -83,37 +90,23 @@ impl Tokenizer {
         text
     }
 
-    /// The text of a conversation, up to where the assistant's reply begins.
-    pub(crate) fn apply_template(&self, messages: &[Message]) -> Result<String> {
-        let render = |messages: &[Message]| {
-            self.codec.render(messages).unwrap_or_else(|| Err(bad_template("there is none")))
-        };
-        let defused = |it: &Message| Message::new(&it.role, &self.defuse(&it.content));
-        let mut messages: Vec<_> = messages.iter().map(defused).collect();
-        render(&messages).or_else(|error| match &mut messages[..] {
-            // Some templates refuse a system's message.
-            [system, user, ..] if system.role == "system" => {
-                user.content = format!("{}\n\n{}", system.content, user.content);
-                render(&messages[1..])
-            }
-            _ => Err(error),
-        })
+    /// Encodes `text` as it stands, without [escaping](Self::escape) it.
+    pub(crate) fn encode_unescaped(&self, text: &str) -> Result<Vec<Token>> {
+        self.codec.encode(text)
     }
 
-    pub(crate) fn encode_messages(&self, messages: &[Message]) -> Result<Vec<Token>> {
-        self.codec.encode(&self.apply_template(messages)?)
-    }
-
+    /// The bytes of `tokenizer.json`.
     pub fn to_bytes(&self) -> Vec<u8> {
         self.codec.to_bytes()
     }
 
-    /// Every token is below this. A decoder may have a few more rows, which mean nothing.
+    /// The size of the vocabulary. A decoder may have a few more rows, which stand for no token.
     pub fn size(&self) -> usize {
         self.size
     }
 
-    /// Encodes each piece on its own, so that adding one never changes the tokens before it.
+    /// Encodes each piece on its own, so that adding a piece never changes the tokens before it.
+    /// Text that spells a special token is encoded as ordinary text.
     pub fn encode(&self, pieces: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Vec<Token>> {
         let cache = || self.cache.lock().unwrap_or_else(PoisonError::into_inner);
         let (mut tokens, mut known) = (Vec::new(), cache());
@@ -124,7 +117,7 @@ impl Tokenizer {
                 continue;
             }
             drop(known);
-            let encoded = self.codec.encode(&self.defuse(piece))?;
+            let encoded = self.codec.encode(&self.escape(piece))?;
             tokens.extend(&encoded);
             known = cache();
             if known.len() >= CACHE_SIZE {
@@ -140,14 +133,8 @@ impl Tokenizer {
         self.codec.decode(&[token], false)
     }
 
+    /// The text of `tokens`, without the special ones.
     pub fn decode(&self, tokens: &[Token]) -> Result<String> {
         self.codec.decode(tokens, true)
-    }
-}
-
-impl Chat {
-    /// The chat template and generation config that are attached to `tokenizer`.
-    pub fn of(tokenizer: &Tokenizer) -> Option<&Self> {
-        tokenizer.chat.as_ref()
     }
 }

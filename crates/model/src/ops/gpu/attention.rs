@@ -4,18 +4,17 @@ use burn_cubecl::tensor::CubeTensor;
 use cubecl::prelude::*;
 
 use super::{
-    Kernel, arg, dims,
-    lists::{Inverse, Lists},
-    matrix, threads,
+    lists::{InverseLists, Lists},
+    tensor::{arg, dims, matrix, threads},
 };
-use crate::ops::Attention;
+use crate::ops::{Attention, Kernel};
 
-/// A kernel is compiled for one of these.
+/// The layout of the attention heads. A kernel is compiled once for each layout.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 struct Heads {
-    /// In a row of queries.
+    /// The number of query heads.
     count: usize,
-    /// How many share a key head.
+    /// The number of query heads that share one key head.
     shared: usize,
     size: usize,
 }
@@ -29,7 +28,7 @@ impl Attention {
         self.uploads.lists.get_or_init(|| Lists::new(like, self.visible.iter()))
     }
 
-    /// The result, and the logarithm of each softmax's denominator.
+    /// The result of attention, and the logarithm of each softmax's denominator.
     fn attend(&self, [queries, keys, values]: &[CubeTensor; 3]) -> [CubeTensor; 2] {
         let (lists, all_heads) = (self.lists(queries), self.visible.len() * self.heads);
         let out = [dims(queries), [all_heads, 1]].map(|shape| matrix(queries, shape));
@@ -53,18 +52,18 @@ impl Attention {
     }
 }
 
-impl Kernel<3> for Attention {
+impl Kernel<CubeTensor, 3> for Attention {
     fn launch(&self, inputs: &[CubeTensor; 3]) -> CubeTensor {
         let [mixed, _] = self.attend(inputs);
         mixed
     }
 
     fn launch_backward(&self, inputs: &[CubeTensor; 3], gradient: &CubeTensor) -> [CubeTensor; 3] {
-        let ([queries, keys, values], [mixed, totals]) = (inputs, self.attend(inputs));
+        let ([queries, keys, values], [mixed, log_sums]) = (inputs, self.attend(inputs));
         let (lists, all_heads) = (self.lists(queries), self.visible.len() * self.heads);
-        let [d_queries, means] = [queries, &totals].map(|like| matrix(like, dims(like)));
+        let [d_queries, means] = [queries, &log_sums].map(|like| matrix(like, dims(like)));
         let (count, size) = threads(queries, all_heads);
-        to_queries::launch(
+        query_gradients::launch(
             &queries.client,
             count,
             size,
@@ -75,7 +74,7 @@ impl Kernel<3> for Attention {
             arg(&lists.items),
             arg(gradient),
             arg(&mixed),
-            arg(&totals),
+            arg(&log_sums),
             arg(&means),
             arg(&d_queries),
             all_heads,
@@ -84,26 +83,26 @@ impl Kernel<3> for Attention {
         );
 
         let [height, width] = dims(keys);
-        let Inverse { stretches, owners, rows } =
-            self.uploads.inverse.get_or_init(|| Inverse::new(keys, &self.visible, height));
-        let [d_keys, d_values] = [(); 2].map(|()| matrix(keys, [stretches.count, width]));
-        let (count, size) = threads(keys, stretches.count * self.kv_heads);
-        to_keys::launch(
+        let InverseLists { chunks, owners, rows } =
+            self.uploads.inverse.get_or_init(|| InverseLists::new(keys, &self.visible, height));
+        let [d_keys, d_values] = [(); 2].map(|()| matrix(keys, [chunks.count, width]));
+        let (count, size) = threads(keys, chunks.count * self.kv_heads);
+        key_value_gradients::launch(
             &keys.client,
             count,
             size,
             arg(queries),
             arg(keys),
             arg(values),
-            arg(&stretches.starts),
-            arg(&stretches.items),
+            arg(&chunks.starts),
+            arg(&chunks.items),
             arg(owners),
             arg(gradient),
-            arg(&totals),
+            arg(&log_sums),
             arg(&means),
             arg(&d_keys),
             arg(&d_values),
-            stretches.count * self.kv_heads,
+            chunks.count * self.kv_heads,
             self.scale(),
             self.shape(),
         );
@@ -111,7 +110,8 @@ impl Kernel<3> for Attention {
     }
 }
 
-/// Of two heads, each given by its index among all the heads of its matrix.
+/// The dot product of two heads, each of which is given by its index among all the heads of its
+/// matrix.
 #[cube]
 fn dot(left: &[f32], one: usize, right: &[f32], other: usize, #[comptime] size: usize) -> f32 {
     let mut sum = 0.0f32;
@@ -140,7 +140,7 @@ fn attend(
     starts: &[u32],
     items: &[u32],
     mixed: &mut [f32],
-    totals: &mut [f32],
+    log_sums: &mut [f32],
     all_heads: usize,
     scale: f32,
     #[comptime] heads: Heads,
@@ -154,18 +154,18 @@ fn attend(
         for item in starts[own / count] as usize..starts[own / count + 1] as usize {
             let key = (items[item] as usize * count + own % count) / shared;
             let score = scale * dot(queries, own, keys, key, size);
-            // The sums so far shrink whenever a higher score turns up.
+            // This is the online softmax: the sums so far are rescaled when a higher score appears.
             let higher = max(top, score);
-            let kept = max(top - higher, -80.0f32).exp();
+            let rescale = max(top - higher, -80.0f32).exp();
             let weight = (score - higher).exp();
             top = higher;
-            total = kept * total + weight;
+            total = rescale * total + weight;
             #[unroll]
             for at in 0..size {
-                sums[at] = kept * sums[at] + weight * values[key * size + at];
+                sums[at] = rescale * sums[at] + weight * values[key * size + at];
             }
         }
-        totals[own] = top + total.ln();
+        log_sums[own] = top + total.ln();
         #[unroll]
         for at in 0..size {
             mixed[own * size + at] = sums[at] / total;
@@ -173,8 +173,10 @@ fn attend(
     }
 }
 
+/// Each thread computes the gradient of one query head. It also stores the softmax-weighted mean of
+/// the gradients of its attention weights, which the next kernel needs.
 #[cube(launch)]
-fn to_queries(
+fn query_gradients(
     queries: &[f32],
     keys: &[f32],
     values: &[f32],
@@ -182,7 +184,7 @@ fn to_queries(
     items: &[u32],
     gradient: &[f32],
     mixed: &[f32],
-    totals: &[f32],
+    log_sums: &[f32],
     means: &mut [f32],
     d_queries: &mut [f32],
     all_heads: usize,
@@ -196,11 +198,11 @@ fn to_queries(
         let mean = dot(gradient, own, mixed, own, size);
         for item in starts[own / count] as usize..starts[own / count + 1] as usize {
             let key = (items[item] as usize * count + own % count) / shared;
-            let weight = (scale * dot(queries, own, keys, key, size) - totals[own]).exp();
-            let slope = scale * weight * (dot(gradient, own, values, key, size) - mean);
+            let weight = (scale * dot(queries, own, keys, key, size) - log_sums[own]).exp();
+            let d_score = scale * weight * (dot(gradient, own, values, key, size) - mean);
             #[unroll]
             for at in 0..size {
-                sums[at] += slope * keys[key * size + at];
+                sums[at] += d_score * keys[key * size + at];
             }
         }
         means[own] = mean;
@@ -211,9 +213,10 @@ fn to_queries(
     }
 }
 
-/// A thread takes one key head through one stretch of the queries that see it.
+/// Each thread sums the gradients of one key head and its value head over one chunk of the queries
+/// that see them.
 #[cube(launch)]
-fn to_keys(
+fn key_value_gradients(
     queries: &[f32],
     keys: &[f32],
     values: &[f32],
@@ -221,7 +224,7 @@ fn to_keys(
     items: &[u32],
     owners: &[u32],
     gradient: &[f32],
-    totals: &[f32],
+    log_sums: &[f32],
     means: &[f32],
     d_keys: &mut [f32],
     d_values: &mut [f32],
@@ -238,12 +241,12 @@ fn to_keys(
         for item in starts[own / count] as usize..starts[own / count + 1] as usize {
             for member in 0..shared {
                 let query = (items[item] as usize * count + own % count) * shared + member;
-                let weight = (scale * dot(queries, query, keys, key, size) - totals[query]).exp();
-                let slope =
+                let weight = (scale * dot(queries, query, keys, key, size) - log_sums[query]).exp();
+                let d_score =
                     scale * weight * (dot(gradient, query, values, key, size) - means[query]);
                 #[unroll]
                 for at in 0..size {
-                    key_sums[at] += slope * queries[query * size + at];
+                    key_sums[at] += d_score * queries[query * size + at];
                     value_sums[at] += weight * gradient[query * size + at];
                 }
             }

@@ -3,20 +3,20 @@
 use burn_cubecl::tensor::CubeTensor;
 use cubecl::prelude::*;
 
-use super::{arg, dims, matrix, threads};
-use crate::ops::Rotary;
+use super::tensor::{arg, dims, matrix, threads};
+use crate::ops::Rope;
 
-/// A matrix with a row for each node, and room to grow.
+/// One matrix of the KV cache, with a row for each node and spare rows to grow into.
 #[derive(Clone, Default)]
-pub(crate) struct Growing(Option<CubeTensor>);
+pub(crate) struct CacheBuffer(Option<CubeTensor>);
 
-impl Growing {
+impl CacheBuffer {
     pub fn all(&self) -> CubeTensor {
         self.0.clone().expect("a row has been written")
     }
 
-    /// The whole matrix, which has at least this shape.
-    pub fn with_room(&mut self, like: &CubeTensor, [height, width]: [usize; 2]) -> CubeTensor {
+    /// Grows the matrix to at least this shape, and gives all of it.
+    pub fn reserve(&mut self, like: &CubeTensor, [height, width]: [usize; 2]) -> CubeTensor {
         if self.0.as_ref().is_none_or(|all| dims(all)[0] < height) {
             let larger = matrix(like, [height.next_power_of_two().max(256), width]);
             self.0.replace(larger.clone()).inspect(|old| copy(old, &larger, 0));
@@ -24,9 +24,10 @@ impl Growing {
         self.all()
     }
 
+    /// Writes `rows` from row `first` on.
     pub fn write(&mut self, first: usize, rows: &CubeTensor) {
         let [height, width] = dims(rows);
-        copy(rows, &self.with_room(rows, [first + height, width]), first * width);
+        copy(rows, &self.reserve(rows, [first + height, width]), first * width);
     }
 }
 
@@ -43,7 +44,7 @@ fn copy_cells(from: &[f32], to: &mut [f32], cells: usize, offset: usize) {
     }
 }
 
-/// A kernel is compiled for one of these.
+/// The layout of the attention heads. A kernel is compiled once for each layout.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 struct Layout {
     heads: usize,
@@ -52,32 +53,32 @@ struct Layout {
     normalises: bool,
 }
 
-impl Rotary {
-    /// From rows of queries, keys and values. It normalises and turns the first two, writes the last two
-    /// to the cache from row `first` on, and gives the queries.
-    pub fn place(
+impl Rope {
+    /// Normalises the queries and keys of `qkv` if there is a `norm`, and applies RoPE to them. It
+    /// writes the keys and values to the cache from row `first` on, and gives the queries.
+    pub fn rotate_and_cache(
         &self,
-        all: &CubeTensor,
+        qkv: &CubeTensor,
         norm: Option<(&[CubeTensor; 2], f32)>,
         [keys, values]: [&CubeTensor; 2],
         first: usize,
     ) -> CubeTensor {
-        let ([height, width], size) = (dims(all), self.head_size);
-        let (kv_heads, table) = (dims(keys)[1] / size, self.table_on(all));
+        let ([height, width], size) = (dims(qkv), self.head_size);
+        let (kv_heads, table) = (dims(keys)[1] / size, self.table_on(qkv));
         let heads = width / size - 2 * kv_heads;
-        let queries = matrix(all, [height, heads * size]);
-        let (gains, epsilon) = norm.map_or_else(
-            || ([(); 2].map(|()| matrix(all, [1, 1])), 0.0),
+        let queries = matrix(qkv, [height, heads * size]);
+        let (qk_norms, epsilon) = norm.map_or_else(
+            || ([(); 2].map(|()| matrix(qkv, [1, 1])), 0.0),
             |it| (it.0.clone(), it.1),
         );
-        let (count, group) = threads(all, height * (heads + kv_heads));
-        place::launch(
-            &all.client,
+        let (count, group) = threads(qkv, height * (heads + kv_heads));
+        rotate_and_cache::launch(
+            &qkv.client,
             count,
             group,
-            arg(all),
-            arg(&gains[0]),
-            arg(&gains[1]),
+            arg(qkv),
+            arg(&qk_norms[0]),
+            arg(&qk_norms[1]),
             arg(table),
             arg(&queries),
             arg(keys),
@@ -91,13 +92,13 @@ impl Rotary {
     }
 }
 
-/// A thread takes one head of a query, or one of a key with its value.
+/// Each thread handles one query head, or one key head with its value head.
 #[cube(launch)]
 #[expect(clippy::too_many_arguments, reason = "a kernel takes plain values")]
-fn place(
-    all: &[f32],
-    query_gain: &[f32],
-    key_gain: &[f32],
+fn rotate_and_cache(
+    qkv: &[f32],
+    query_norm: &[f32],
+    key_norm: &[f32],
     table: &[f32],
     queries: &mut [f32],
     keys: &mut [f32],
@@ -117,16 +118,16 @@ fn place(
         if comptime!(layout.normalises) {
             let mut squares = 0.0f32;
             for at in start..start + size {
-                squares += all[at] * all[at];
+                squares += qkv[at] * qkv[at];
             }
             scale = 1.0f32 / (squares / size as f32 + epsilon).sqrt();
         }
         for pair in 0..half {
-            let mut a = all[start + pair] * scale;
-            let mut b = all[start + pair + half] * scale;
+            let mut a = qkv[start + pair] * scale;
+            let mut b = qkv[start + pair + half] * scale;
             if comptime!(layout.normalises) {
-                a *= select(head < heads, query_gain[pair], key_gain[pair]);
-                b *= select(head < heads, query_gain[pair + half], key_gain[pair + half]);
+                a *= select(head < heads, query_norm[pair], key_norm[pair]);
+                b *= select(head < heads, query_norm[pair + half], key_norm[pair + half]);
             }
             let cos = table[row * size + pair];
             let sin = table[row * size + pair + half];
@@ -138,8 +139,8 @@ fn place(
                 let at = ((first + row) * kv_heads + head - heads) * size + pair;
                 keys[at] = a * cos - b * sin;
                 keys[at + half] = b * cos + a * sin;
-                values[at] = all[start + kv_heads * size + pair];
-                values[at + half] = all[start + kv_heads * size + pair + half];
+                values[at] = qkv[start + kv_heads * size + pair];
+                values[at + half] = qkv[start + kv_heads * size + pair + half];
             }
         }
     }

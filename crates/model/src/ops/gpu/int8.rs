@@ -1,28 +1,28 @@
-//! Products with weights that stay in int8, with the normalisation before or the addition after them
-//! in the same dispatch. A thread makes four neighbouring outputs of one row, from one word a term.
+//! Products with int8 weights, fused with the RMSNorm before them or the residual addition after them.
+//! Each thread computes four adjacent outputs of one row, whose weights are packed in 32-bit words.
 
 use burn::tensor::DType;
 use burn_cubecl::tensor::CubeTensor;
 use cubecl::prelude::*;
 
-use super::{arg, dims, matrix, threads, upload};
-use crate::{Matrix, weights::Values};
+use super::tensor::{arg, dims, matrix, threads, upload};
+use crate::{Matrix, matrix::Values};
 
-/// Matrices one above the other.
+/// Int8 matrices that take the same input, joined into one.
 pub(crate) struct Int8 {
-    /// Inputs × outputs, so that neighbouring threads read neighbouring words.
-    steps: CubeTensor,
+    /// The weights as inputs × outputs, so that adjacent threads read adjacent words.
+    quants: CubeTensor,
     scales: CubeTensor,
 }
 
 impl Int8 {
-    pub fn new(like: &CubeTensor, matrices: &[Matrix]) -> Self {
+    pub fn new(like: &CubeTensor, matrices: &[&Matrix]) -> Self {
         let (inputs, mut rows, mut all_scales) = (matrices[0].shape[1], Vec::new(), Vec::new());
         for matrix in matrices {
-            let Values::Int8 { steps, scales } = &*matrix.values else {
-                unreachable!("it is int8")
+            let Values::Int8 { quants, scales } = &*matrix.values else {
+                unreachable!("the matrix is int8")
             };
-            rows.extend(steps.chunks_exact(inputs));
+            rows.extend(quants.chunks_exact(inputs));
             all_scales.extend_from_slice(scales);
         }
         let (fours, mut words) = (rows.as_chunks::<4>().0, vec![0; inputs * rows.len() / 4]);
@@ -33,35 +33,41 @@ impl Int8 {
             }
         }
         Self {
-            steps: upload(like, &words, DType::I32),
+            quants: upload(like, &words, DType::I32),
             scales: upload(like, &all_scales, DType::F32),
         }
     }
 
-    /// Of `x` after RMS normalisation.
-    pub fn project(&self, x: &CubeTensor, gain: &CubeTensor, epsilon: f32) -> CubeTensor {
+    /// Applies RMSNorm to `x`, and multiplies the result by the matrices.
+    pub fn norm_and_project(
+        &self,
+        x: &CubeTensor,
+        norm_weight: &CubeTensor,
+        epsilon: f32,
+    ) -> CubeTensor {
         let out = matrix(x, [dims(x)[0], dims(&self.scales)[1]]);
-        self.launch(x, Some((gain, epsilon)), &out);
+        self.launch(x, Some((norm_weight, epsilon)), &out);
         out
     }
 
-    pub fn add_product(&self, x: &CubeTensor, sum: &CubeTensor) {
-        self.launch(x, None, sum);
+    /// Multiplies `x` by the matrices, and adds the result to `residual` in place.
+    pub fn project_and_add(&self, x: &CubeTensor, residual: &CubeTensor) {
+        self.launch(x, None, residual);
     }
 
     fn launch(&self, x: &CubeTensor, norm: Option<(&CubeTensor, f32)>, out: &CubeTensor) {
         let ([height, inputs], words) = (dims(x), dims(out)[1] / 4);
         let (count, size) = threads(x, height * words);
-        // With no normalisation the gain is never read, and any memory will do.
-        let (gain, epsilon) =
+        // Without normalisation the kernel never reads the norm weight, so any buffer will do.
+        let (norm_weight, epsilon) =
             norm.map_or_else(|| (matrix(x, [1, 1]), 0.0), |it| (it.0.clone(), it.1));
         multiply::launch(
             &x.client,
             count,
             size,
             arg(x),
-            arg(&gain),
-            arg(&self.steps),
+            arg(&norm_weight),
+            arg(&self.quants),
             arg(&self.scales),
             arg(out),
             height,
@@ -77,8 +83,8 @@ impl Int8 {
 #[expect(clippy::too_many_arguments, reason = "a kernel takes plain values")]
 fn multiply(
     x: &[f32],
-    gain: &[f32],
-    steps: &[i32],
+    norm_weight: &[f32],
+    quants: &[i32],
     scales: &[f32],
     out: &mut [f32],
     height: usize,
@@ -99,10 +105,10 @@ fn multiply(
             let mut value = x[row * inputs + input];
             if normalises {
                 squares += value * value;
-                value *= gain[input];
+                value *= norm_weight[input];
             }
-            // The shift to the right carries a byte's sign along.
-            let word = steps[input * words + column];
+            // The arithmetic shift to the right extends each byte's sign.
+            let word = quants[input * words + column];
             first += value * ((word << 24) >> 24) as f32;
             second += value * ((word << 16) >> 24) as f32;
             third += value * ((word << 8) >> 24) as f32;

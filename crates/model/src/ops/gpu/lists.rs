@@ -3,27 +3,15 @@
 
 use std::sync::{Arc, OnceLock};
 
-use burn::tensor::{DType, Shape};
+use burn::tensor::DType;
 use burn_cubecl::tensor::CubeTensor;
 use cubecl::prelude::*;
 
-use super::{Kernel, arg, dims, matrix, threads};
+use super::tensor::{arg, dims, matrix, threads, upload};
+use crate::ops::Kernel;
 
-/// The most terms that one thread adds up in the first pass of a long sum.
-const STRETCH: usize = 128;
-
-/// A matrix with rows of this width.
-pub(crate) fn upload_rows(like: &CubeTensor, values: &[f32], width: usize) -> CubeTensor {
-    let CubeTensor { client, device, handle, .. } = upload(like, values, DType::F32);
-    let shape = Shape::new([values.len() / width, width]);
-    CubeTensor::new_contiguous(client, device, shape, handle, DType::F32)
-}
-
-pub(crate) fn upload<T: CubeElement>(like: &CubeTensor, values: &[T], dtype: DType) -> CubeTensor {
-    let handle = like.client.create_from_slice(T::as_bytes(values));
-    let (client, device) = (like.client.clone(), like.device.clone());
-    CubeTensor::new_contiguous(client, device, Shape::new([1, values.len()]), handle, dtype)
-}
+/// A long sum is split into chunks of at most this many terms, and one thread adds up each chunk.
+const CHUNK: usize = 128;
 
 /// List `n` is `items[starts[n]..starts[n + 1]]`.
 #[derive(Debug)]
@@ -60,24 +48,25 @@ impl Lists {
     }
 }
 
-/// For each row, the lists that name it. A tree's root is in every list, so these are cut up.
+/// For each row, the indices of the lists that name it. A tree's root is in every list, so each
+/// row's indices are split into chunks.
 #[derive(Debug)]
-pub(super) struct Inverse {
-    pub stretches: Lists,
-    /// The row that each stretch belongs to.
+pub(super) struct InverseLists {
+    pub chunks: Lists,
+    /// The row that each chunk belongs to.
     pub owners: CubeTensor,
-    /// Each row's stretches.
+    /// For each row, the indices of its chunks.
     pub rows: Lists,
 }
 
-impl Inverse {
+impl InverseLists {
     pub fn new(like: &CubeTensor, lists: &[impl AsRef<[usize]>], rows: usize) -> Self {
         let mut next = vec![0; rows];
         lists.iter().flat_map(AsRef::as_ref).for_each(|&row| next[row] += 1);
         let (mut starts, mut owners, mut firsts, mut total) = (vec![], vec![], vec![0], 0);
         for (row, next) in next.iter_mut().enumerate() {
             let count = std::mem::replace(next, total);
-            starts.extend((total..total + count).step_by(STRETCH).map(|start| start as u32));
+            starts.extend((total..total + count).step_by(CHUNK).map(|start| start as u32));
             owners.resize(starts.len(), row as u32);
             firsts.push(starts.len() as u32);
             total += count;
@@ -91,44 +80,44 @@ impl Inverse {
             }
         }
         Self {
-            stretches: Lists::upload(like, &starts, &items),
+            chunks: Lists::upload(like, &starts, &items),
             rows: Lists::upload(like, &firsts, &(0..owners.len() as u32).collect::<Vec<_>>()),
             owners: upload(like, &owners, DType::U32),
         }
     }
 }
 
-/// What an operation has sent to the device. Every layer of a pass uses the same.
+/// The tables that an operation has uploaded, which all the layers of a forward pass share.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Uploads {
     pub(super) table: Arc<OnceLock<CubeTensor>>,
     pub(super) lists: Arc<OnceLock<Lists>>,
-    pub(super) inverse: Arc<OnceLock<Inverse>>,
+    pub(super) inverse: Arc<OnceLock<InverseLists>>,
 }
 
-/// Picks these rows of a matrix.
+/// Looks up these rows of a matrix.
 #[derive(Debug, Clone)]
 pub(crate) struct Select(pub Arc<[[usize; 1]]>);
 
-impl Kernel<1> for Select {
+impl Kernel<CubeTensor, 1> for Select {
     fn launch(&self, [all]: &[CubeTensor; 1]) -> CubeTensor {
         Lists::new(all, self.0.iter()).sum(all)
     }
 
     fn launch_backward(&self, [all]: &[CubeTensor; 1], gradient: &CubeTensor) -> [CubeTensor; 1] {
-        let inverse = Inverse::new(all, &self.0, dims(all)[0]);
-        [inverse.rows.sum(&inverse.stretches.sum(gradient))]
+        let inverse = InverseLists::new(all, &self.0, dims(all)[0]);
+        [inverse.rows.sum(&inverse.chunks.sum(gradient))]
     }
 }
 
-/// The sum of all rows, with this shape.
+/// Sums all the rows, and gives the sum as a matrix of `shape`.
 pub(super) fn total(mut rows: CubeTensor, shape: [usize; 2]) -> CubeTensor {
     let [mut height, width] = dims(&rows);
     loop {
-        let left = height.div_ceil(STRETCH);
+        let left = height.div_ceil(CHUNK);
         let out = matrix(&rows, if left == 1 { shape } else { [left, width] });
         let (count, size) = threads(&rows, left * width);
-        sum_stretches::launch(&out.client, count, size, arg(&rows), arg(&out), height, width);
+        sum_chunks::launch(&out.client, count, size, arg(&rows), arg(&out), height, width);
         if left == 1 {
             return out;
         }
@@ -156,11 +145,11 @@ fn sum_listed(
 }
 
 #[cube(launch)]
-fn sum_stretches(rows: &[f32], sums: &mut [f32], height: usize, width: usize) {
-    let first = ABSOLUTE_POS / width * STRETCH;
+fn sum_chunks(rows: &[f32], sums: &mut [f32], height: usize, width: usize) {
+    let first = ABSOLUTE_POS / width * CHUNK;
     if first < height {
         let mut sum = 0.0f32;
-        for row in first..min(first + STRETCH, height) {
+        for row in first..min(first + CHUNK, height) {
             sum += rows[row * width + ABSOLUTE_POS % width];
         }
         sums[ABSOLUTE_POS] = sum;

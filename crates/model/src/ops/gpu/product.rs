@@ -3,14 +3,18 @@
 use burn_cubecl::tensor::CubeTensor;
 use cubecl::prelude::*;
 
-use super::{Kernel, arg, dims, lists::total, matrix};
-use crate::ops::Product;
+use super::{
+    lists::total,
+    tensor::{arg, dims, matrix},
+};
+use crate::ops::{Kernel, Product};
 
-/// A group of 256 threads makes a square of the result with this side, each thread 4 × 4 cells.
+/// A workgroup of 256 threads computes a square tile of the result with this side, each thread 4 ×
+/// 4 cells.
 const TILE: usize = 64;
-/// It takes this many terms of their sums into shared memory at a time.
+/// A workgroup copies this many terms of its sums to shared memory at a time.
 const DEPTH: usize = 16;
-/// A weight's gradient is summed over this many rows at a time, all such parts at once.
+/// A weight's gradient is summed in parts of this many rows, which run in parallel.
 const PART: usize = 512;
 
 /// The axis of a factor that is summed over.
@@ -20,7 +24,8 @@ enum Over {
     Columns,
 }
 
-/// Sums `part` terms at a time. If there are more, each row of the result is one part's whole matrix.
+/// Multiplies two matrices. If a sum has more than `part` terms, each part is summed into a matrix
+/// of its own, and those are then added.
 fn multiply(factors: [(&CubeTensor, Over); 2], part: usize) -> CubeTensor {
     let [[height, terms], [width, _]] = factors.map(|(factor, over)| {
         let [rows, columns] = dims(factor);
@@ -46,7 +51,7 @@ fn multiply(factors: [(&CubeTensor, Over); 2], part: usize) -> CubeTensor {
     if parts == 1 { out } else { total(out, [height, width]) }
 }
 
-impl Kernel<2> for Product {
+impl Kernel<CubeTensor, 2> for Product {
     fn launch(&self, [x, weight]: &[CubeTensor; 2]) -> CubeTensor {
         multiply([(x, Over::Columns), (weight, Over::Columns)], usize::MAX)
     }
@@ -59,7 +64,8 @@ impl Kernel<2> for Product {
     }
 }
 
-/// Copies `DEPTH` terms of `TILE` lines to shared memory, neighbouring threads reading neighbouring cells.
+/// Copies `DEPTH` terms of `TILE` rows or columns to shared memory. Adjacent threads read adjacent
+/// cells.
 #[cube]
 #[expect(clippy::too_many_arguments, reason = "a kernel takes plain values")]
 fn stage(

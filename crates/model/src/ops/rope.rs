@@ -1,39 +1,42 @@
-//! Rotary position embedding. As in Hugging Face's Llama, a head's first half pairs with its second.
+//! RoPE, the rotary position embedding. As in Hugging Face's Llama, each dimension of a head's first
+//! half is paired with one of its second half.
 
 use std::sync::Arc;
 
 use burn::tensor::{Tensor, TensorData};
 
 use super::Op;
+#[cfg(feature = "cpu")]
+use super::cpu::CpuKernel;
 use crate::{Config, TokenTree};
 
-/// A row for each token: the cosines of a head's pairs, then their sines. They are computed on the
-/// host, because a GPU's sine is inexact for large angles.
+/// RoPE for a batch of tokens.
 #[derive(Debug, Clone)]
-pub(crate) struct Rotary {
+pub(crate) struct Rope {
     pub(super) head_size: usize,
+    /// A row of [`angles`] for each token. They are computed on the host, because a GPU's sine is
+    /// inexact for large angles.
     pub(super) table: Arc<[f32]>,
     #[cfg(feature = "gpu")]
     pub(super) uploads: super::gpu::Uploads,
 }
 
-/// One position's row of the table. A speed is the angle by which one pair of a head turns from a
-/// position to the next.
-pub(crate) fn angles(position: usize, speeds: &[f64]) -> impl Iterator<Item = f32> {
-    let angles = speeds.iter().map(move |speed| speed * position as f64);
+/// The cosines and then the sines of the angles by which RoPE rotates a head's pairs at `position`.
+pub(crate) fn angles(position: usize, frequencies: &[f64]) -> impl Iterator<Item = f32> {
+    let angles = frequencies.iter().map(move |frequency| frequency * position as f64);
     angles.clone().map(f64::cos).chain(angles.map(f64::sin)).map(|x| x as f32)
 }
 
-impl Rotary {
-    /// For the nodes of `tree` from `first` on.
+impl Rope {
+    /// RoPE for the nodes of `tree` from index `first` on.
     pub fn of(config: &Config, tree: &TokenTree, first: usize) -> Self {
         let positions: Vec<_> = (first..tree.size()).map(|node| tree.position(node)).collect();
-        Self::new(&positions, &config.rope_speeds())
+        Self::new(&positions, &config.rope_frequencies())
     }
 
-    pub fn new(positions: &[usize], speeds: &[f64]) -> Self {
-        let head_size = 2 * speeds.len();
-        let row = |position: usize| -> Vec<f32> { angles(position, speeds).collect() };
+    pub fn new(positions: &[usize], frequencies: &[f64]) -> Self {
+        let head_size = 2 * frequencies.len();
+        let row = |position: usize| -> Vec<f32> { angles(position, frequencies).collect() };
         let mut rows = std::collections::BTreeMap::new();
         let mut table = Vec::with_capacity(positions.len() * head_size);
         for &position in positions {
@@ -48,17 +51,17 @@ impl Rotary {
     }
 
     #[cfg(feature = "cpu")]
-    fn turn(&self, x: &[f32], direction: f32) -> Vec<f32> {
+    fn rotate(&self, x: &[f32], direction: f32) -> Vec<f32> {
         let (size, mut out) = (self.head_size, x.to_vec());
         let width = x.len() / (self.table.len() / size);
         for (row, angles) in out.chunks_exact_mut(width).zip(self.table.chunks_exact(size)) {
-            mage_kernels::turn(row, angles, direction);
+            mage_kernels::rope(row, angles, direction);
         }
         out
     }
 }
 
-impl Op<1> for Rotary {
+impl Op<1> for Rope {
     fn portable(&self, [x]: [Tensor<2>; 1]) -> Tensor<2> {
         let ([tokens, width], size) = (x.dims(), self.head_size);
         let (mut cosines, mut sines) = (Vec::new(), Vec::new());
@@ -72,14 +75,15 @@ impl Op<1> for Rotary {
         let x = x.reshape([tokens, width / size, 2, size / 2]);
         (x.clone() * cosines + x.flip([2]) * sines).reshape([tokens, width])
     }
+}
 
-    #[cfg(feature = "cpu")]
+#[cfg(feature = "cpu")]
+impl CpuKernel<1> for Rope {
     fn forward(&self, [x]: [&[f32]; 1]) -> Vec<f32> {
-        self.turn(x, 1.0)
+        self.rotate(x, 1.0)
     }
 
-    #[cfg(all(feature = "cpu", feature = "autodiff"))]
     fn backward(&self, _: [&[f32]; 1], gradient: &[f32]) -> [Vec<f32>; 1] {
-        [self.turn(gradient, -1.0)]
+        [self.rotate(gradient, -1.0)]
     }
 }

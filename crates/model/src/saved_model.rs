@@ -1,68 +1,30 @@
-//! A model as it is stored: a Hugging Face folder, with a manifest of our own beside it.
+//! A saved model: a Hugging Face folder, with a manifest of our own beside its files.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::BTreeMap};
 
 use burn::tensor::Device;
 use serde_json::{Value, json};
 
 use crate::{
-    Backbone, Chat, Config, Decoder, Error, GenerationConfig, Model, Precision, Probe, Result,
-    Settings, Tokenizer, Weights,
-    chat::Source,
-    manifest::{Manifest, json_bytes, parse, without_bom},
-    stored::{self, Index},
+    Backbone, Chat, Config, Decoder, Error, Files, GenerationConfig, Model, Precision, Probe,
+    Result, Settings, Tokenizer, Weights,
+    chat_template::TemplateSource,
+    files::{json_bytes, parse, without_bom},
+    manifest::Manifest,
+    tensor_file::{self, Index},
 };
 
-/// The bytes of a folder's files. A model from elsewhere has no manifest.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Files {
-    pub manifest: Option<Vec<u8>>,
-    pub config: Vec<u8>,
-    pub tokenizer: Vec<u8>,
-    pub weights: Vec<u8>,
-}
-
-impl Files {
-    pub const MANIFEST: &str = "mage.json";
-    pub const CONFIG: &str = "config.json";
-    pub const TOKENIZER: &str = "tokenizer.json";
-    pub const WEIGHTS: &str = "model.safetensors";
-    /// It lists the shards, in a folder that has several in place of the one file of weights.
-    pub const INDEX: &str = "model.safetensors.index.json";
-    pub const TOKENIZER_CONFIG: &str = "tokenizer_config.json";
-    pub const CHAT_TEMPLATE: &str = "chat_template.jinja";
-
-    fn get(&self, name: &str) -> Option<Cow<'_, [u8]>> {
-        let bytes = match name {
-            Self::MANIFEST => self.manifest.as_ref(),
-            Self::CONFIG => Some(&self.config),
-            Self::TOKENIZER => Some(&self.tokenizer),
-            Self::WEIGHTS => Some(&self.weights),
-            _ => None,
-        };
-        bytes.map(Cow::from)
-    }
-
-    /// A pocket model on the browser's CPU, after its self-check. It is the same model as
-    /// [`SavedModel::load_checked`] gives, but a program that loads no other holds none of the code of burn
-    /// or of `tokenizers`. It plays through a [`Session`](crate::Session) alone: [`Decoder::logits`] panics.
-    #[cfg(target_family = "wasm")]
-    pub async fn load_light(&self) -> Result<Model> {
-        let folder =
-            SavedModel::read_with(&mut |name| Ok::<_, Error>(self.get(name)), Tokenizer::light)?;
-        folder.checked(folder.with(Decoder::on_host(&folder.config, &folder.weights))).await
-    }
-}
-
-/// Gives the file of this name; none if the folder has none.
+/// Gives the bytes of the file with this name, or `None` if the folder has no such file.
 type Reader<'a, 'b, E> = dyn FnMut(&str) -> std::result::Result<Option<Cow<'a, [u8]>>, E> + 'b;
 
+/// A model in the host's memory, as it is read from a folder or written to one.
 #[derive(Clone)]
 pub struct SavedModel {
     pub config: Config,
     pub tokenizer: Tokenizer,
     pub weights: Weights,
     pub settings: Settings,
+    /// Known logits that a device has to reproduce when the model is loaded.
     pub probe: Option<Probe>,
 }
 
@@ -73,52 +35,54 @@ fn missing(file: &'static str) -> Error {
     )
 }
 
-/// One shard is in memory at a time.
+/// Reads weights that are split over several files, with one file in memory at a time.
 fn read_shards<E: From<Error>>(
     config: &Config,
     get: &mut Reader<E>,
 ) -> std::result::Result<Weights, E> {
     let fail = |cause| Error::file(Files::INDEX, cause);
     let index: Index = parse(Files::INDEX, &get(Files::INDEX)?.ok_or(missing(Files::WEIGHTS))?)?;
-    let (parameters, mut matrices) = (config.named_parameters(), std::collections::BTreeMap::new());
+    let (parameters, mut matrices) = (config.named_parameters(), BTreeMap::new());
     for (shard, held) in index.shards(&parameters).map_err(fail)? {
         let absent = format!("the shard {shard} is missing; download it into the same folder");
         let bytes = get(shard)?.ok_or(fail(absent))?;
         let fail = |cause| fail(format!("the shard {shard}: {cause}"));
-        let file = stored::open(&bytes).map_err(fail)?;
+        let file = tensor_file::open(&bytes).map_err(fail)?;
         for index in held {
-            matrices.insert(index, stored::read(&file, &parameters[index]).map_err(fail)?);
+            matrices.insert(index, tensor_file::read(&file, &parameters[index]).map_err(fail)?);
         }
     }
     Ok(Weights(matrices.into_values().collect()))
 }
 
-/// That of a model from elsewhere, if it has a chat template.
+/// Reads a pretrained model's chat template, if it has one.
 fn read_chat<E: From<Error>>(get: &mut Reader<E>) -> std::result::Result<Option<Chat>, E> {
     let config = get(Files::TOKENIZER_CONFIG)?.map(|bytes| parse(Files::TOKENIZER_CONFIG, &bytes));
     let config: Value = config.transpose()?.unwrap_or_default();
     let jinja = get(Files::CHAT_TEMPLATE)?;
     let jinja = jinja.as_ref().map(|bytes| String::from_utf8_lossy(without_bom(bytes)));
-    let source = Source::find(&config, jinja.as_deref());
+    let source = TemplateSource::find(&config, jinja.as_deref());
     Ok(source.map(|source| Chat { source, generation_config: GenerationConfig::default() }))
 }
 
 impl SavedModel {
+    /// Reads a model whose files are already in memory.
     pub fn from_files(files: &Files) -> Result<Self> {
         Self::read(|name| Ok(files.get(name)))
     }
 
-    /// From any folder of ours or of Hugging Face's. `get` gives the file of a name, or none if the
-    /// folder has none. The weights are asked for last.
+    /// Reads one of our folders or one of Hugging Face's. `get` gives the bytes of the file with a
+    /// name, or `None` if the folder has no such file. The weights are asked for last.
     pub fn read<'a, E: From<Error>>(
         mut get: impl FnMut(&str) -> std::result::Result<Option<Cow<'a, [u8]>>, E>,
     ) -> std::result::Result<Self, E> {
-        Self::read_with(&mut get, Tokenizer::from_bytes)
+        Self::read_with(&mut get, |bytes, chat| Tokenizer::from_bytes(bytes)?.with_chat(chat))
     }
 
+    /// `open_tokenizer` is a parameter so that a program links only the tokenizer that it uses.
     fn read_with<E: From<Error>>(
         get: &mut Reader<E>,
-        open_tokenizer: fn(&[u8]) -> Result<Tokenizer>,
+        open_tokenizer: fn(&[u8], Option<Chat>) -> Result<Tokenizer>,
     ) -> std::result::Result<Self, E> {
         let config = Config::from_json(&get(Files::CONFIG)?.ok_or(missing(Files::CONFIG))?)?;
         let manifest = get(Files::MANIFEST)?.map(|bytes| Manifest::parse(&bytes)).transpose()?;
@@ -127,7 +91,7 @@ impl SavedModel {
             None => read_chat(get)?,
         };
         let tokenizer = get(Files::TOKENIZER)?.ok_or(missing(Files::TOKENIZER))?;
-        let tokenizer = open_tokenizer(without_bom(&tokenizer))?.with_chat(chat)?;
+        let tokenizer = open_tokenizer(without_bom(&tokenizer), chat)?;
         if !(1..=config.vocab_size).contains(&tokenizer.size()) {
             let (found, most) = (tokenizer.size(), config.vocab_size);
             let cause = format!("it has {found} tokens, but config.json allows 1 to {most}");
@@ -150,15 +114,16 @@ impl SavedModel {
         Chat::of(&self.tokenizer)
     }
 
+    /// The files that [`from_files`](Self::from_files) reads back.
     pub fn to_files(&self) -> Files {
         let weights = self.weights.to_bytes(&self.config);
-        let manifest = Manifest::new(&self.settings, &self.tokenizer, &weights, self.probe.clone());
+        let manifest = Manifest::new(&self.settings, self.chat(), &weights, self.probe.clone());
         let (config, tokenizer) = (json_bytes(&self.config), self.tokenizer.to_bytes());
         Files { manifest: Some(json_bytes(&manifest)), config, tokenizer, weights }
     }
 
-    /// [`Files::TOKENIZER_CONFIG`], which only `transformers` needs. Without it, it would guess the
-    /// tokenizer from the architecture.
+    /// The bytes of [`Files::TOKENIZER_CONFIG`]. Only `transformers` needs that file, without which
+    /// it would guess the tokenizer from the architecture.
     pub fn tokenizer_config(&self) -> Vec<u8> {
         let mut config = self.chat().map_or(json!({}), |chat| json!(chat.source));
         config["tokenizer_class"] = "PreTrainedTokenizerFast".into();
@@ -167,29 +132,30 @@ impl SavedModel {
 
     /// The same model in int8, with its probe recorded anew on `device`.
     pub async fn quantized(&self, device: &Device) -> Result<Self> {
-        let mut folder = Self { weights: self.weights.quantized(), ..self.clone() };
+        let mut int8 = Self { weights: self.weights.to_int8(&self.config), ..self.clone() };
         let text = self.probe.as_ref().map_or("The quick brown fox.", |probe| &probe.text);
-        folder.probe = Some(Probe::record(&folder.load(device), text).await?);
-        Ok(folder)
+        int8.probe = Some(Probe::record(&int8.load(device), text).await?);
+        Ok(int8)
     }
 
     /// Puts the model on `device`, without checking the device.
     pub fn load(&self, device: &Device) -> Model {
-        self.with(Decoder::load(&self.config, &self.weights, device))
+        self.with_decoder(Decoder::load(&self.config, &self.weights, device))
     }
 
-    /// Puts the model on `device`, which has to reproduce the probe if there is one.
+    /// Puts the model on `device`, and checks that the device reproduces the probe if there is one.
     pub async fn load_checked(&self, device: &Device) -> Result<Model> {
         self.load_checked_in(device, Precision::F32).await
     }
 
-    /// The same with float weights in `precision`. Int8 weights stay int8.
+    /// Like [`load_checked`](Self::load_checked), with float weights held in `precision`. Int8
+    /// weights stay int8.
     pub async fn load_checked_in(&self, device: &Device, precision: Precision) -> Result<Model> {
         let model = match precision == Precision::F32 || self.weights.is_int8() {
             true => self.load(device),
-            false => {
-                self.with(Backbone::load(&self.config, &self.weights, device, precision).decoder())
-            }
+            false => self.with_decoder(
+                Backbone::load(&self.config, &self.weights, device, precision).decoder(),
+            ),
         };
         self.checked(model).await
     }
@@ -201,7 +167,25 @@ impl SavedModel {
         Ok(model)
     }
 
-    fn with(&self, decoder: Decoder) -> Model {
+    fn with_decoder(&self, decoder: Decoder) -> Model {
         Model { decoder, tokenizer: self.tokenizer.clone(), settings: self.settings.clone() }
+    }
+}
+
+#[cfg(target_family = "wasm")]
+impl Files {
+    /// Loads a pocket model on the browser's CPU, and runs its self-check.
+    ///
+    /// The model is the same as [`SavedModel::load_checked`] gives, but a program that loads models
+    /// only in this way links neither burn nor `tokenizers`. The model works only through a
+    /// [`Session`](crate::Session): [`Decoder::logits`] panics.
+    pub async fn load_light(&self) -> Result<Model> {
+        let open_tokenizer = |bytes: &[u8], chat: Option<Chat>| match chat {
+            None => Tokenizer::light(bytes),
+            Some(_) => Err(crate::tokenizer::light::not_pocket()),
+        };
+        let saved =
+            SavedModel::read_with(&mut |name| Ok::<_, Error>(self.get(name)), open_tokenizer)?;
+        saved.checked(saved.with_decoder(Decoder::on_host(&saved.config, &saved.weights))).await
     }
 }

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, HashMap};
 use burn::tensor::{bf16, f16};
 use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 
-use crate::{Matrix, Parameter, weights::Values};
+use crate::{Matrix, Parameter, matrix::Values};
 
 type Result<T> = std::result::Result<T, String>;
 
-/// An int8 tensor `NAME` comes with a float tensor `NAME_scale`.
+/// The bytes of a safetensors file. An int8 tensor `NAME` comes with a float tensor `NAME_scale`.
 pub(crate) fn write(parameters: Vec<Parameter>, matrices: &[Matrix]) -> Vec<u8> {
     let bytes = |values: &[f32]| values.iter().flat_map(|value| value.to_le_bytes()).collect();
     let mut tensors: Vec<(String, Dtype, Vec<usize>, Vec<u8>)> = Vec::new();
@@ -23,11 +23,11 @@ pub(crate) fn write(parameters: Vec<Parameter>, matrices: &[Matrix]) -> Vec<u8> 
                 let halves = values.iter().flat_map(|value| value.to_le_bytes()).collect();
                 tensors.push((parameter.name, Dtype::BF16, shape, halves));
             }
-            Values::Int8 { steps, scales } => {
+            Values::Int8 { quants, scales } => {
                 let name = format!("{}_scale", parameter.name);
                 tensors.push((name, Dtype::F32, vec![scales.len(), 1], bytes(scales)));
-                let steps = steps.iter().map(|step| step.cast_unsigned()).collect();
-                tensors.push((parameter.name, Dtype::I8, shape, steps));
+                let quants = quants.iter().map(|quant| quant.cast_unsigned()).collect();
+                tensors.push((parameter.name, Dtype::I8, shape, quants));
             }
         }
     }
@@ -45,6 +45,7 @@ pub(crate) fn open(bytes: &[u8]) -> Result<SafeTensors<'_>> {
     })
 }
 
+/// Reads one parameter, and checks its shape and that its values are finite.
 pub(crate) fn read(file: &SafeTensors, parameter: &Parameter) -> Result<Matrix> {
     let view = |name: &str, shape: &[usize]| match file.tensor(name) {
         Ok(view) if view.shape() == shape => Ok(view),
@@ -68,7 +69,7 @@ pub(crate) fn read(file: &SafeTensors, parameter: &Parameter) -> Result<Matrix> 
     let tensor = view(&parameter.name, &parameter.shape_in_file())?;
     let values = match tensor.dtype() {
         Dtype::I8 if !parameter.is_norm_weight() => Values::Int8 {
-            steps: tensor.data().iter().map(|byte| byte.cast_signed()).collect(),
+            quants: tensor.data().iter().map(|byte| byte.cast_signed()).collect(),
             scales: floats(view(&format!("{}_scale", parameter.name), &[parameter.shape[0], 1])?)?,
         },
         Dtype::BF16 => {

@@ -1,0 +1,154 @@
+//! The fused back end, which samples from an int8 model on a GPU. It needs seven dispatches for a
+//! layer, and one read-back for a decoding step.
+
+use std::sync::Arc;
+
+use burn::{
+    backend::Cube,
+    tensor::{DType, Device, Tensor},
+};
+use burn_cubecl::tensor::CubeTensor;
+
+use super::kv_cache::{KvCache, PendingLogits};
+use crate::{
+    Config, Matrix, Node, TokenTree,
+    network::{Backend, NamedParts, Network},
+    ops::{
+        Attention, Kernel, Rope,
+        gpu::{self, CacheBuffer, Int8, Select},
+    },
+    read,
+};
+
+pub(crate) struct Fused {
+    config: Config,
+    network: Network<CubeTensor, Int8>,
+    /// A copy in the host's memory, in which tokens are looked up.
+    embedding: Matrix,
+    /// A tensor on the device. An upload takes its client and device from this one.
+    anchor: CubeTensor,
+}
+
+impl Fused {
+    pub fn new(config: &Config, parts: &[Matrix], device: &Device) -> Self {
+        let parts = NamedParts::new(config, parts);
+        let anchor = parts.get("model.norm").to_tensor(device);
+        let anchor = anchor.try_into_primitive::<Cube>().expect("the device is a GPU");
+        let to_norm = |norm: &Matrix| gpu::upload(&anchor, &norm.floats(), DType::F32);
+        let network = Network::assemble(config, &parts, to_norm, |it| Int8::new(&anchor, it));
+        let embedding = parts.get("model.embed_tokens").clone();
+        Self { config: config.clone(), network, embedding, anchor }
+    }
+
+    pub fn logits(self: Arc<Self>, tree: &TokenTree, nodes: &[Node]) -> Tensor<2> {
+        let mut cache = self.empty_cache();
+        cache.extend(tree, 0);
+        cache.head(nodes)
+    }
+
+    pub fn kv_cache(self: Arc<Self>) -> Box<dyn KvCache> {
+        Box::new(self.empty_cache())
+    }
+
+    fn empty_cache(self: Arc<Self>) -> FusedCache {
+        let keys_and_values = vec![Default::default(); self.config.num_hidden_layers];
+        FusedCache { fused: self, keys_and_values, states: CacheBuffer::default() }
+    }
+}
+
+/// A forward pass over the nodes of `tree` from index `first` on.
+struct Forward<'a> {
+    fused: &'a Fused,
+    tree: &'a TokenTree,
+    first: usize,
+    rope: Rope,
+    attention: Attention,
+    cache: &'a mut [[CacheBuffer; 2]],
+}
+
+impl Backend for Forward<'_> {
+    type NormWeight = CubeTensor;
+    type Matrices = Int8;
+    type Activations = CubeTensor;
+
+    fn embed(&mut self, _: &Int8) -> CubeTensor {
+        let (Fused { embedding, anchor, .. }, nodes) = (self.fused, self.first..self.tree.size());
+        let rows = nodes.flat_map(|node| embedding.row(self.tree.token(node) as usize));
+        gpu::upload_rows(anchor, &rows.collect::<Vec<_>>(), embedding.shape[1])
+    }
+
+    fn norm_and_project(
+        &mut self,
+        x: &CubeTensor,
+        norm: &CubeTensor,
+        matrices: &Int8,
+    ) -> CubeTensor {
+        matrices.norm_and_project(x, norm, self.fused.config.rms_norm_eps as f32)
+    }
+
+    fn attend(
+        &mut self,
+        layer: usize,
+        qkv: CubeTensor,
+        qk_norms: Option<&[CubeTensor; 2]>,
+    ) -> CubeTensor {
+        let width = self.attention.kv_heads * self.attention.head_size;
+        let shape = [self.tree.size(), width];
+        let [keys, values] = self.cache[layer].each_mut().map(|it| it.reserve(&qkv, shape));
+        let norm = qk_norms.map(|qk_norms| (qk_norms, self.fused.config.rms_norm_eps as f32));
+        let queries = self.rope.rotate_and_cache(&qkv, norm, [&keys, &values], self.first);
+        self.attention.launch(&[queries, keys, values])
+    }
+
+    fn swiglu(&mut self, gate_up: CubeTensor) -> CubeTensor {
+        gpu::swiglu_of_halves(&gate_up)
+    }
+
+    fn project_and_add(
+        &mut self,
+        residual: CubeTensor,
+        x: CubeTensor,
+        matrices: &Int8,
+    ) -> CubeTensor {
+        matrices.project_and_add(&x, &residual);
+        residual
+    }
+}
+
+struct FusedCache {
+    fused: Arc<Fused>,
+    keys_and_values: Vec<[CacheBuffer; 2]>,
+    states: CacheBuffer,
+}
+
+impl FusedCache {
+    fn run(
+        &mut self,
+        tree: &TokenTree,
+        first: usize,
+        work: impl FnOnce(&Network<CubeTensor, Int8>, &mut Forward) -> CubeTensor,
+    ) -> CubeTensor {
+        let (fused, cache) = (&*self.fused, &mut self.keys_and_values[..]);
+        let rope = Rope::of(&fused.config, tree, first);
+        let attention = Attention::of(&fused.config, tree, first);
+        work(&fused.network, &mut Forward { fused, tree, first, rope, attention, cache })
+    }
+
+    fn head(&mut self, nodes: &[Node]) -> Tensor<2> {
+        let select = Select(nodes.iter().map(|node| [node.0]).collect());
+        let states = select.launch(&[self.states.all()]);
+        let logits = self.run(&TokenTree::default(), 0, |it, forward| it.logits(forward, &states));
+        Tensor::from_primitive::<Cube>(logits)
+    }
+}
+
+impl KvCache for FusedCache {
+    fn extend(&mut self, tree: &TokenTree, first: usize) {
+        let states = self.run(tree, first, |network, forward| network.hidden_states(forward));
+        self.states.write(first, &states);
+    }
+
+    fn logits(&mut self, nodes: &[Node], _: &mut Vec<f32>) -> Option<PendingLogits> {
+        Some(Box::pin(read(self.head(nodes))))
+    }
+}

@@ -1,0 +1,7 @@
+//! The back ends that run the [`Network`](crate::network::Network), each with its own KV cache.
+
+#[cfg(feature = "gpu")]
+pub(crate) mod fused;
+pub(crate) mod host;
+pub(crate) mod kv_cache;
+pub(crate) mod plain;
