@@ -1,12 +1,12 @@
-//! The strongest untrained control: a base model at its best temperature, with its best plan forced.
-//! Both are chosen on validation seeds. What training adds is measured against this.
+//! The strongest untrained control: a base model at its best temperature, with its best plan
+//! forced. Both are chosen on validation seeds. What training adds is measured against this.
 
 use std::collections::BTreeMap;
 
 use mage_core::{
     Game, GenericTeacher, MemoryMode, MetaEpisode, Policy, Rng, Split, Tutor,
     metrics::{Evaluation, Tally},
-    note::{Habit, MOST_RULES, Note, Plan, Rule, before_last_sentence},
+    note::{Fallback, MAX_RULES, Note, Plan, Rule, before_last_sentence},
 };
 use mage_model::{Model, Tokenizer};
 
@@ -26,7 +26,8 @@ const MAX_TUTOR_PLANS: usize = 16;
 pub struct Control {
     /// The sampling temperature.
     pub temperature: f64,
-    /// The plan that is [forced](MetaEpisode::force_plan), unless the model does best with its own plans.
+    /// The plan that is [forced](MetaEpisode::force_plan), unless the model does best with its own
+    /// plans.
     pub plan: Option<String>,
 }
 
@@ -90,8 +91,9 @@ fn commonest<T: Ord>(items: impl Iterator<Item = T>, limit: usize) -> Vec<T> {
     counts.into_iter().take(limit).map(|(item, _)| item).collect()
 }
 
-/// The search for candidate plans. There are too many plans with rules to try them with the model, so
-/// they are tried with the far quicker script that the model imitates. The model plays only the best.
+/// The search for candidate plans. There are too many plans with rules to try them with the model,
+/// so they are tried with the far quicker script that the model imitates. The model plays only the
+/// best.
 struct PlanSearch {
     evaluator: Evaluator,
     trials: usize,
@@ -105,15 +107,16 @@ impl PlanSearch {
         Ok(commonest(plans, MAX_TUTOR_PLANS))
     }
 
-    /// A plan for each habit without rules, and another with the rules that a greedy search finds.
+    /// A plan for each fallback without rules, and another with the rules that a greedy search
+    /// finds.
     fn generic_plans(&self, with_rules: bool) -> Result<Vec<Plan>> {
-        let mut plans = Vec::from(Habit::ALL.map(|habit| Plan::new(Vec::new(), habit)));
+        let mut plans = Vec::from(Fallback::ALL.map(|fallback| Plan::new(Vec::new(), fallback)));
         if with_rules {
             let played = self.evaluator.play_scripted(GenericTeacher::new, 0..self.trials)?;
             let rules = notes(&played).filter_map(Note::parse).flat_map(|note| note.plan.rules);
             let candidates = commonest(rules, MAX_CANDIDATES);
-            for habit in Habit::ALL {
-                let plan = self.grow(habit, candidates.clone())?;
+            for fallback in Fallback::ALL {
+                let plan = self.grow(fallback, candidates.clone())?;
                 plans.extend((!plan.rules.is_empty()).then_some(plan));
             }
         }
@@ -121,13 +124,13 @@ impl PlanSearch {
     }
 
     /// Adds the best remaining rule to the plan, until no rule raises its score.
-    fn grow(&self, habit: Habit, mut candidates: Vec<Rule>) -> Result<Plan> {
-        let mut plan = Plan::new(Vec::new(), habit);
+    fn grow(&self, fallback: Fallback, mut candidates: Vec<Rule>) -> Result<Plan> {
+        let mut plan = Plan::new(Vec::new(), fallback);
         let mut score = self.score(&plan)?;
-        while plan.rules.len() < MOST_RULES {
+        while plan.rules.len() < MAX_RULES {
             let scored = |rule: Rule| {
                 let rules = [&plan.rules[..], std::slice::from_ref(&rule)].concat();
-                Ok((self.score(&Plan::new(rules, habit))?, rule))
+                Ok((self.score(&Plan::new(rules, fallback))?, rule))
             };
             let mut ranked = candidates.into_iter().map(scored).collect::<Result<Vec<_>>>()?;
             ranked.sort_by(|one, other| other.0.total_cmp(&one.0));

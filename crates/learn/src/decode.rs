@@ -60,9 +60,9 @@ pub(crate) async fn answer_all<S: QuestionSource>(
     Ok(())
 }
 
-/// Samples `length` more tokens after each of `first_tokens`, with no prompt and no stop token. This is
-/// the work that the benchmarks time. The result has every sequence's first new token, then every
-/// sequence's second, and so on.
+/// Samples `length` more tokens after each of `first_tokens`, with no prompt and no stop token.
+/// This is the work that the benchmarks time. The result has every sequence's first new token, then
+/// every sequence's second, and so on.
 pub async fn decode(
     model: &Model,
     first_tokens: &[Token],
@@ -85,8 +85,8 @@ pub async fn decode(
     Ok(tokens)
 }
 
-/// Runs one forward pass for the nodes that the sequences want, and lets each sequence sample from its
-/// own rows of logits. `logits` is a buffer that the steps reuse.
+/// Runs one forward pass for the nodes that the sequences want, and lets each sequence sample from
+/// its own rows of logits. `logits` is a buffer that the steps reuse.
 async fn decode_step<S, T>(
     model: &Model,
     session: &mut Session,
@@ -115,7 +115,8 @@ pub(crate) fn decode_batch_size(model: &Model) -> usize {
     }
 }
 
-/// The tokens in a chat model's KV cache. The cache grows larger only if the prompts alone need more.
+/// The tokens in a chat model's KV cache. The cache grows larger only if the prompts alone need
+/// more.
 pub(crate) fn kv_cache_tokens(on_cpu: bool) -> usize {
     if on_cpu { 1 << 13 } else { 1 << 16 }
 }

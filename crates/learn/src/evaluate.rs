@@ -21,20 +21,22 @@ use crate::{
     parallel::parallel_map, remote_policy::Player, rollout::Rollout, tabulate::tabulate,
 };
 
-/// A-MEM's archive of notes is filled before the trials, in this many waves. Each wave reads what the
-/// earlier ones left. The trials then read it all and add nothing, so that they stay independent.
+/// A-MEM's archive of notes is filled before the trials, in this many waves. Each wave reads what
+/// the earlier ones left. The trials then read it all and add nothing, so that they stay
+/// independent.
 const ARCHIVE_WAVES: usize = 4;
 /// The meta-episodes in one wave.
 const ARCHIVE_WAVE_SIZE: usize = 16;
 
-/// The `swap` intervention takes a trial's memory from donors: meta-episodes against other opponents.
-/// At most this many are played for one trial.
+/// The `swap` intervention takes a trial's memory from donors: meta-episodes against other
+/// opponents. At most this many are played for one trial.
 const MAX_DONORS: usize = 32;
 /// A donor's task is drawn this many times from the population, and then as often from the game's
 /// default one, until it differs from the trial's.
 const DONOR_DRAWS: usize = 32;
 
-/// Plays the trials of one model. A trial is one meta-episode, which its number and the seed decide.
+/// Plays the trials of one model. A trial is one meta-episode, which its number and the seed
+/// decide.
 pub struct Evaluator {
     game: &'static dyn Game,
     settings: Evaluation,
@@ -73,14 +75,14 @@ impl Evaluator {
         })
     }
 
-    /// Intervenes: the model reads each of its notes with `plan` in place of the plan that it wrote.
-    /// See [`MetaEpisode::force_plan`].
+    /// Intervenes: the model reads each of its notes with `plan` in place of the plan that it
+    /// wrote. See [`MetaEpisode::force_plan`].
     pub fn with_plan(self, plan: Option<&str>) -> Self {
         Self { forced_plan: plan.map(Arc::from), ..self }
     }
 
-    /// The floor and the ceiling of an episode's score, if the game can compute them. There are none
-    /// under `retry`, where an episode is played only if the ones before it failed.
+    /// The floor and the ceiling of an episode's score, if the game can compute them. There are
+    /// none under `retry`, where an episode is played only if the ones before it failed.
     pub fn bounds(&self) -> Option<Bounds> {
         let Evaluation { rules, seats, .. } = self.settings;
         (rules.protocol == Protocol::Fresh).then(|| self.population.bounds(seats, rules.hands))?
@@ -92,7 +94,8 @@ impl Evaluator {
         self.truncated_prompts.load(Relaxed)
     }
 
-    /// Plays these trials. The result of a trial does not depend on which others are played with it.
+    /// Plays these trials. The result of a trial does not depend on which others are played with
+    /// it.
     pub async fn play(&self, model: &Model, trials: Range<usize>) -> Result<Vec<MetaEpisode>> {
         self.play_as(Player::Local(model), trials).await
     }
@@ -119,7 +122,8 @@ impl Evaluator {
         Ok(played?.into_iter().flatten().collect())
     }
 
-    /// Plays these trials with a scripted player in the agent's seat. Any intervention blanks its memory.
+    /// Plays these trials with a scripted player in the agent's seat. Any intervention blanks its
+    /// memory.
     pub fn play_scripted<P: Policy>(
         &self,
         player: impl Fn(Rng) -> P,
@@ -136,8 +140,8 @@ impl Evaluator {
         trials.map(play).collect()
     }
 
-    /// For each meta-episode, the exploitability of the policy that its final memory induces. The result
-    /// is empty unless the game is tabular.
+    /// For each meta-episode, the exploitability of the policy that its final memory induces. The
+    /// result is empty unless the game is tabular.
     pub async fn exploitability(&self, model: &Model, played: &[MetaEpisode]) -> Result<Vec<f64>> {
         let Some(game) = self.game.tabular() else { return Ok(Vec::new()) };
         let batches: Vec<_> = played.chunks(decode_batch_size(model)).collect();
@@ -163,7 +167,7 @@ impl Evaluator {
                 .flat_map(|rollout| rollout.meta.records())
                 .flat_map(|record| &record.reflection)
             {
-                Arc::make_mut(&mut archive).keep(&note.text);
+                Arc::make_mut(&mut archive).insert(&note.text);
             }
         }
         Ok(archive)
@@ -228,8 +232,8 @@ impl Evaluator {
         rollout
     }
 
-    /// For each trial, a memory that was written against other opponents. Under `retry` a donor that
-    /// wins early leaves too few entries, and further donors then make up the rest.
+    /// For each trial, a memory that was written against other opponents. Under `retry` a donor
+    /// that wins early leaves too few entries, and further donors then make up the rest.
     async fn swapped_memories(
         &self,
         player: Player<'_>,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use mage_core::{Answer, Examination, InputError, Question, TokenProbability};
+use mage_core::{Answer, InputError, Question, StepInspection, TokenProbability};
 use mage_model::{Model, Session, Token, sampling::softmax};
 
 use crate::{GenerationRequest, PromptFormat, Result, generation::Output};
@@ -13,9 +13,13 @@ const MAX_ALTERNATIVES: usize = 3;
 const MIN_ALTERNATIVE_PROBABILITY: f64 = 0.005;
 
 /// Lists the tokens of the prompt, and those of `answer` with their probabilities and likeliest
-/// alternatives. A chat model's thought is not stored with its move, so it is sampled again and listed
-/// as part of the prompt.
-pub async fn examine(model: &Model, question: &Question, answer: &Answer) -> Result<Examination> {
+/// alternatives. A chat model's thought is not stored with its move, so it is sampled again and
+/// listed as part of the prompt.
+pub async fn examine(
+    model: &Model,
+    question: &Question,
+    answer: &Answer,
+) -> Result<StepInspection> {
     let mut session = Session::new(&model.decoder);
     let mut request = GenerationRequest::new(model, &mut session, question)?;
     while matches!(&request.output, Output::Text(text) if text.then_move.is_some()) {
@@ -55,7 +59,7 @@ pub async fn examine(model: &Model, question: &Question, answer: &Answer) -> Res
         (Output::Text(_), Answer::Move { .. }) => {}
         _ => return Err(InputError("the answer does not fit the question".into()).into()),
     }
-    Ok(Examination { prompt, answer: rows })
+    Ok(StepInspection { prompt, answer: rows })
 }
 
 /// The distribution of the token after `prefix`: each token's share of the moves that begin so.

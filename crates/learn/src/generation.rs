@@ -70,8 +70,8 @@ pub(crate) struct FreeText {
 }
 
 impl FreeText {
-    /// Samples one token from a row of logits, and appends it to `trace`. Returns the token if the text
-    /// goes on after it.
+    /// Samples one token from a row of logits, and appends it to `trace`. Returns the token if the
+    /// text goes on after it.
     fn sample(
         &self,
         model: &Model,
@@ -167,7 +167,8 @@ impl Output {
     }
 }
 
-/// A question whose answer is being generated. Many requests can share a session and a forward pass.
+/// A question whose answer is being generated. Many requests can share a session and a forward
+/// pass.
 pub struct GenerationRequest {
     pub(crate) output: Output,
     pub(crate) trace: Trace,
@@ -192,7 +193,8 @@ impl GenerationRequest {
         Ok(request)
     }
 
-    /// Whether the prompt lost part of its memory, as [`truncation_rule`](crate::truncation_rule) says.
+    /// Whether the prompt lost part of its memory, as [`truncation_rule`](crate::truncation_rule)
+    /// says.
     pub fn is_truncated(&self) -> bool {
         self.is_truncated
     }

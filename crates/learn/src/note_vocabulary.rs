@@ -1,11 +1,11 @@
-//! The phrases that a pocket model knows in a note, and which may follow which. They are collected from
-//! a sample of its teacher's notes, since those are all that it was taught.
+//! The phrases that a pocket model knows in a note, and which may follow which. They are collected
+//! from a sample of its teacher's notes, since those are all that it was taught.
 
 use std::collections::BTreeSet;
 
 use mage_core::{
-    Game, GenericTeacher, MetaEpisode, Opponent, Phrase, Reading, Rules, Seats, Seed, Split, Tutor,
-    play_out,
+    Game, GenericTeacher, MetaEpisode, NotePhrase, Opponent, Rules, Seats, Seed, SegmentedNote,
+    Split, Tutor, play_out,
 };
 use mage_model::{Token, Tokenizer};
 
@@ -73,9 +73,9 @@ impl NoteVocabulary {
         .concat())
     }
 
-    /// Splits a note into phrases, each with the others that could stand in its place. A run of unknown
-    /// tokens counts as one phrase.
-    pub fn read(&self, note: &str) -> Result<Reading> {
+    /// Splits a note into phrases, each with the others that could stand in its place. A run of
+    /// unknown tokens counts as one phrase.
+    pub fn read(&self, note: &str) -> Result<SegmentedNote> {
         let spell = |token: &Token| self.tokenizer.decode(&[*token]);
         let in_notes: BTreeSet<_> =
             self.pairs.iter().map(|pair| pair[0]).filter(|it| *it != Tokenizer::END).collect();
@@ -83,7 +83,7 @@ impl NoteVocabulary {
         known.sort_by_key(|phrase| phrase.trim().to_lowercase());
         let (mut phrases, note) = (Vec::new(), note.trim());
         if known.is_empty() || note.is_empty() {
-            return Ok(Reading { phrases, known });
+            return Ok(SegmentedNote { phrases, known });
         }
         let tokens = self.delimited(note)?;
         let places: Vec<_> = tokens.windows(3).collect();
@@ -95,7 +95,7 @@ impl NoteVocabulary {
                     || self.pairs.contains(&[before, **it]) && self.pairs.contains(&[**it, after])
             };
             let others = self.known.iter().filter(fits).filter(|_| is_known(&run[0])).map(spell);
-            phrases.push(Phrase {
+            phrases.push(NotePhrase {
                 text: self
                     .tokenizer
                     .decode(&run.iter().map(|place| place[1]).collect::<Vec<_>>())?,
@@ -103,6 +103,6 @@ impl NoteVocabulary {
                 others: others.collect::<mage_model::Result<_>>()?,
             });
         }
-        Ok(Reading { phrases, known })
+        Ok(SegmentedNote { phrases, known })
     }
 }

@@ -14,8 +14,8 @@ pub(crate) async fn parallel_map<T: Sync, R: Send>(
         {
             use futures::FutureExt;
             use rayon::prelude::*;
-            // Executors cannot be nested, and rayon may run an item on the caller's thread, which is
-            // inside one. The future is therefore polled by hand.
+            // Executors cannot be nested, and rayon may run an item on the caller's thread, which
+            // is inside one. The future is therefore polled by hand.
             let finish = |item| work(item).now_or_never().expect("work on the CPU never waits");
             return items.par_iter().map(finish).collect();
         }

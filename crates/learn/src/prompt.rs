@@ -44,15 +44,15 @@ impl<'a> PromptFormat<'a> {
     }
 }
 
-/// Whether this is the tokenizer of a pocket model that writes [the generic note](note), and not the
-/// notes of a game's tutor.
+/// Whether this is the tokenizer of a pocket model that writes [the generic note](note), and not
+/// the notes of a game's tutor.
 pub fn writes_generic_notes(tokenizer: &Tokenizer) -> bool {
     let tokens = || tokenizer.encode([note::OPENING, note::PLAN_HEADING]);
     !PromptFormat::of(tokenizer).is_chat() && tokens().is_ok_and(|tokens| tokens.len() == 2)
 }
 
-/// Makes the rules of `game` a chat model's system prompt, unless the model was trained with a system
-/// prompt of its own. A pocket model has no system prompt, and is left as it is.
+/// Makes the rules of `game` a chat model's system prompt, unless the model was trained with a
+/// system prompt of its own. A pocket model has no system prompt, and is left as it is.
 pub fn set_system_prompt(model: &mut Model, game: &dyn Game) {
     if let Some(config) = model.generation_config_mut() {
         fill_system_prompt(config, game);

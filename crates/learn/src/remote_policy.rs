@@ -11,8 +11,8 @@ use crate::{
 
 /// A model that runs elsewhere, such as one behind a server.
 pub trait RemotePolicy: Sync {
-    /// Answers the questions in their order. A move without probabilities is a fallback that the model
-    /// did not choose, and distillation leaves it out.
+    /// Answers the questions in their order. A move without probabilities is a fallback that the
+    /// model did not choose, and distillation leaves it out.
     fn answer(&self, questions: &[Question]) -> std::result::Result<Vec<Answer>, InputError>;
 }
 

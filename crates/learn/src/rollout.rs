@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use mage_core::{Answer, Game, MetaEpisode, Question, Replay, Seed, Want};
+use mage_core::{Answer, Game, MetaEpisode, NextStep, Question, Replay, Seed};
 use mage_model::Model;
 
 use crate::{
@@ -30,7 +30,8 @@ impl Rollout {
 
     /// Plays the agent's move, or stores its note.
     pub fn answer(&mut self, answer: Answer) -> Result<()> {
-        let plan = self.forced_plan.as_ref().filter(|_| self.meta.want() == Want::Reflection);
+        let plan =
+            self.forced_plan.as_ref().filter(|_| self.meta.next_step() == NextStep::Reflection);
         self.meta.answer(answer)?;
         plan.inspect(|plan| self.meta.force_plan(plan));
         Ok(())
@@ -54,15 +55,15 @@ impl QuestionSource for Rollout {
 
 /// Plays each rollout to its end.
 pub(crate) async fn play_all(model: &Model, rollouts: &mut [Rollout]) -> Result<()> {
-    // A pocket model's tokens take far less memory, so its KV cache may hold more of them. The cache is
-    // rebuilt when it is three quarters full.
+    // A pocket model's tokens take far less memory, so its KV cache may hold more of them. The
+    // cache is rebuilt when it is three quarters full.
     let factor = if PromptFormat::of(&model.tokenizer).is_chat() { 1 } else { 8 };
     let cache_limit = factor * kv_cache_tokens(model.decoder.is_on_cpu()) / 4 * 3;
     answer_all(model, rollouts, cache_limit).await
 }
 
-/// Plays `count` more members of the group that `replay` belongs to. They meet the same opponent and
-/// have the same luck, but sample their own moves and notes.
+/// Plays `count` more members of the group that `replay` belongs to. They meet the same opponent
+/// and have the same luck, but sample their own moves and notes.
 pub async fn play_peers(
     model: &Model,
     game: &dyn Game,

@@ -8,8 +8,8 @@ use crate::{
     decode::{QuestionSource, answer_all},
 };
 
-/// For each meta-episode, the model's move probabilities in every situation of the game. Each situation
-/// is put as the start of an episode, with the memory that the last episode read.
+/// For each meta-episode, the model's move probabilities in every situation of the game. Each
+/// situation is put as the start of an episode, with the memory that the last episode read.
 pub(crate) async fn tabulate(
     model: &Model,
     game: &dyn Tabular,
@@ -27,7 +27,8 @@ pub(crate) async fn tabulate(
     Ok(probabilities.chunks(situations.len()).map(|rows| PolicyTable(rows.to_vec())).collect())
 }
 
-/// For each question, the probability of each legal move. A question that wants free text gets none.
+/// For each question, the probability of each legal move. A question that wants free text gets
+/// none.
 pub async fn probabilities(model: &Model, questions: &[Question]) -> Result<Vec<Vec<f64>>> {
     let query = |question| Query { question: Some(question), probabilities: Vec::new() };
     let mut queries: Vec<_> = questions.iter().map(query).collect();

@@ -20,7 +20,8 @@ pub(crate) struct Decision {
     pub options: Option<Vec<Token>>,
     /// Its probability under the policy that sampled it.
     pub probability: f64,
-    /// In the warm start, the teacher's tokens in further draws. They share the target with `token`.
+    /// In the warm start, the teacher's tokens in further draws. They share the target with
+    /// `token`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub redraws: Vec<Token>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -37,14 +38,16 @@ impl Decision {
 /// What is known of the tokens that would have been right.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Label {
-    /// The distribution to be learned, by cross-entropy. The trace's advantage is the loss's weight.
+    /// The distribution to be learned, by cross-entropy. The trace's advantage is the loss's
+    /// weight.
     Target(Vec<(Token, f64)>),
-    /// The tokens that keep a note true and well formed, or a move within its plan. Which of them is
-    /// best is left to the policy gradient.
+    /// The tokens that keep a note true and well formed, or a move within its plan. Which of them
+    /// is best is left to the policy gradient.
     Permitted {
         tokens: Vec<Token>,
-        /// Whether the token decides what the agent will find out, rather than how it uses what it knows.
-        /// The first episode's moves explore, and so does all of a note but the move that a rule names.
+        /// Whether the token decides what the agent will find out, rather than how it uses what it
+        /// knows. The first episode's moves explore, and so does all of a note but the move that a
+        /// rule names.
         explores: bool,
         /// The token that ends a plan and leaves every other move free, if it is permitted here.
         leaves_free: Option<Token>,

@@ -46,7 +46,8 @@ fn the_probabilities_shown_are_those_that_were_sampled_from() {
             }
             mage_core::Answer::Reflection(text) => {
                 assert_eq!(said, format!(" {text}<|end|>"));
-                // The grammar leaves no doubt of the first token or the last, and the plan is mostly random.
+                // The grammar leaves no doubt of the first token or the last, and the plan is
+                // mostly random.
                 let chances: Vec<_> = shown.answer.iter().map(|token| token.chance).collect();
                 assert!(
                     chances[0].min(chances[chances.len() - 1]) > 0.99
@@ -56,7 +57,7 @@ fn the_probabilities_shown_are_those_that_were_sampled_from() {
             }
         }
     };
-    Transcript::of(0, &peers[0], Some(replay)).retrace(&Kuhn, check).unwrap();
+    Transcript::of(0, &peers[0], Some(replay)).reconstruct(&Kuhn, check).unwrap();
     assert_eq!(notes, 2);
 }
 

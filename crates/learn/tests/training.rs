@@ -132,8 +132,8 @@ fn outcome(opponent: &str, change: impl Fn(&mut Recipe)) -> (Vec<f32>, Vec<Progr
     change(&mut recipe);
     let mut trainer = start(recipe, opponent);
     let steps = finish(&mut trainer);
-    let folder = block_on(trainer.saved_model(Stage::Mage, &Device::flex())).unwrap();
-    (folder.weights.0.iter().flat_map(|matrix| matrix.floats()).collect(), steps)
+    let saved = block_on(trainer.saved_model(Stage::Mage, &Device::flex())).unwrap();
+    (saved.weights.0.iter().flat_map(|matrix| matrix.floats()).collect(), steps)
 }
 
 #[test]
@@ -212,7 +212,8 @@ fn the_weights_with_the_best_validation_are_the_ones_that_are_kept() {
     let best = scores.max_by(|one, other| one.1.total_cmp(&other.1)).unwrap();
     assert!(trainer.best() == Some(best) && best.0 < trainer.steps(), "{best:?}");
 
-    // Validation does not change the course of a run, so one without it passes through those weights.
+    // Validation does not change the course of a run, so one without it passes through those
+    // weights.
     recipe.mage.validations = None;
     let mut plain = start(recipe, "pool");
     (0..best.0).for_each(|_| drop(block_on(plain.step()).unwrap()));

@@ -1,5 +1,5 @@
-//! Pairs each move and note of a group with its advantage. The paper's rewards, returns and advantages
-//! themselves are in [`mage_core::credit`].
+//! Pairs each move and note of a group with its advantage. The paper's rewards, returns and
+//! advantages themselves are in [`mage_core::credit`].
 
 use std::borrow::Cow;
 
@@ -25,16 +25,16 @@ pub(super) fn group_advantages(group: &mut [Rollout], recipe: &Recipe) -> GroupB
     group.iter_mut().flat_map(|rollout| rollout.traces.drain(..)).zip(advantages).collect()
 }
 
-/// Divides every advantage by the standard deviation of the whole batch. This steadies the step size,
-/// and moves no group's baseline.
+/// Divides every advantage by the standard deviation of the whole batch. This steadies the step
+/// size, and moves no group's baseline.
 pub(super) fn normalise_advantages(batch: &mut [GroupBatch]) {
     let advantages: Moments = batch.iter().flatten().map(|(_, advantage)| *advantage).collect();
     let scale = advantages.deviation().max(1e-6).recip();
     batch.iter_mut().flatten().for_each(|(_, advantage)| *advantage *= scale);
 }
 
-/// The episodes with the rewards that training uses: their own, or with `wins_only` 1 for a win and 0
-/// for anything else.
+/// The episodes with the rewards that training uses: their own, or with `wins_only` 1 for a win and
+/// 0 for anything else.
 pub(super) fn rewarded_episodes<'a>(
     meta: &'a MetaEpisode,
     settings: &MageSettings,

@@ -15,7 +15,8 @@ use serde::{Deserialize, Serialize};
 use super::{history::History, optimizer::Optimizer};
 use crate::{Error, Result, writes_generic_notes};
 
-/// Format 2 adds the best weights and the entropy controller. A run that has neither writes format 1.
+/// Format 2 adds the best weights and the entropy controller. A run that has neither writes format
+/// 1.
 const FORMAT: u32 = 2;
 const DIGEST: &str = "sha256";
 
@@ -26,11 +27,12 @@ pub(super) struct State {
     pub step: usize,
     pub config: Config,
     pub tokenizer: Tokenizer,
-    /// In a LoRA run, its settings and the fingerprint of the adapted model, which is not stored. The
-    /// optimizer's parameters are then LoRA's factors.
+    /// In a LoRA run, its settings and the fingerprint of the adapted model, which is not stored.
+    /// The optimizer's parameters are then LoRA's factors.
     pub lora: Option<(Lora, String)>,
     pub optimizer: Optimizer,
-    /// The reference model: the weights that MAGE started from. There is none during the warm start.
+    /// The reference model: the weights that MAGE started from. There is none during the warm
+    /// start.
     pub reference: Option<Vec<Tensor<2>>>,
     /// The weights that had the best validation so far.
     pub best: Option<Vec<Tensor<2>>>,

@@ -1,5 +1,5 @@
-//! The devices of a run. Training is data-parallel: each device holds the whole model and takes whole
-//! groups, and only the gradients are summed.
+//! The devices of a run. Training is data-parallel: each device holds the whole model and takes
+//! whole groups, and only the gradients are summed.
 
 use burn::tensor::{
     Device, Tensor,
@@ -64,7 +64,8 @@ impl DeviceGroup {
         let work = async |index: usize| {
             replicas[index].shard_gradient(shard(batch, index, replicas.len()), decisions).await
         };
-        // Every device must finish its shard before any enters a collective, or the others would hang.
+        // Every device must finish its shard before any enters a collective, or the others would
+        // hang.
         let parts = map_devices(replicas.len(), work).await?;
         let summed = match self.has_collectives {
             true => Some(self.reduce_all(&parts).await?),

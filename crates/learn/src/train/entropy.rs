@@ -1,5 +1,6 @@
-//! A controller that holds the policy's entropy to a schedule, so that no game needs an entropy bonus
-//! tuned for it. Without it, a policy settles on its best guess before it finds that notes can do better.
+//! A controller that holds the policy's entropy to a schedule, so that no game needs an entropy
+//! bonus tuned for it. Without it, a policy settles on its best guess before it finds that notes
+//! can do better.
 
 use serde::{Deserialize, Serialize};
 
@@ -23,8 +24,8 @@ impl Default for EntropyController {
 }
 
 impl EntropyController {
-    /// Adjusts the bonus, given an update's entropy and the share of the first update's entropy that it
-    /// should have been.
+    /// Adjusts the bonus, given an update's entropy and the share of the first update's entropy
+    /// that it should have been.
     pub fn observe(&mut self, entropy: f64, target_share: f64) {
         if self.first_entropy == 0.0 {
             self.first_entropy = entropy;
@@ -41,7 +42,8 @@ mod tests {
 
     #[test]
     fn it_finds_the_bonus_that_gives_the_target() {
-        // Between two moves that differ by 0.2, the best policy under a bonus b has log-odds 0.2 / b.
+        // Between two moves that differ by 0.2, the best policy under a bonus b has log-odds 0.2 /
+        // b.
         let entropy = |bonus: f64| {
             let p = 1.0 / (1.0 + (0.2 / bonus).exp());
             -p * p.ln() - (1.0 - p) * (1.0 - p).ln()

@@ -1,5 +1,5 @@
-//! Elastic weight consolidation (EWC): a penalty that pulls each weight back to the reference model's,
-//! in proportion to how much that weight matters to the recipe's other games.
+//! Elastic weight consolidation (EWC): a penalty that pulls each weight back to the reference
+//! model's, in proportion to how much that weight matters to the recipe's other games.
 
 use burn::tensor::Tensor;
 use mage_core::{MetaEpisode, Population, Seats, Seed, Split};
@@ -23,8 +23,8 @@ pub(super) struct Ewc {
 }
 
 impl Ewc {
-    /// Estimates the Fisher information from `model`'s own play against `populations`. The model must
-    /// have the weights `reference`, and sample at temperature 1.
+    /// Estimates the Fisher information from `model`'s own play against `populations`. The model
+    /// must have the weights `reference`, and sample at temperature 1.
     pub async fn estimate(
         model: &Model,
         reference: &[Tensor<2>],
@@ -42,8 +42,8 @@ impl Ewc {
                 let meta = MetaEpisode::new(task, recipe.rules, Seats::Both.nth(sample), seed);
                 let mut rollouts = [Rollout::new(meta, seed.named("sampling"))];
                 play_all(model, &mut rollouts).await?;
-                // The score functions of a model's own samples are uncorrelated, so one gradient of the
-                // whole meta-episode can stand in for a gradient of each token.
+                // The score functions of a model's own samples are uncorrelated, so one gradient of
+                // the whole meta-episode can stand in for a gradient of each token.
                 let traces: GroupBatch = rollouts[0].traces.drain(..).map(|it| (it, 1.0)).collect();
                 let gradient = replica.gradient(&[traces]).await?.tensors;
                 fisher =

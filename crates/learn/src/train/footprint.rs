@@ -21,8 +21,8 @@ pub struct Footprint {
 }
 
 impl Footprint {
-    /// The footprint of training a pretrained model. On a CPU, each of the `threads` has a KV cache and
-    /// a micro-batch of its own. For a GPU, `threads` is none.
+    /// The footprint of training a pretrained model. On a CPU, each of the `threads` has a KV cache
+    /// and a micro-batch of its own. For a GPU, `threads` is none.
     pub fn new(
         config: &Config,
         recipe: &Recipe,
@@ -32,13 +32,15 @@ impl Footprint {
         let (all, workers) = (config.parameters() as u64, threads.unwrap_or(1) as u64);
         let (weights, trained) = match recipe.model.lora() {
             Some(lora) => (all * precision.bytes(), lora.parameters(config) as u64),
-            // The reference model is in float32. In bf16, it and the policy each have a bf16 copy too.
+            // The reference model is in float32. In bf16, it and the policy each have a bf16 copy
+            // too.
             None if precision == Precision::F32 => (4 * all, all),
             None => (4 * all + 2 * all * precision.bytes(), all),
         };
         let [width, hidden] = [config.hidden_size, config.intermediate_size];
         let heads = (config.num_attention_heads + config.num_key_value_heads) * config.head_size();
-        // The inputs that a layer's operations keep, and a quarter more for the gradients in flight.
+        // The inputs that a layer's operations keep, and a quarter more for the gradients in
+        // flight.
         let layer = (4 * width + 3 * heads + 3 * hidden) * 5 / 4;
         let token = (config.num_hidden_layers * layer + 2 * config.vocab_size) as u64;
         let cached = config.cache_bytes() + 4 * (width + 3 * hidden) as u64;
@@ -56,7 +58,8 @@ impl Footprint {
     }
 
     /// The sum of all four parts. Rollouts and micro-batches take turns, but they are both counted,
-    /// since neither an allocator nor a GPU's pool is quick to reuse the memory of one for the other.
+    /// since neither an allocator nor a GPU's pool is quick to reuse the memory of one for the
+    /// other.
     pub fn total(&self) -> u64 {
         self.weights + self.optimizer + self.rollouts + self.passes
     }

@@ -15,8 +15,8 @@ use crate::{
     parallel::{parallel_map, thread_count},
 };
 
-/// The groups in a GPU's micro-batch, if its tokens are not limited. A CPU's has one group, so that its
-/// threads share the work.
+/// The groups in a GPU's micro-batch, if its tokens are not limited. A CPU's has one group, so that
+/// its threads share the work.
 const GPU_MICRO_BATCH_GROUPS: usize = 64;
 
 pub(super) struct Gradient {
@@ -68,8 +68,8 @@ impl<'a> Replica<'a> {
     /// What `shard` contributes to the gradient of a batch in which `decisions` tokens have a loss.
     pub async fn shard_gradient(&self, shard: &[GroupBatch], decisions: usize) -> Result<Gradient> {
         let on_cpu = is_cpu(&self.parameters[0].device());
-        // A large model's gradients take much memory, so only a few micro-batches run before theirs are
-        // added to the sum.
+        // A large model's gradients take much memory, so only a few micro-batches run before theirs
+        // are added to the sum.
         let (mut micro_batches, at_once) = match self.micro_batch_tokens {
             Some(limit) => (split_by_tokens(shard, limit), if on_cpu { thread_count() } else { 1 }),
             None if on_cpu => (split_by_groups(shard, 1), usize::MAX),
@@ -129,8 +129,8 @@ impl<'a> Replica<'a> {
         }
         logit_gradients.iter_mut().for_each(|gradient| *gradient *= scale);
 
-        // The gradient of Σ logits × logit_gradients with respect to the logits is `logit_gradients`, so
-        // backpropagating that sum carries them on to the parameters.
+        // The gradient of Σ logits × logit_gradients with respect to the logits is
+        // `logit_gradients`, so backpropagating that sum carries them on to the parameters.
         let logit_gradients = TensorData::new(logit_gradients, logits.dims());
         let logit_gradients = Tensor::from_data(logit_gradients, &logits.device());
         let mut gradients = (logits * logit_gradients).sum().backward();

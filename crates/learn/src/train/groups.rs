@@ -15,8 +15,8 @@ use crate::{
 /// Rollouts that share a task, an opponent and their luck. Only the agent's own sampling differs.
 pub(super) type Group = Vec<Rollout>;
 
-/// Plays the update's groups. `policy` has a copy of the model on each device, and each device plays
-/// whole groups.
+/// Plays the update's groups. `policy` has a copy of the model on each device, and each device
+/// plays whole groups.
 pub(super) async fn play_groups(
     policy: &[Model],
     matchmaker: &Matchmaker<'_>,

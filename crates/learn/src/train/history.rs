@@ -33,8 +33,8 @@ pub(super) struct History {
 }
 
 impl History {
-    /// Draws up to `count` different groups of earlier updates, and then keeps `newest`, dropping what
-    /// is more than `updates` old.
+    /// Draws up to `count` different groups of earlier updates, and then keeps `newest`, dropping
+    /// what is more than `updates` old.
     pub fn replay(
         &mut self,
         newest: Vec<GroupBatch>,

@@ -1,10 +1,10 @@
 //! Keeps a model's language sound while MAGE changes its strategy. Each token of a note is labelled
-//! with the tokens that would have kept the note true, and each move with those that its plan allows.
-//! The labels never say which of those is best.
+//! with the tokens that would have kept the note true, and each move with those that its plan
+//! allows. The labels never say which of those is best.
 
 use mage_core::{
     MetaEpisode, MoveRecord,
-    note::{Habit, NoteGrammar, Part, Planned},
+    note::{Fallback, NoteGrammar, Part, Planned},
 };
 use mage_model::{Model, Token, Tokenizer};
 
@@ -20,8 +20,9 @@ use crate::{
     writes_generic_notes,
 };
 
-/// Adds the targets of the losses that are not in the paper: labels on the tokens of a model that writes
-/// generic notes, and traces that predict the game's replies. `batch` holds the traces of `groups`.
+/// Adds the targets of the losses that are not in the paper: labels on the tokens of a model that
+/// writes generic notes, and traces that predict the game's replies. `batch` holds the traces of
+/// `groups`.
 pub(super) fn add_auxiliary_targets(
     batch: &mut [GroupBatch],
     groups: &[Group],
@@ -64,14 +65,16 @@ struct RuleCredit {
     moves: usize,
 }
 
-/// Labels the traces of one meta-episode. `steps` has a trace and an advantage for each move and note.
+/// Labels the traces of one meta-episode. `steps` has a trace and an advantage for each move and
+/// note.
 fn label(
     meta: &MetaEpisode,
     steps: &mut [(Trace, f64)],
     tokenizer: &Tokenizer,
     settings: &MageSettings,
 ) -> Result<()> {
-    // The episodes are taken last to first, since a note's rules are credited with the moves after it.
+    // The episodes are taken last to first, since a note's rules are credited with the moves after
+    // it.
     let (mut rest, mut credits) = (steps, Vec::<RuleCredit>::new());
     for (episode, record) in meta.records().iter().enumerate().rev() {
         let count = record.moves.len() + record.reflection.iter().len();
@@ -135,8 +138,8 @@ fn label_move(
     Ok(())
 }
 
-/// Permits the tokens that keep the note true and well formed. The tokens after the first wrong one are
-/// dropped, since nothing says what would be right there.
+/// Permits the tokens that keep the note true and well formed. The tokens after the first wrong one
+/// are dropped, since nothing says what would be right there.
 fn label_note(
     trace: &mut Trace,
     mut grammar: NoteGrammar,
@@ -152,7 +155,8 @@ fn label_note(
         let mut options = options.collect::<Result<Vec<_>>>()?;
         options.extend(pieces.is_empty().then(|| (vec![Tokenizer::END], 1.0)));
 
-        // If several pieces match the sampled tokens, the longest counts, and among equals the first.
+        // If several pieces match the sampled tokens, the longest counts, and among equals the
+        // first.
         let written = (0..pieces.len()).rev().filter(|&at| rest.starts_with(&options[at].0));
         let written = written.max_by_key(|&at| options[at].0.len());
         let part = written.map(|at| pieces[at].part);
@@ -163,7 +167,7 @@ fn label_note(
             _ => None,
         };
         let explores = part != Some(Part::Consequence);
-        let decide = pieces.iter().position(|piece| piece.part == Part::Habit(Habit::Decide));
+        let decide = pieces.iter().position(|piece| piece.part == Part::Fallback(Fallback::Decide));
         for depth in 0..written.map_or(rest.len(), |at| options[at].0.len()) {
             let tokens = permitted_after(&options, &rest[..depth]);
             if tokens.is_empty() {

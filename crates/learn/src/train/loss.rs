@@ -1,7 +1,8 @@
-//! The loss of one token, and its logit gradients: the gradient of that loss with respect to the logits.
+//! The loss of one token, and its logit gradients: the gradient of that loss with respect to the
+//! logits.
 //!
-//! For a token that the policy sampled, with advantage A and r = its probability now / its probability
-//! when it was sampled:
+//! For a token that the policy sampled, with advantage A and r = its probability now / its
+//! probability when it was sampled:
 //!
 //! ```text
 //! loss = −min(r × A, clamp(r, 1 − clip, 1 + clip) × A)    clipped_surrogate
@@ -20,14 +21,14 @@ use mage_model::{Token, sampling::softmax};
 use super::recipe::MageSettings;
 use crate::trace::{Decision, Label};
 
-/// The stray penalty grows with how far the reference model's log-probability of a token is below this
-/// one, which is about 2%.
+/// The stray penalty grows with how far the reference model's log-probability of a token is below
+/// this one, which is about 2%.
 const PLAUSIBLE_LOG_PROBABILITY: f64 = -4.0;
 /// The largest importance weight of a replayed token.
 const MAX_IMPORTANCE_WEIGHT: f64 = 2.0;
 /// Under `late_commitment`, a plan is pushed to end with "I will decide as I go" this many times as
-/// often as with all other habits together. A move that a plan dictates teaches nothing about reading
-/// the note.
+/// often as with all other fallbacks together. A move that a plan dictates teaches nothing about
+/// reading the note.
 const FREE_PLAN_RATIO: f64 = 2.0;
 
 #[derive(Debug, Clone, Copy)]
@@ -36,8 +37,8 @@ pub(super) enum Loss {
     CrossEntropy,
     /// MAGE's loss, for tokens that this update's policy sampled.
     PolicyGradient(LossWeights),
-    /// MAGE's loss, for tokens that an older policy sampled. The ratio is then an importance weight. It
-    /// is capped, since clipping bounds it only where the advantage is positive.
+    /// MAGE's loss, for tokens that an older policy sampled. The ratio is then an importance
+    /// weight. It is capped, since clipping bounds it only where the advantage is positive.
     Replay(LossWeights),
 }
 
@@ -51,8 +52,8 @@ pub(super) struct LossWeights {
     pub entropy: f64,
     truth_penalty: f64,
     plan_penalty: f64,
-    /// Under `late_commitment`, how firmly the tokens that explore are kept random, from 1 to 0. It is
-    /// added to their entropy bonus, and their advantage is scaled by 1 minus it.
+    /// Under `late_commitment`, how firmly the tokens that explore are kept random, from 1 to 0. It
+    /// is added to their entropy bonus, and their advantage is scaled by 1 minus it.
     exploration: f64,
     /// Whether the reference model has to be run.
     pub needs_reference: bool,
@@ -177,7 +178,8 @@ impl Loss {
         (penalty - surrogate, gradients)
     }
 
-    /// PPO's clipped objective, and its derivative with respect to the sampled token's log-probability.
+    /// PPO's clipped objective, and its derivative with respect to the sampled token's
+    /// log-probability.
     fn clipped_surrogate(&self, ratio: f64, advantage: f64, clip: f64) -> (f64, f64) {
         let unclipped = ratio * advantage;
         let clipped = ratio.clamp(1.0 - clip, 1.0 + clip) * advantage;
@@ -203,8 +205,8 @@ fn token_advantage(decision: &Decision, of_trace: f64, weights: &LossWeights) ->
     f64::from(is_choice) * (1.0 - exploration) * advantage.unwrap_or(of_trace)
 }
 
-/// A cost for each option. Their mean under the policy is the exact KL penalty, minus the entropy bonus
-/// of an unlabelled move, plus the stray penalty of free text.
+/// A cost for each option. Their mean under the policy is the exact KL penalty, minus the entropy
+/// bonus of an unlabelled move, plus the stray penalty of free text.
 fn regularisers(
     weights: &LossWeights,
     decision: &Decision,
@@ -230,8 +232,8 @@ fn regularisers(
     policy.log_p.iter().zip(&reference.unwrap_or(policy).log_p).map(cost).collect()
 }
 
-/// If the decision is labelled with its permitted tokens, adds the logit gradients of three terms, and
-/// returns their sum:
+/// If the decision is labelled with its permitted tokens, adds the logit gradients of three terms,
+/// and returns their sum:
 ///
 /// - the truth or plan penalty × −log P(a permitted token);
 /// - minus the entropy bonus × the entropy among the permitted tokens;
@@ -250,7 +252,8 @@ fn add_permitted_terms(
         if decision.options.is_some() { weights.plan_penalty } else { weights.truth_penalty };
     let exploration = if *explores { weights.exploration } else { 0.0 };
     let bonus = weights.entropy + exploration;
-    // Under an entropy bonus of b, a token that earns b × ln k ends up k times as likely as another.
+    // Under an entropy bonus of b, a token that earns b × ln k ends up k times as likely as
+    // another.
     let reward = exploration * (FREE_PLAN_RATIO * (tokens.len().max(2) - 1) as f64).ln();
     let favoured = leaves_free.map(|token| index_of(token, decision));
 

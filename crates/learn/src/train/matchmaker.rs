@@ -22,8 +22,8 @@ pub(super) struct Standings {
 }
 
 impl Standings {
-    /// Adds a group's regrets to the running means. Where no solver gives a ceiling, the reward of the
-    /// group's best member stands in for it.
+    /// Adds a group's regrets to the running means. Where no solver gives a ceiling, the reward of
+    /// the group's best member stands in for it.
     pub fn record(&mut self, group: &[&MetaEpisode]) {
         let finals = group.iter().map(|meta| (meta, &meta.records()[meta.records().len() - 1]));
         let best = finals.clone().map(|(_, last)| last.reward()).fold(f64::MIN, f64::max);

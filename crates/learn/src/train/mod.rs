@@ -1,8 +1,8 @@
-//! Training: a supervised warm start, then MAGE. A [`Recipe`] describes a run, and a [`Trainer`] takes
-//! its steps.
+//! Training: a supervised warm start, then MAGE. A [`Recipe`] describes a run, and a [`Trainer`]
+//! takes its steps.
 //!
-//! To read the algorithm, start at `update.rs`, which shows one MAGE update and names the file of each
-//! of its parts.
+//! To read the algorithm, start at `update.rs`, which shows one MAGE update and names the file of
+//! each of its parts.
 
 mod advantages;
 mod batch;

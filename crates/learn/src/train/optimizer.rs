@@ -15,8 +15,8 @@ const MAX_GRADIENT_NORM: f64 = 1.0;
 /// The decay of the gradient's running mean, in both AdamW and Muon.
 const BETA_1: f32 = 0.9;
 
-/// The factor on the learning rate at `step` of `steps`. It rises from 0 over `warm_up` steps, stays at
-/// 1, and falls to a twentieth over the second half.
+/// The factor on the learning rate at `step` of `steps`. It rises from 0 over `warm_up` steps,
+/// stays at 1, and falls to a twentieth over the second half.
 pub(super) fn schedule(step: usize, steps: usize, warm_up: usize) -> f64 {
     let rise = (step + 1) as f64 / warm_up as f64;
     let fall = 0.05 + 1.9 * (1.0 - step as f64 / steps as f64);
@@ -29,8 +29,8 @@ pub(super) struct StepConfig {
     pub learning_rate: f64,
     /// Norm weights are not decayed.
     pub weight_decay: f64,
-    /// Whether the layers' matrices and an untied output head take Muon's step. The other parameters
-    /// always take AdamW's.
+    /// Whether the layers' matrices and an untied output head take Muon's step. The other
+    /// parameters always take AdamW's.
     pub muon: bool,
 }
 
@@ -50,8 +50,8 @@ impl Optimizer {
         Self { parameters, kinds: named.iter().map(|it| it.kind).collect(), states: Vec::new() }
     }
 
-    /// Clips the gradient and takes a step. Returns the gradient's norm before clipping. If the norm is
-    /// not finite, nothing is changed.
+    /// Clips the gradient and takes a step. Returns the gradient's norm before clipping. If the
+    /// norm is not finite, nothing is changed.
     pub async fn step(&mut self, gradient: Vec<Tensor<2>>, config: StepConfig) -> Result<f64> {
         let squares = gradient.iter().map(|tensor| (tensor.clone() * tensor.clone()).sum());
         let norm =
@@ -95,8 +95,8 @@ fn adamw_step(
     state.expect("AdamW has a state")
 }
 
-/// Muon steps along its orthogonalised momentum. It has no second moment, but a checkpoint stores one
-/// for every parameter, so the state carries one that is never read.
+/// Muon steps along its orthogonalised momentum. It has no second moment, but a checkpoint stores
+/// one for every parameter, so the state carries one that is never read.
 fn muon_step(
     parameter: &mut Tensor<2>,
     gradient: &Tensor<2>,

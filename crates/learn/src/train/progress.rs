@@ -41,13 +41,13 @@ pub struct Progress {
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct MageProgress {
-    /// The KL divergence from the reference model per token of a move. It is NaN, and null in JSON, if no
-    /// penalty needs the reference model, which is then not run.
+    /// The KL divergence from the reference model per token of a move. It is NaN, and null in JSON,
+    /// if no penalty needs the reference model, which is then not run.
     pub kl_moves: f64,
     /// The same divergence per token of a note.
     pub kl_reflections: f64,
-    /// The standard deviation of the final reward within a group, averaged over the groups. At 0 there
-    /// is nothing to learn from.
+    /// The standard deviation of the final reward within a group, averaged over the groups. At 0
+    /// there is nothing to learn from.
     pub reward_spread: f64,
     /// The entropy bonus of this update, including what the entropy controller added.
     pub entropy_bonus: f64,
@@ -55,7 +55,8 @@ pub struct MageProgress {
     pub plan_kept: f64,
     /// See [`PlanTally::coverage`](mage_core::metrics::PlanTally::coverage).
     pub plan_coverage: f64,
-    /// The [objective](Report::objective) on validation seeds, if it was measured after this update.
+    /// The [objective](Report::objective) on validation seeds, if it was measured after this
+    /// update.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub validation: Option<f64>,
     /// The scores of the update's rollouts, which were played before the weights changed.

@@ -59,8 +59,9 @@ impl Run {
         }
     }
 
-    /// The current model on the device with this index. It samples at temperature 1 with no top-k or
-    /// top-p, since the policy gradient needs samples from the very distribution that it updates.
+    /// The current model on the device with this index. It samples at temperature 1 with no top-k
+    /// or top-p, since the policy gradient needs samples from the very distribution that it
+    /// updates.
     pub fn policy(&self, device: usize) -> Model {
         let parameters = self.devices.copy_to(device, &self.state.optimizer.parameters);
         let mut model = Model {
@@ -78,8 +79,8 @@ impl Run {
         (0..self.parameterisations.len()).map(|device| self.policy(device)).collect()
     }
 
-    /// Before the first update, keeps the current weights as the reference model and forgets the warm
-    /// start's optimizer moments. Also estimates the EWC penalty, if the recipe wants one.
+    /// Before the first update, keeps the current weights as the reference model and forgets the
+    /// warm start's optimizer moments. Also estimates the EWC penalty, if the recipe wants one.
     pub async fn freeze_reference_model(&mut self) -> Result<()> {
         if self.state.reference.is_none() {
             self.state.reference = Some(self.state.optimizer.parameters.clone());
@@ -108,8 +109,8 @@ impl Run {
         }
     }
 
-    /// Tells the league and the curriculum what was played. It consumes the rollouts and the policy, so
-    /// that their memory is free for the gradient.
+    /// Tells the league and the curriculum what was played. It consumes the rollouts and the
+    /// policy, so that their memory is free for the gradient.
     pub async fn record_rollouts(&mut self, groups: Vec<Group>, policy: Vec<Model>) -> Result<()> {
         let aids = self.mage_recipe.aids;
         let is_due =
@@ -140,7 +141,8 @@ impl Run {
         weights
     }
 
-    /// Gives the entropy controller, if the recipe has one, the mean entropy of this update's choices.
+    /// Gives the entropy controller, if the recipe has one, the mean entropy of this update's
+    /// choices.
     pub fn adjust_entropy_bonus(&mut self, entropy: f64) {
         if let Some(target) = self.mage_recipe.mage.entropy_target_at(self.update_index()) {
             self.state.history.entropy.get_or_insert_default().observe(entropy, target);

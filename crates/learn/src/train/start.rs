@@ -17,13 +17,15 @@ use super::{
 };
 use crate::{Result, writes_generic_notes};
 
-/// What a run begins from. By default it begins from random weights, which the recipe's teacher trains.
+/// What a run begins from. By default it begins from random weights, which the recipe's teacher
+/// trains.
 #[derive(Default)]
 #[non_exhaustive]
 pub struct Initialisation<'a> {
     /// An initial model, which replaces the warm start. A LoRA run needs it to resume, too.
     pub base: Option<SavedModel>,
-    /// Another model's meta-episodes, which the warm start imitates in place of the recipe's teacher.
+    /// Another model's meta-episodes, which the warm start imitates in place of the recipe's
+    /// teacher.
     pub lessons: Option<DistillationData>,
     /// The bytes of a checkpoint to resume from.
     pub checkpoint: Option<&'a [u8]>,
@@ -95,9 +97,9 @@ fn check_opponent_files(history: &mut History, opponents: &[(Opponent, f64)]) ->
     Ok(())
 }
 
-/// Large embeddings are not drowned by the layers' first, random outputs, so attention learns sooner to
-/// find a token that it has seen before. The embedding is also the output head, so the final norm's
-/// weight is made smaller to keep the logits moderate.
+/// Large embeddings are not drowned by the layers' first, random outputs, so attention learns
+/// sooner to find a token that it has seen before. The embedding is also the output head, so the
+/// final norm's weight is made smaller to keep the logits moderate.
 fn enlarge_embeddings(config: &Config, tensors: &mut [Tensor<2>], scale: f64) {
     for (parameter, tensor) in config.named_parameters().iter().zip(tensors) {
         if parameter.kind == ParameterKind::Embedding {

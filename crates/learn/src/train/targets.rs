@@ -31,9 +31,9 @@ pub(super) fn supervised_decision(
     Decision { label: Some(Label::Target(target)), ..Decision::unrestricted(after, token, 1.0) }
 }
 
-/// For each episode, a trace that predicts all of the text that the agent did not write, as pretraining
-/// would. It teaches the model to read its opponent, or its world, from the notes. There are no
-/// traces if `weight` is 0.
+/// For each episode, a trace that predicts all of the text that the agent did not write, as
+/// pretraining would. It teaches the model to read its opponent, or its world, from the notes.
+/// There are no traces if `weight` is 0.
 pub(super) fn prediction_traces(
     model: &Model,
     meta: &MetaEpisode,

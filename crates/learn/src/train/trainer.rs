@@ -17,8 +17,8 @@ use super::{
 };
 use crate::Result;
 
-/// Takes the steps of a training run, one at a time. A step depends only on the recipe and on the steps
-/// before it, so a resumed run ends with the same weights as an unbroken one.
+/// Takes the steps of a training run, one at a time. A step depends only on the recipe and on the
+/// steps before it, so a resumed run ends with the same weights as an unbroken one.
 pub struct Trainer {
     run: Run,
 }
@@ -39,8 +39,8 @@ impl Trainer {
         Ok(Self { run: start_run(recipe, game, other_games, opponents, initialisation, devices)? })
     }
 
-    /// Takes the next step, or returns none if the run is over. If the game fails, the run is left as it
-    /// was before the step.
+    /// Takes the next step, or returns none if the run is over. If the game fails, the run is left
+    /// as it was before the step.
     pub async fn step(&mut self) -> Result<Option<Progress>> {
         let progress = match self.stage() {
             None => return Ok(None),
@@ -108,8 +108,8 @@ impl Trainer {
         self.run.state.to_bytes().await
     }
 
-    /// The model as `stage` left it, or as it stands if that stage is not over. With validation, MAGE
-    /// leaves its best model. The logits of the model's self-check are computed on `trusted`.
+    /// The model as `stage` left it, or as it stands if that stage is not over. With validation,
+    /// MAGE leaves its best model. The logits of the model's self-check are computed on `trusted`.
     pub async fn saved_model(&self, stage: Stage, trusted: &Device) -> Result<SavedModel> {
         let run = &self.run;
         let tensors = match (stage, &run.state.reference) {

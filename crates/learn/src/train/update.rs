@@ -10,8 +10,8 @@ use super::{
 };
 use crate::Result;
 
-/// Plays a batch of meta-episodes with the current policy, and trains on every token that it sampled,
-/// in moves and in notes alike.
+/// Plays a batch of meta-episodes with the current policy, and trains on every token that it
+/// sampled, in moves and in notes alike.
 pub(super) async fn update(run: &mut Run) -> Result<Progress> {
     run.freeze_reference_model().await?;
     let recipe = run.mage_recipe.clone();
@@ -31,8 +31,8 @@ pub(super) async fn update(run: &mut Run) -> Result<Progress> {
     // Loss (loss.rs): the clipped policy gradient, with a KL penalty to the reference model and an
     // entropy bonus. Each minibatch of groups takes one optimizer step (optimizer.rs).
     let (weights, step_config) = (run.loss_weights(), run.mage_step_config());
-    let (mut progress, mut terms) =
-        (run.new_progress(Stage::Mage, step_config), LossTerms::default());
+    let mut progress = run.new_progress(Stage::Mage, step_config);
+    let mut terms = LossTerms::default();
     let minibatch_size = batch.len().div_ceil(recipe.mage.minibatches);
     for minibatch in batch.chunks(minibatch_size) {
         let gradient = run.gradient(Loss::PolicyGradient(weights), minibatch).await?;

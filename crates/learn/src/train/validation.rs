@@ -11,8 +11,9 @@ use crate::{Evaluator, Result};
 /// A validation plays this many trials at a time, which bounds its memory.
 const BATCH_SIZE: usize = 512;
 
-/// The [objective](mage_core::metrics::Report::objective) of the run's current weights. Every validation
-/// plays the same trials against the training opponents, and samples as the saved model will.
+/// The [objective](mage_core::metrics::Report::objective) of the run's current weights. Every
+/// validation plays the same trials against the training opponents, and samples as the saved model
+/// will.
 pub(super) async fn validation_score(run: &Run) -> Result<f64> {
     let (recipe, game, mut model) = (&run.mage_recipe, run.tasks.game, run.policy(0));
     model.tokenizer = run.state.tokenizer.clone();

@@ -1,5 +1,5 @@
-//! The fixed work that `mage bench` times. No two of its sequences share a prefix, so the token tree
-//! saves nothing, and a trainer without one does the same arithmetic.
+//! The fixed work that `mage bench` times. No two of its sequences share a prefix, so the token
+//! tree saves nothing, and a trainer without one does the same arithmetic.
 
 use burn::tensor::Device;
 use mage_model::{Model, Precision, SavedModel, Token};

@@ -9,9 +9,11 @@ use serde::{Deserialize, Serialize};
 pub struct AidSettings {
     /// The share of groups whose opponent is picked in proportion to the agent's regret against it.
     pub curriculum: f64,
-    /// The replay buffer keeps this many updates. Each update ends with one more minibatch, drawn from it.
+    /// The replay buffer keeps this many updates. Each update ends with one more minibatch, drawn
+    /// from it.
     pub replay: usize,
-    /// The strength of elastic weight consolidation, which protects the weights that `other_games` need.
+    /// The strength of elastic weight consolidation, which protects the weights that `other_games`
+    /// need.
     pub ewc: f64,
     /// The share of groups that meet a frozen copy of the agent, or a best response to one.
     pub league: f64,

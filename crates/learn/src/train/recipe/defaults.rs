@@ -10,8 +10,8 @@ const DEFAULTS: &str = include_str!("defaults.toml");
 
 impl Recipe {
     /// Reads a recipe with the defaults of its format. `format` is the one that is assumed if the
-    /// table names none. A recipe whose teacher is the tutor always has the defaults of format 1, as
-    /// does one that is deserialized directly.
+    /// table names none. A recipe whose teacher is the tutor always has the defaults of format 1,
+    /// as does one that is deserialized directly.
     pub fn from_table(mut table: Table, format: u32) -> Result<Self, toml::de::Error> {
         table.entry("format").or_insert(format.into());
         let as_format_1: Self = table.clone().try_into()?;

@@ -19,7 +19,8 @@ pub struct MageSettings {
     pub group_size: usize,
     /// The number of parts into which a batch is split. Each takes one optimizer step.
     pub minibatches: usize,
-    /// The most distinct tokens in a micro-batch. A minibatch's gradient is summed over micro-batches.
+    /// The most distinct tokens in a micro-batch. A minibatch's gradient is summed over
+    /// micro-batches.
     pub pass_tokens: Option<usize>,
     /// The number of updates over which the learning rate rises.
     pub warm_up: Option<usize>,
@@ -27,7 +28,8 @@ pub struct MageSettings {
     pub seats: Seats,
     /// The ablation of the population: every group meets the game's fixed opponent.
     pub one_opponent: bool,
-    /// The ablation of per-opponent normalisation: each member of a group draws an opponent of its own.
+    /// The ablation of per-opponent normalisation: each member of a group draws an opponent of its
+    /// own.
     pub mixed_groups: bool,
     /// The share of the updates over which the share of easy tasks falls from all to none.
     pub easy_start: Option<f64>,
@@ -45,23 +47,24 @@ pub struct MageSettings {
     pub kl_reflections: f64,
     /// The value that `kl_reflections` reaches at the end of the run.
     pub final_kl_reflections: f64,
-    /// The penalty on a note's tokens that the reference model finds unlikely. It preserves the grammar
-    /// and the facts, so that the KL penalty can be small enough to let the plan change.
+    /// The penalty on a note's tokens that the reference model finds unlikely. It preserves the
+    /// grammar and the facts, so that the KL penalty can be small enough to let the plan change.
     pub stray_penalty: f64,
     /// The entropy bonus on moves, at the first update.
     pub entropy: f64,
     /// The value that `entropy` reaches at the end of the run.
     pub final_entropy: f64,
-    /// A controller adds to the entropy bonus, to hold the entropy at this share of the first update's.
-    /// There is no controller if this and `final_entropy_target` are both 0.
+    /// A controller adds to the entropy bonus, to hold the entropy at this share of the first
+    /// update's. There is no controller if this and `final_entropy_target` are both 0.
     pub entropy_target: Option<f64>,
     /// The value that `entropy_target` reaches at the end of the run.
     pub final_entropy_target: Option<f64>,
-    /// The share of the updates during which the first episode's moves and the choices in notes are kept
-    /// nearly random, less and less firmly. The agent thus learns to read the result of a costly probe
-    /// before it decides whether to make one. A value above 1 outlasts the run.
+    /// The share of the updates during which the first episode's moves and the choices in notes are
+    /// kept nearly random, less and less firmly. The agent thus learns to read the result of a
+    /// costly probe before it decides whether to make one. A value above 1 outlasts the run.
     pub late_commitment: Option<f64>,
-    /// The weight of the [round term](mage_core::credit::Credit::round_terms) in the episode that counts.
+    /// The weight of the [round term](mage_core::credit::Credit::round_terms) in the episode that
+    /// counts.
     pub round_credit: Option<f64>,
     /// The weight of the round term in earlier episodes, where a move may be worth more for what it
     /// reveals than for what it wins.
@@ -70,7 +73,8 @@ pub struct MageSettings {
     pub truth_penalty: Option<f64>,
     /// The penalty on moves that break the last note's plan.
     pub plan_penalty: Option<f64>,
-    /// Whether a rule of a plan gets the advantages of the moves that it decided, in place of its note's.
+    /// Whether a rule of a plan gets the advantages of the moves that it decided, in place of its
+    /// note's.
     pub rule_credit: Option<bool>,
     /// Under `rule_credit`, a rule also earns this for each move that it decided.
     pub rule_bonus: Option<f64>,
@@ -149,8 +153,8 @@ impl MageSettings {
         done_after(update + 1) > done_after(update)
     }
 
-    /// Whether the reference model has to be run. Without the truth penalty it always is, so that the KL
-    /// divergence, which is then the only sign of a decaying language, can be reported.
+    /// Whether the reference model has to be run. Without the truth penalty it always is, so that
+    /// the KL divergence, which is then the only sign of a decaying language, can be reported.
     pub(crate) fn needs_reference(&self) -> bool {
         let weights = [self.kl_moves, self.kl_reflections, self.final_kl_reflections];
         weights.iter().sum::<f64>() + self.stray_penalty > 0.0 || self.truth_penalty() == 0.0
@@ -163,7 +167,8 @@ impl MageSettings {
         (first + last > 0.0).then(|| first + update as f64 / self.updates as f64 * (last - first))
     }
 
-    /// The weight of the round term in this episode. Under `retry`, any episode may be the one that counts.
+    /// The weight of the round term in this episode. Under `retry`, any episode may be the one that
+    /// counts.
     pub(crate) fn round_credit_in(&self, episode: usize, rules: Rules) -> f64 {
         let counts = episode + 1 == rules.episodes || rules.protocol == Protocol::Retry;
         if counts { self.round_credit } else { self.early_round_credit }.unwrap_or(0.0)

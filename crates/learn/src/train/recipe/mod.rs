@@ -1,4 +1,5 @@
-//! A recipe: all the settings that decide a training run. `docs/training.md` describes each of them.
+//! A recipe: all the settings that decide a training run. `docs/training.md` describes each of
+//! them.
 
 mod aids;
 mod defaults;
@@ -21,7 +22,8 @@ pub use model::ModelSettings;
 use serde::{Deserialize, Serialize};
 pub use warm_start::WarmStartSettings;
 
-/// All the settings that decide a training run. [`from_table`](Self::from_table) reads one from TOML.
+/// All the settings that decide a training run. [`from_table`](Self::from_table) reads one from
+/// TOML.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Recipe {
@@ -41,7 +43,8 @@ pub struct Recipe {
     pub seed: u64,
     /// The initial model, which replaces the warm start: a folder, or a name on Hugging Face.
     pub base: Option<String>,
-    /// The opponents' names or files, with their weights. With none, the game's default opponent is used.
+    /// The opponents' names or files, with their weights. With none, the game's default opponent is
+    /// used.
     #[serde(default)]
     pub opponents: BTreeMap<String, f64>,
     #[serde(default)]
@@ -72,8 +75,8 @@ impl Recipe {
     /// The newest version of the format. Versions differ only in their defaults.
     pub const FORMAT: u32 = 2;
 
-    /// The recipe of the second stage, changed as its method requires. Every method that trains plays
-    /// the same number of episodes.
+    /// The recipe of the second stage, changed as its method requires. Every method that trains
+    /// plays the same number of episodes.
     pub(crate) fn for_method(&self) -> Self {
         let mut recipe = self.clone();
         recipe.rules.memory = self.method.memory().unwrap_or(self.rules.memory);

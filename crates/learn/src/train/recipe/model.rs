@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::{PromptFormat, Result, prompt::fill_system_prompt};
 
-pub(super) const NO_CHAT: &str = "model.thought_tokens, .reflection_tokens, .top_k and .top_p need a model with a \
-                       chat template: pass --model";
+pub(super) const NO_CHAT: &str = "model.thought_tokens, .reflection_tokens, .top_k and .top_p need a model \
+    with a chat template: pass --model";
 
-/// The shape of a new pocket model, how the model samples, and whether LoRA adapts it. A run with an
-/// initial model ignores the shape.
+/// The shape of a new pocket model, how the model samples, and whether LoRA adapts it. A run with
+/// an initial model ignores the shape.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -37,7 +37,8 @@ pub struct ModelSettings {
     pub vocabulary: usize,
     /// The sampling temperature in play and evaluation. Training samples at 1.
     pub temperature: f64,
-    /// The rank of LoRA's factors over the frozen initial model. If unset or 0, every weight is trained.
+    /// The rank of LoRA's factors over the frozen initial model. If unset or 0, every weight is
+    /// trained.
     pub lora_rank: Option<usize>,
     /// LoRA's change is multiplied by alpha / rank. The default is 32.
     pub lora_alpha: Option<f64>,

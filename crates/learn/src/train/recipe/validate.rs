@@ -5,11 +5,12 @@ use mage_core::{Game, InputError, MemoryMode, Teacher};
 use super::{Recipe, model::NO_CHAT};
 
 impl Recipe {
-    /// Checks that each setting is in its range, and that the settings suit each other and `game`. The
-    /// names in `game` and `other_games` are for the caller to look up.
+    /// Checks that each setting is in its range, and that the settings suit each other and `game`.
+    /// The names in `game` and `other_games` are for the caller to look up.
     pub fn validate_settings(&self, game: &dyn Game) -> Result<(), InputError> {
         self.rules.validate().map_err(|error| InputError(format!("rules.{error}")))?;
-        // A context of 0 is sized to the game later, so the smallest valid one stands in for it here.
+        // A context of 0 is sized to the game later, so the smallest valid one stands in for it
+        // here.
         let context = if self.model.context == 0 { 64 } else { self.model.context };
         self.check_ranges(context)?;
         self.check_multiples()?;

@@ -16,7 +16,8 @@ pub struct WarmStartSettings {
     pub learning_rate: f64,
     /// The decoupled weight decay of all parameters but the norm weights.
     pub weight_decay: f64,
-    /// How often each move of a tutor or a distilled model is sampled. The target is the mean of the samples.
+    /// How often each move of a tutor or a distilled model is sampled. The target is the mean of
+    /// the samples.
     pub draws: Option<usize>,
     /// Whether the layers' matrices are trained by Muon instead of AdamW.
     pub muon: Option<bool>,

@@ -1,5 +1,6 @@
 //! A meta-episode of the generic teacher, as the warm start learns it. Each target is the teacher's
-//! exact distribution, and not only the token that it drew, so a random choice adds no noise to the loss.
+//! exact distribution, and not only the token that it drew, so a random choice adds no noise to the
+//! loss.
 
 use mage_core::{
     GenericTeacher, MetaEpisode, Policy, Population, Prompt, Rng, Rules, Seed, Teacher, play_out,
@@ -21,7 +22,8 @@ use crate::{
 /// share of the moves that are played is therefore random. The target is still the demonstrator's.
 const DETOUR_SHARE: f64 = 0.05;
 
-/// A random choice of the teacher: pieces of text with their weights, and the index of the one drawn.
+/// A random choice of the teacher: pieces of text with their weights, and the index of the one
+/// drawn.
 struct Choice {
     options: Vec<(String, f64)>,
     drawn: usize,
@@ -106,8 +108,8 @@ impl Demonstration {
         choices.flat_map(|choice| &choice.options).map(|(text, _)| text.as_str())
     }
 
-    /// The traces to train on. Those that predict the game's replies have the weight `prediction`, and
-    /// the others have 1.
+    /// The traces to train on. Those that predict the game's replies have the weight `prediction`,
+    /// and the others have 1.
     pub fn traces(&self, model: &Model, prediction: f64) -> Result<GroupBatch> {
         let steps = self.steps.iter().map(|step| step.trace(model));
         let traces = steps.chain(self.typed.iter().map(|example| example.trace(model)));

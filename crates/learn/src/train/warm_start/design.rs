@@ -1,4 +1,5 @@
-//! Makes a new pocket model's tokenizer and context length from a sample of its teacher's transcripts.
+//! Makes a new pocket model's tokenizer and context length from a sample of its teacher's
+//! transcripts.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -77,7 +78,8 @@ fn design_for_generic_notes(tasks: &TaskSet, recipe: &Recipe) -> Result<(Config,
     Ok((recipe.model.config(tokenizer.size(), context), tokenizer))
 }
 
-/// The distillation data, if its teacher writes notes in its own words and not in the game's grammar.
+/// The distillation data, if its teacher writes notes in its own words and not in the game's
+/// grammar.
 fn free_form_distillation(tasks: &TaskSet) -> Option<&DistillationData> {
     tasks.distillation.as_ref().filter(|data| !data.keeps_to_the_grammar())
 }
@@ -104,8 +106,8 @@ fn train_tokenizer(tasks: &TaskSet, recipe: &Recipe) -> Result<Tokenizer> {
     Ok(Tokenizer::train(&texts, &patterns.join("|"), recipe.model.vocabulary)?)
 }
 
-/// Counts the pieces of text that a model will read or write. A quote that repeats the episode word for
-/// word is left out, so that it is spelled with the episode's own tokens.
+/// Counts the pieces of text that a model will read or write. A quote that repeats the episode word
+/// for word is left out, so that it is spelled with the episode's own tokens.
 fn count_pieces(sample: &[Demonstration]) -> BTreeMap<&str, usize> {
     let mut counts = BTreeMap::<&str, usize>::new();
     for shown in sample {
@@ -120,8 +122,9 @@ fn count_pieces(sample: &[Demonstration]) -> BTreeMap<&str, usize> {
     counts
 }
 
-/// The context that the recipe asks for, if the sample fits in it. If it asks for 0, the context has
-/// room for twice the longest meta-episode of the sample, since a trained agent may play for longer.
+/// The context that the recipe asks for, if the sample fits in it. If it asks for 0, the context
+/// has room for twice the longest meta-episode of the sample, since a trained agent may play for
+/// longer.
 fn context_for(sample: &[Demonstration], tokenizer: &Tokenizer, asked: usize) -> Result<usize> {
     let (mut episode, mut note, mut memory) = (0, 0, 0);
     for Demonstration { meta, .. } in sample {

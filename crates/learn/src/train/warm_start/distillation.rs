@@ -1,8 +1,9 @@
-//! Distillation: another model's meta-episodes, which the warm start imitates in place of a script's.
+//! Distillation: another model's meta-episodes, which the warm start imitates in place of a
+//! script's.
 
 use mage_core::{
-    Answer, EpisodeRecord, Game, InputError, Opponent, Rng, Split, Verdict, Want,
-    metrics::Evaluation, note::Note, retrace,
+    Answer, EpisodeRecord, Game, InputError, NextStep, Opponent, Rng, Split, Verdict,
+    metrics::Evaluation, note::Note, replay_episodes,
 };
 
 use super::transcript::Example;
@@ -44,16 +45,16 @@ impl DistillationData {
         self.transcripts.len()
     }
 
-    /// Adds the episodes of the next trial. Fails if they cannot have come from that trial's deals and
-    /// opponent.
+    /// Adds the episodes of the next trial. Fails if they cannot have come from that trial's deals
+    /// and opponent.
     pub fn add(&mut self, episodes: Vec<EpisodeRecord>) -> Result<()> {
         self.replay(self.count(), &episodes, 1, &mut mage_core::Seed(0).rng())?;
         self.transcripts.push(episodes);
         Ok(())
     }
 
-    /// Whether at least nine in ten of the teacher's notes follow the game's grammar, so that the game's
-    /// phrases can serve as the student's tokens.
+    /// Whether at least nine in ten of the teacher's notes follow the game's grammar, so that the
+    /// game's phrases can serve as the student's tokens.
     pub(super) fn keeps_to_the_grammar(&self) -> bool {
         let notes = self.transcripts.iter().flatten().flat_map(|record| &record.reflection);
         let (malformed, all) = notes.fold((0, 0), |(malformed, all), note| {
@@ -62,8 +63,8 @@ impl DistillationData {
         10 * malformed <= all
     }
 
-    /// The teacher's notes that are not generic ones, as a model reads them. A tokenizer has to learn
-    /// their words.
+    /// The teacher's notes that are not generic ones, as a model reads them. A tokenizer has to
+    /// learn their words.
     pub(super) fn non_generic_notes(&self) -> impl Iterator<Item = String> {
         let notes = self.transcripts.iter().flatten().flat_map(|record| &record.reflection);
         notes.filter(|note| Note::parse(&note.text).is_none()).map(|note| format!(" {}", note.text))
@@ -88,7 +89,7 @@ impl DistillationData {
         rng: &mut Rng,
     ) -> Result<Vec<Example>> {
         let (mut meta, mut examples) = (self.evaluator.begin(trial).meta, Vec::new());
-        let fits = retrace(&mut meta, episodes, None, |meta, answer| match answer {
+        let fits = replay_episodes(&mut meta, episodes, None, |meta, answer| match answer {
             Answer::Move { probabilities, .. } if probabilities.is_empty() => {}
             Answer::Move { action, probabilities } => {
                 let actions =
@@ -103,6 +104,6 @@ impl DistillationData {
         });
         let mismatch =
             || InputError(format!("trial {trial} is not one that these settings lead to")).into();
-        (fits && meta.want() == Want::Nothing).then_some(examples).ok_or_else(mismatch)
+        (fits && meta.next_step() == NextStep::Nothing).then_some(examples).ok_or_else(mismatch)
     }
 }

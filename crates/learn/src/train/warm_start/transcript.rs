@@ -16,8 +16,8 @@ use crate::{
 /// also describe a short episode.
 const SHORTENED_SHARE: f64 = 0.15;
 
-/// Under `retry`, the share of transcripts that go on after a win, so that the model can also describe
-/// a win.
+/// Under `retry`, the share of transcripts that go on after a win, so that the model can also
+/// describe a win.
 const PLAYED_ON_SHARE: f64 = 0.05;
 
 /// A prompt that a tutor or a distilled model was shown, and its answer.
@@ -101,7 +101,8 @@ impl Policy for Recorder {
     }
 }
 
-/// The examples of one meta-episode that the game's tutor plays. Each move is sampled `draws` times.
+/// The examples of one meta-episode that the game's tutor plays. Each move is sampled `draws`
+/// times.
 pub(super) fn tutor_transcript(
     population: &dyn Population,
     rules: Rules,

@@ -9,8 +9,8 @@ use mage_core::note::clauses;
 /// be poorly learned.
 const MIN_PAIR_COUNT: usize = 8;
 
-/// Splits text into runs of letters and digits, and single other characters. Each keeps the space or
-/// line feed before it.
+/// Splits text into runs of letters and digits, and single other characters. Each keeps the space
+/// or line feed before it.
 fn words(text: &str) -> impl Iterator<Item = &str> {
     let mut rest = text;
     std::iter::from_fn(move || {
@@ -54,8 +54,8 @@ impl Corpus {
         }
     }
 
-    /// The listed phrases, and at most `budget` others: the commonest words, so that new text can be
-    /// spelled, and what byte-pair encoding makes of the runs when it starts from words. The
+    /// The listed phrases, and at most `budget` others: the commonest words, so that new text can
+    /// be spelled, and what byte-pair encoding makes of the runs when it starts from words. The
     /// intermediate merges are not kept.
     pub fn phrases(self, budget: usize) -> Vec<String> {
         let (mut spellings, mut ids) = (Vec::<String>::new(), HashMap::new());
