@@ -10,8 +10,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         return;
     };
     let game = mage_games::game(&replay.game).unwrap();
-    if let Ok(meta) = transcript.retrace(game, |_, _| {}) {
+    if let Ok(meta) = transcript.reconstruct(game, |_, _| {}) {
         // The lab must be able to import every transcript that it exports.
-        Transcript::of(0, &meta, Some(replay)).retrace(game, |_, _| {}).unwrap();
+        Transcript::of(0, &meta, Some(replay)).reconstruct(game, |_, _| {}).unwrap();
     }
 });
