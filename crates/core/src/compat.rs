@@ -5,6 +5,11 @@ use crate::{
     Rng, Seed, SegmentedNote, StepInspection, TokenProbability, Transcript, replay_episodes,
 };
 
+// A re-export, because a program cannot import an enum's variants through a type alias.
+#[doc(hidden)]
+#[deprecated = "renamed to `NextStep`"]
+pub use crate::meta_episode::NextStep as Want;
+
 #[doc(hidden)]
 #[deprecated = "renamed to `Rng`"]
 pub type Dice = Rng;
@@ -20,10 +25,6 @@ impl Seed {
         self.rng()
     }
 }
-
-#[doc(hidden)]
-#[deprecated = "renamed to `NextStep`"]
-pub type Want = NextStep;
 
 #[doc(hidden)]
 #[deprecated = "renamed to `StepInspection`"]

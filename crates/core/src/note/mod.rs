@@ -23,20 +23,3 @@ pub use grammar::{Continuation, MAX_RULES, NoteGrammar, Part};
 pub use plan::{Fallback, Plan, Rule};
 pub use planned::Planned;
 pub use text::clauses;
-
-#[doc(hidden)]
-#[deprecated = "renamed to `Fallback`"]
-pub type Habit = Fallback;
-
-#[doc(hidden)]
-#[deprecated = "renamed to `MAX_RULES`"]
-pub const MOST_RULES: usize = MAX_RULES;
-
-impl Part {
-    #[doc(hidden)]
-    #[deprecated = "renamed to `Part::Fallback`"]
-    #[allow(non_snake_case)]
-    pub fn Habit(fallback: Fallback) -> Self {
-        Self::Fallback(fallback)
-    }
-}
