@@ -44,7 +44,7 @@ mod remote_policy;
 mod rollout;
 mod tabulate;
 mod trace;
-#[cfg(feature = "train")]
+#[cfg(feature = "trainer")]
 pub mod train;
 
 pub use compat::*;

@@ -28,7 +28,7 @@ pub(crate) async fn parallel_map<T: Sync, R: Send>(
 }
 
 /// Maps `work` over the device indices `0..devices`, with a thread for each device.
-#[cfg(feature = "train")]
+#[cfg(feature = "trainer")]
 pub(crate) async fn map_devices<R: Send>(
     devices: usize,
     work: impl AsyncFn(usize) -> Result<R> + Sync,
@@ -47,7 +47,7 @@ pub(crate) async fn map_devices<R: Send>(
 }
 
 /// How many items [`parallel_map`] works on at once.
-#[cfg(feature = "train")]
+#[cfg(feature = "trainer")]
 pub(crate) fn thread_count() -> usize {
     #[cfg(feature = "threads")]
     return rayon::current_num_threads();

@@ -1,4 +1,4 @@
-#![cfg(all(feature = "train", feature = "threads"))]
+#![cfg(all(feature = "trainer", feature = "threads"))]
 
 use burn::tensor::Device;
 use futures::executor::block_on;

@@ -30,7 +30,7 @@ pub fn mage(tools: &Tools) -> Result<PathBuf> {
 /// Builds the `mage` command for the CPU alone, and returns its path.
 pub fn mage_without_gpu(tools: &Tools) -> Result<PathBuf> {
     // `mage-compat` turns this feature on in the `native` stage, whose libraries can then be reused.
-    mage_with(tools, &format!("{WITHOUT_GPU} -F mage-learn/built-in-games"))
+    mage_with(tools, &format!("{WITHOUT_GPU} -F mage-learn/train"))
 }
 
 fn mage_with(tools: &Tools, features: &str) -> Result<PathBuf> {

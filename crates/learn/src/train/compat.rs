@@ -33,7 +33,7 @@ impl Trainer {
 }
 
 /// The entry points that look a recipe's games up among the built-in ones.
-#[cfg(feature = "built-in-games")]
+#[cfg(feature = "train")]
 #[allow(deprecated)]
 mod by_name {
     use burn::tensor::Device;
