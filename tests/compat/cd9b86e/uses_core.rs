@@ -310,3 +310,11 @@ fn memories_are_recalled_implanted_and_put_into_words() {
     assert_eq!([Dialogue::THOUGHT, Dialogue::MOVE], ["Thought:", "Move:"]);
     assert_eq!(decode_text(b"\xff\xfea\0\r\0\n\0"), "a\n");
 }
+
+/// This would not compile if the enum's old name were a type alias rather than a re-export.
+#[test]
+fn a_variant_is_imported_through_its_enum() {
+    use mage_core::Want::OpponentMove;
+
+    assert!(matches!(start(&Coin, 0).want(), OpponentMove(hands) if hands.len() == 2));
+}
