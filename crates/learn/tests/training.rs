@@ -206,11 +206,17 @@ fn the_weights_with_the_best_validation_are_the_ones_that_are_kept() {
     let weights = |trainer: &Trainer| {
         block_on(trainer.saved_model(Stage::Mage, &Device::flex())).unwrap().to_files().weights
     };
-    let mut trainer = start(recipe.clone(), "pool");
-    let scores =
-        finish(&mut trainer).into_iter().filter_map(|it| Some((it.step, it.mage?.validation?)));
-    let best = scores.max_by(|one, other| one.1.total_cmp(&other.1)).unwrap();
-    assert!(trainer.best() == Some(best) && best.0 < trainer.steps(), "{best:?}");
+    // Only a run whose best weights are not its last can tell the two apart.
+    let peaks_early = |seed| {
+        recipe.seed = seed;
+        let mut trainer = start(recipe.clone(), "pool");
+        let scores =
+            finish(&mut trainer).into_iter().filter_map(|it| Some((it.step, it.mage?.validation?)));
+        let best = scores.max_by(|one, other| one.1.total_cmp(&other.1)).unwrap();
+        assert_eq!(trainer.best(), Some(best));
+        (best.0 < trainer.steps()).then_some((trainer, best))
+    };
+    let (trainer, best) = (0..10).find_map(peaks_early).unwrap();
 
     // Validation does not change the course of a run, so one without it passes through those
     // weights.

@@ -45,7 +45,8 @@ fn the_shipped_tictactoe_agent_meets_its_targets() {
         eval("--seat first --opponent mcts-100 --protocol retry")["pass_at_k"].as_f64()
             >= Some(0.85)
     );
-    let report = eval("--seat second");
+    // These are the trials of the published figure, which is within a standard error of its target.
+    let report = eval("--seat second --trials 10000");
     let lead_over = |other: Value| last(&report, "mean") - last(&other, "mean");
     assert!(last(&report, "mean") >= 0.65, "{report}");
     assert!(lead_over(eval("--seat second --intervene blank")) >= 0.2);

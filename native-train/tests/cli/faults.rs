@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use crate::Desk;
+use crate::{Desk, copy, repository};
 
 const WEIGHTS: &str = "float/mage/model.safetensors";
 const ENDLESS: &str = "train recipe.toml --set warm_start.steps=1000000 --checkpoint-every 9999";
@@ -201,7 +201,9 @@ fn a_truncated_memory_is_warned_of() {
     assert_eq!([3, 4].map(|episodes| told(&format!("eval {eval} {episodes}"))), [0, 1]);
     // Only the fourth episode has three notes, and against this opponent it has one move.
     assert_eq!(desk.eval(&format!("{eval} 4"))["forgetful_prompts"], 2);
-    assert_eq!(told("eval --game kuhn --trials 2 --hands 20 --memory both"), 1);
+    // Two long episodes and their notes do not fit in this model's context of 192 tokens.
+    copy(&repository().join("public/models/kuhn/tutored"), &desk.path("tutored"));
+    assert_eq!(told("eval --game kuhn --trials 2 --hands 20 --memory both --model tutored"), 1);
     let train = "train recipe.toml --set rules.memory=history --set rules.hands=8 --set rules.episodes=6 \
                  --set model.context=96 --out long";
     assert_eq!([told(train), told("train recipe.toml --out short")], [1, 0]);
