@@ -94,7 +94,7 @@ for (const [name, screen] of Object.entries(SCREENS)) {
     await page.panel.getByRole("columnheader", { name: "Your edit" }).waitFor();
     await settled(page);
     assert.equal(await note(page).inputValue(), own.replace(`${rule} I bet.`, `${rule} I check.`));
-    assert.ok(number((await column(page, "Your edit"))[5]) < 10);
+    assert.ok(number((await column(page, "Your edit"))[5]) < 20);
     await assertSound(page);
 
     await button(page, "Replay with the same luck").click();

@@ -9,7 +9,7 @@ after(site.close);
 
 test("a meta-episode of Kuhn poker is played by clicks, with no WebGPU at all", async () => {
   const before = () => delete Navigator.prototype.gpu;
-  const page = await site.visit("?seed=1&hands=2", { before });
+  const page = await site.visit("?seed=1", { before });
   await playMetaEpisode(page);
 
   assert.equal(await page.locator(".badge summary").innerText(), "CPU · WebAssembly");
@@ -17,7 +17,7 @@ test("a meta-episode of Kuhn poker is played by clicks, with no WebGPU at all", 
   assert.deepEqual(site.requests.filter((name) => name.includes("webgpu")), []);
   const notes = await page.panel.locator(".note .lines").allTextContents();
   assert.equal(notes.length, 2);
-  notes.forEach((note) => assert.match(note, /^I saw:(\nThey .*\.){2}\nMy plan:(\nWhen .*\.)*\n(Otherwise )?I will .*\.$/));
+  notes.forEach((note) => assert.match(note, /^I saw:(\nThey .*\.){6}\nMy plan:(\nWhen .*\.)*\n(Otherwise )?I will .*\.$/));
 
   const [felt, notebook] = await Promise.all([".felt", ".notebook"].map((part) => page.panel.locator(part).boundingBox()));
   assert.ok(notebook.x > felt.x + felt.width, "on a wide screen the notebook is beside the table");
@@ -25,7 +25,8 @@ test("a meta-episode of Kuhn poker is played by clicks, with no WebGPU at all", 
   const chips = (await page.panel.locator(".ledger td:last-child").allInnerTexts()).map(number);
   const final = page.panel.locator(".track li").last();
   assert.match(await final.innerText(), /this one counts/);
-  assert.equal(number(await final.locator("b").innerText()), (chips[0] + chips[1]) / 2);
+  const mean = chips.reduce((sum, won) => sum + won) / 6;
+  assert.ok(Math.abs(number(await final.locator("b").innerText()) - mean) < 0.00501, `${chips}`);
   assert.deepEqual(page.problems, []);
 });
 

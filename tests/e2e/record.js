@@ -10,7 +10,7 @@ import { carefully, openSite } from "./site.js";
 const viewport = { width: 1000, height: 640 };
 const CLEAR = 255;
 const site = await openSite();
-const page = await site.visit("?seed=1&hands=4#story", { viewport, reducedMotion: "reduce" });
+const page = await site.visit("?seed=1#story", { viewport, reducedMotion: "reduce" });
 const frames = [];
 
 /** Adds a frame, unless nothing has changed. */

@@ -15,7 +15,8 @@ use crate::{Error, Files, Result, chat::ChatAttachment};
 pub type Token = u32;
 
 /// The same few pieces of text are encoded again and again, so the tokens of this many are cached.
-const CACHE_SIZE: usize = 8192;
+/// Every new note takes an entry, and WebAssembly never gives memory back, so the page keeps fewer.
+const CACHE_SIZE: usize = if cfg!(target_family = "wasm") { 512 } else { 8192 };
 
 /// An implementation of `tokenizer.json`. It is a trait object, so that a program links only the
 /// implementations that it builds.
