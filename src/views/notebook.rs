@@ -36,7 +36,7 @@ fn generic_lines(text: &str) -> AnyView {
         let (heading, rest) = text.split_at(text.find(':').map_or(0, |colon| colon + 1));
         view! { <p class=class><b>{heading.to_owned()}</b><span>{rest.to_owned()}</span></p> }
     };
-    view! { {part(seen, "seen")} {(!plan.is_empty()).then(|| part(plan, "plan"))} }.into_any()
+    view! { {part(seen, "seen")} {(!plan.is_empty()).then(|| part(plan, "planned"))} }.into_any()
 }
 
 fn note(playback: Playback, episode: usize) -> AnyView {
