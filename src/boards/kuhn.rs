@@ -27,7 +27,7 @@ pub const VIEW: GameView = GameView {
         (Some("call"), "k", "Calls with K"),
     ],
     board,
-    studies: &["kuhn", "two-games"],
+    studies: &["kuhn", "kuhn-aids", "two-games"],
     paper: &[("Wins with MAGE, which it calls the ceiling", "65.6%")],
 };
 

@@ -53,7 +53,9 @@ pub fn Results(game_view: &'static GameView) -> impl IntoView {
                          seed, so there are no intervals. An episode’s score is over the tasks that \
                          were still unsolved, which are the harder ones.",
                 false => "Figures are for the final episode: the mean over training seeds, ± its 95% \
-                          interval. Regret is how far a score is below the best possible, so less is better.",
+                          interval. Regret is how far a score is below the best possible, so less is better. \
+                          The studies of training aids and of two games start from earlier base models, which \
+                          scripts written for these games taught.",
             }}
         </p>
         {job.failure()}
