@@ -9,8 +9,9 @@ import { heldAfter } from "./weight.js";
 const site = await openSite();
 after(site.close);
 
-test("a thousand meta-episodes leave the tab holding no more than two hundred did", async (t) => {
-  const { page, held } = await heldAfter(site, [200, 1000]);
+test("eight hundred more meta-episodes leave the tab holding no more than it did", async (t) => {
+  // The worker's memory grows in a few early steps, to fit the longest notes, so the count starts after those.
+  const { page, held } = await heldAfter(site, [500, 1300]);
   t.diagnostic(JSON.stringify(held));
   // Each limit allows less than one node, one listener, or 700 bytes for each meta-episode in between.
   for (const [what, slack] of Object.entries({ nodes: 200, listeners: 20, heap: 2 ** 19, page: 2 ** 17, worker: 2 ** 19 })) {
