@@ -165,9 +165,10 @@ fn a_wrong_study_is_refused_before_anything_is_trained() {
 fn the_committed_studies_are_valid_and_the_docs_hold_their_tables() {
     let (desk, docs) =
         (Desk::new(), fs::read_to_string(repository().join("docs/results.md")).unwrap());
-    let reported = ["kuhn", "kuhn-aids", "tictactoe", "two-games", "sokoban", "household", "shop"];
+    let reported =
+        ["kuhn", "kuhn-aids", "tictactoe", "puzzles", "two-games", "sokoban", "household", "shop"];
     let shipped = ["shipped/kuhn", "shipped/tictactoe", "shipped/treasure", "shipped/tools"];
-    for name in reported.into_iter().chain(shipped).chain(["puzzles"]) {
+    for name in reported.into_iter().chain(shipped) {
         // This shard has no run, so the study is only checked.
         let mut command = desk.command("study --shard 999/999");
         assert!(
