@@ -296,29 +296,30 @@ pub trait Environment: Any + Send + Sync {
 
     // A game that was written for version 0.1 implements its tutor as the five methods below, so the
     // tutor is always reached through them.
-    #[doc(hidden)]
+
+    /// Fact-checks a note in the tutor's format. A new game implements [`tutor`](Self::tutor) instead.
     fn check(&self, reflection: &str) -> Verdict {
         self.tutor().map_or(Verdict::Malformed, |tutor| tutor.check_note(reflection))
     }
-    #[doc(hidden)]
+    /// Draws the tutor's move, as an index into the legal moves. A new game implements [`tutor`](Self::tutor) instead.
     fn tutor_move(&self, notes: &[&str], rng: &mut Rng) -> usize {
         match self.tutor() {
             Some(tutor) => tutor.draw_moves(notes, rng, 1)[0],
             None => rng.below(self.legal().len()),
         }
     }
-    #[doc(hidden)]
+    /// Draws `count` of the tutor's moves for the same situation. A new game implements [`tutor`](Self::tutor) instead.
     fn tutor_moves(&self, notes: &[&str], rng: &mut Rng, count: usize) -> Vec<usize> {
         match self.tutor() {
             Some(tutor) => tutor.draw_moves(notes, rng, count),
             None => (0..count).map(|_| self.tutor_move(notes, rng)).collect(),
         }
     }
-    #[doc(hidden)]
+    /// Draws the tutor's typed move. A new game implements [`tutor`](Self::tutor) instead.
     fn tutor_typing(&self, rng: &mut Rng) -> String {
         self.tutor().map(|tutor| tutor.draw_typed_move(rng)).unwrap_or_default()
     }
-    #[doc(hidden)]
+    /// Draws the tutor's note on this episode. A new game implements [`tutor`](Self::tutor) instead.
     fn tutor_reflection(&self, notes: &[&str], rng: &mut Rng) -> String {
         self.tutor().map(|tutor| tutor.draw_note(notes, rng)).unwrap_or_default()
     }
