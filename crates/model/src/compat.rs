@@ -89,7 +89,8 @@ impl Weights {
     }
 }
 
-#[doc(hidden)]
+// Not hidden, because rustdoc lists no auto traits for a hidden struct, which cargo-semver-checks
+// would take for a break.
 #[deprecated = "prompts are now built by `mage_learn`"]
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
