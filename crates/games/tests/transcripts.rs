@@ -54,12 +54,15 @@ fn a_transcript_that_was_tampered_with_is_refused() {
 fn a_transcript_is_refused_with_a_seed_that_leads_elsewhere() {
     for game in games() {
         let (_, mut transcript) = played(game, 0);
-        // In a small game another seed can give the same episodes by chance, so several are tried.
+        // In a very small game another seed can give the same episodes by chance, so several are
+        // tried. The released games are large enough that the first must be refused.
+        let released = ["kuhn", "tictactoe", "sokoban", "household", "shop", "treasure", "tools"];
+        let seeds = if released.contains(&game.name()) { 1 } else { 20 };
         let is_refused = |seed| {
             transcript.replay.as_mut().unwrap().luck = Seed(seed);
             transcript.reconstruct(game, |_, _| {}).is_err()
         };
-        assert!((1..=20).any(is_refused), "{}", game.name());
+        assert!((1..=seeds).any(is_refused), "{}", game.name());
     }
 }
 
