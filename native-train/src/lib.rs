@@ -45,6 +45,7 @@
 
 mod agent;
 mod bridge;
+mod cli;
 mod device;
 mod endpoint;
 mod error;
@@ -76,11 +77,12 @@ pub use train::{
     DistillOptions, MemoryEstimate, TrainOptions, TrainOutcome, distill, estimate_memory, train,
 };
 
-/// What `mage study` and `mage bench` share with the library. It is no part of the public API, and
-/// may change in any release.
+/// What the `mage` command and the Python package share with the library. It is no part of the public
+/// API, and may change in any release.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::{
+        cli::run_command,
         device::open_device,
         error::{bad_input, cannot},
         eval::evaluation_settings,

@@ -2,14 +2,14 @@
 
 use std::io::Write;
 
+use crate::{Role, internal::bad_input, load_model};
 use anyhow::Result;
 use futures::executor::block_on;
 use mage_core::decode_text;
 use mage_model::{Message, Session};
-use native_train::{Role, internal::bad_input, load_model};
 use serde::Deserialize;
 
-use crate::{console, flags::ModelFlags};
+use crate::cli::{console, flags::ModelFlags};
 
 const MAX_INPUT_BYTES: u64 = 1 << 20;
 const MODEL_HELP: &str = "A model's folder or its name on Hugging Face, an adapter's folder, or the --out \

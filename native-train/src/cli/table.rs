@@ -1,7 +1,7 @@
 //! The table that `mage eval` prints.
 
+use crate::{EndpointCounts, EvalReport};
 use mage_core::{Game, metrics::Estimate};
-use native_train::{EndpointCounts, EvalReport};
 
 pub fn render(game: &dyn Game, report: &EvalReport) -> String {
     let EvalReport { opponent, method, scores, .. } = report;

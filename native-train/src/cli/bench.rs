@@ -2,17 +2,17 @@
 
 use std::{collections::BTreeMap, io::Write, path::PathBuf, time::Instant};
 
+use crate::{
+    DeviceName,
+    internal::{open_device, read_model},
+};
 use anyhow::Result;
 use futures::executor::block_on;
 use mage_core::{Game, Seat, Seed, Setup, Split, Turn, choice};
 use mage_games::GAMES;
 use mage_learn::train::Workload;
-use native_train::{
-    DeviceName,
-    internal::{open_device, read_model},
-};
 
-use crate::console;
+use crate::cli::console;
 
 choice! {
     enum Work as "work" { Training = "training", Rollout = "rollout" }

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
+use crate::internal::cannot;
 use anyhow::Result;
 use mage_core::Bounds;
 use mage_report::{Column, Findings, Interval, Row, Table};
-use native_train::internal::cannot;
 
 use super::{
     job::{Job, Outcome},

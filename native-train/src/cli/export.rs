@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
+use crate::{ExportOptions, export};
 use anyhow::Result;
-use native_train::{ExportOptions, export};
 
-use crate::{console, flags::MemoryFlag};
+use crate::cli::{console, flags::MemoryFlag};
 
 #[derive(clap::Args)]
 pub struct Args {

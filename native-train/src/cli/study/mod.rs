@@ -9,11 +9,11 @@ mod report;
 
 use std::{path::PathBuf, str::FromStr};
 
-use anyhow::Result;
-use native_train::{
+use crate::{
     DeviceName,
     internal::{bad_input, cannot},
 };
+use anyhow::Result;
 
 use self::plan::Study;
 

@@ -5,9 +5,9 @@ use std::{
     path::Path,
 };
 
+use crate::internal::{bad_input, read_toml};
 use anyhow::Result;
 use mage_report::Measure;
-use native_train::internal::{bad_input, read_toml};
 use serde::Deserialize;
 
 use super::claim::Claim;

@@ -2,9 +2,9 @@
 
 use std::{path::PathBuf, time::Duration};
 
+use crate::{DeviceName, EndpointOptions, ModelOptions, Player, TrainOptions};
 use mage_core::choice;
 use mage_model::Precision;
-use native_train::{DeviceName, EndpointOptions, ModelOptions, Player, TrainOptions};
 
 choice! {
     enum PrecisionName as "precision" { F32 = "f32", Bf16 = "bf16" }

@@ -2,10 +2,10 @@
 
 use std::{io::Write, path::PathBuf};
 
+use crate::{DeviceName, RecipeOptions, estimate_memory, find_game, load_recipe, train};
 use anyhow::Result;
-use native_train::{DeviceName, RecipeOptions, estimate_memory, find_game, load_recipe, train};
 
-use crate::{
+use crate::cli::{
     console,
     flags::{CheckpointFlags, MemoryFlag, PrecisionFlag},
     help,

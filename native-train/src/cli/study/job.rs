@@ -5,17 +5,17 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, anyhow};
-use mage_core::metrics::{Moments, Report};
-use native_train::{
+use crate::{
     DeviceName, Recipe, RecipeOptions, Role, TrainOptions, WeightType, evaluate, find_game,
     internal::{self, METRICS, RECIPE, bad_input, evaluation_settings, model_folder, read_model},
     load_recipe, train,
 };
+use anyhow::{Context, Result, anyhow};
+use mage_core::metrics::{Moments, Report};
 use serde::{Deserialize, Serialize};
 
 use super::plan::{Study, slug};
-use crate::{console, eval};
+use crate::cli::{console, eval};
 
 const OUTCOME: &str = "outcome.json";
 /// A learning curve has this many points.

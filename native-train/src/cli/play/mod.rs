@@ -6,11 +6,11 @@ mod versus;
 
 use std::time::SystemTime;
 
+use crate::{Role, load_model};
 use anyhow::Result;
 use mage_core::{Rules, Seat, Seed};
-use native_train::{Role, load_model};
 
-use crate::{console, flags::ModelFlags, help};
+use crate::cli::{console, flags::ModelFlags, help};
 
 #[derive(clap::Args)]
 pub struct Args {

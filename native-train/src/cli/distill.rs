@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
+use crate::{DistillOptions, RecipeOptions, distill, find_game, load_recipe};
 use anyhow::Result;
-use native_train::{DistillOptions, RecipeOptions, distill, find_game, load_recipe};
 
-use crate::{
+use crate::cli::{
     console,
     flags::{CheckpointFlags, EndpointFlags, ModelFlags},
 };

@@ -1,5 +1,5 @@
-//! The `mage` command. It parses arguments, calls the `native_train` library, and writes to the
-//! terminal.
+//! The `mage` command. It parses arguments, calls the rest of the library, and writes to the
+//! terminal. No other module imports it.
 
 mod bench;
 mod console;
@@ -17,16 +17,12 @@ mod table;
 mod train;
 
 use std::{
+    ffi::OsString,
     io::{self, Write},
-    process::ExitCode,
 };
 
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser};
-
-// The system allocator hands large tensors back to the kernel, and training pays in page faults.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Train, evaluate and play small language models that learn their opponent by taking notes.
 #[derive(Parser)]
@@ -58,16 +54,18 @@ enum Command {
     },
 }
 
-fn main() -> ExitCode {
-    let matches = help::with_glossaries(Command::command()).get_matches();
+/// Runs the command with these arguments, of which the first is the program's name, and gives its exit
+/// status. A mistake in the arguments, `--help` and a signal end the process instead.
+pub fn run_command(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let matches = help::with_glossaries(Command::command()).get_matches_from(arguments);
     let command = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let Err(error) = run(command) else { return ExitCode::SUCCESS };
+    let Err(error) = run(command) else { return 0 };
     // A reader such as `head` may close our output early, which is no failure.
     if error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe) {
-        return ExitCode::SUCCESS;
+        return 0;
     }
     let _ = writeln!(io::stderr(), "error: {error:#}");
-    ExitCode::from(if native_train::is_bad_input(&error) { 2 } else { 1 })
+    if crate::is_bad_input(&error) { 2 } else { 1 }
 }
 
 fn run(command: Command) -> Result<()> {

@@ -2,12 +2,12 @@
 
 use std::{ffi::OsString, io::Write, path::PathBuf};
 
+use crate::{EvalOptions, Player, Script, evaluate, find_game, internal::bad_input};
 use anyhow::Result;
 use clap::Parser;
 use mage_core::{Game, MemoryMode, Method, Protocol, Rules, Seats, Split, metrics::Intervention};
-use native_train::{EvalOptions, Player, Script, evaluate, find_game, internal::bad_input};
 
-use crate::{
+use crate::cli::{
     console,
     flags::{EndpointFlags, ModelFlags},
     help, table,

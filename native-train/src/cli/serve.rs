@@ -9,12 +9,12 @@ use std::{
     time::Duration,
 };
 
+use crate::internal::bad_input;
 use anyhow::Result;
-use native_train::internal::bad_input;
 
 /// The content security policy. Sent as a header it applies to the workers too, which the copy in the
 /// page's `<meta>` does not.
-const POLICY: &str = include_str!("../../../../public/policy.txt");
+const POLICY: &str = include_str!("../../../public/policy.txt");
 /// The most bytes in a request's line and headers. The limit is generous, because the browser also sends
 /// the cookies of every other program that serves from this host.
 const MAX_HEAD_BYTES: usize = 64 << 10;

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
+use crate::internal::{self, bad_input};
 use anyhow::Result;
 use mage_report::{Findings, Interval, Table};
-use native_train::internal::{self, bad_input};
 
 /// Refuses a folder whose `results.json` is not a study's, since the report would overwrite it.
 pub fn check_folder(folder: &Path) -> Result<()> {

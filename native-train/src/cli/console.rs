@@ -2,11 +2,11 @@
 
 use std::ops::ControlFlow;
 
+use crate::{Event, Progress, TrainOutcome};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use mage_learn::train::Stage;
-use native_train::{Event, Progress, TrainOutcome};
 
-use crate::interrupt::{self, DeferredSignals};
+use crate::cli::interrupt::{self, DeferredSignals};
 
 const COUNT_BAR: &str = "{bar:30} {pos}/{len}, {eta} left  {wide_msg}";
 const BYTES_BAR: &str = "{bar:30} {bytes}/{total_bytes}, {eta} left  {wide_msg}";
