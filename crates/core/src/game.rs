@@ -285,6 +285,11 @@ pub trait Environment: Any + Send + Sync {
     fn facts(&self) -> Vec<String> {
         lines(self.text())
     }
+    /// Starts the episode that follows this finished one, in a game whose state lasts through a
+    /// meta-episode, such as an opponent's memory. With `None`, the [task](Task::start) starts it.
+    fn next_episode(&self, _setup: Setup) -> Option<Box<dyn Environment>> {
+        None
+    }
     /// The script that can show a warm start how an episode is played, if the game has one.
     fn demonstrator(&self) -> Option<&dyn Demonstrator> {
         None

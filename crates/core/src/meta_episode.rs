@@ -402,13 +402,15 @@ impl MetaEpisode {
             Protocol::Fresh => (episode, self.rules.hands),
             Protocol::Retry => (0, 1),
         };
-        self.environments.push(self.task.start(Setup {
+        let setup = Setup {
             episode,
             seat: self.seat,
             rounds,
             chance: self.luck.named("chance").nth(deal),
             opponent: self.luck.named("opponent").nth(episode),
-        }));
+        };
+        let continued = self.environments.last().and_then(|last| last.next_episode(setup));
+        self.environments.push(continued.unwrap_or_else(|| self.task.start(setup)));
         self.records.push(EpisodeRecord::default());
         self.move_contexts.push(Vec::new());
         self.opponent_moves.push(Vec::new());
