@@ -1,9 +1,15 @@
 //! `mage_rl._native`, the compiled half of the Python package. It is private: the modules in
 //! `python/mage_rl` give it a typed, documented interface.
 
+mod error;
+
 use std::ffi::OsString;
 
 use pyo3::prelude::*;
+
+// The system allocator hands large tensors back to the kernel, and training pays in page faults.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Runs the `mage` command, and gives its exit status.
 #[pyfunction]
@@ -13,5 +19,8 @@ fn run_command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
 
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_function(wrap_pyfunction!(run_command, module)?)
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add("InputError", module.py().get_type::<error::InputError>())?;
+    module.add_function(wrap_pyfunction!(run_command, module)?)?;
+    Ok(())
 }
