@@ -32,6 +32,7 @@
 //! | read the settings of a training run | [`load_recipe`] |
 //! | train into a folder, or resume there | [`train()`], [`distill`] |
 //! | score a player | [`evaluate`] |
+//! | score several players on the same seeds | [`compare()`] |
 //! | load a model, or convert one | [`load_model`], [`export`] |
 //!
 //! Training and evaluation take any [`Game`](mage_core::Game), so a game of your own needs no
@@ -46,6 +47,7 @@
 mod agent;
 mod bridge;
 mod cli;
+mod compare;
 mod device;
 mod endpoint;
 mod error;
@@ -58,11 +60,13 @@ mod layout;
 mod memory;
 mod models;
 mod recipe;
+mod terminal;
 mod toml_file;
 mod train;
 mod transcripts;
 
 pub use anyhow::{Error, Result};
+pub use compare::{CompareOptions, Comparison, compare};
 pub use device::DeviceName;
 pub use endpoint::{EndpointCounts, EndpointOptions};
 pub use error::{Stopped, is_bad_input};

@@ -3,8 +3,10 @@
 mod options;
 mod player;
 mod report;
+mod setup;
 mod trials;
 
 pub use options::{EvalOptions, Player, Script, evaluation_settings};
 pub use report::EvalReport;
+pub use setup::Setup;
 pub use trials::evaluate;

@@ -13,10 +13,11 @@ use mage_model::Model;
 use super::options::{EvalOptions, Player, Script};
 use crate::{
     agent::{Agent, POCKET_BATCH},
+    endpoint::EndpointCounts,
     error::bad_input,
     event::Monitor,
     games,
-    layout::Role,
+    layout::{Role, WeightType},
 };
 
 pub enum LoadedPlayer {
@@ -71,7 +72,7 @@ impl LoadedPlayer {
         Ok((Self::Script(script), options.memory.unwrap_or(own)))
     }
 
-    pub fn agent(&self) -> Option<&Agent> {
+    fn agent(&self) -> Option<&Agent> {
         match self {
             Self::Agent(agent, _) => Some(agent),
             Self::Script(_) => None,
@@ -81,6 +82,30 @@ impl LoadedPlayer {
     /// The model, if the player is one that runs here.
     pub fn model(&self) -> Option<&Model> {
         self.agent()?.model()
+    }
+
+    /// The method's name, or `scripted NAME` for a script.
+    pub fn method(&self) -> String {
+        match self {
+            Self::Agent(_, method) => method.to_string(),
+            Self::Script(script) => format!("scripted {script}"),
+        }
+    }
+
+    pub fn temperature(&self) -> Option<f64> {
+        self.agent().map(|agent| agent.settings().temperature)
+    }
+
+    /// How the weights were stored, if the model runs here.
+    pub fn weights(&self) -> Option<WeightType> {
+        match self.agent()? {
+            Agent::Local(_, weights) => Some(*weights),
+            Agent::Remote(_) => None,
+        }
+    }
+
+    pub fn endpoint_counts(&self) -> Option<EndpointCounts> {
+        self.agent()?.endpoint_counts()
     }
 
     /// Whether the player is a tutor, or a model that a tutor taught.
