@@ -1,5 +1,8 @@
 //! Lists the files of the shipped models, `public/models/GAME/ROLE/FILE`, for `src/models/shipped.rs`
-//! to embed. A model is thus shipped by putting its folder there.
+//! to embed. A model is thus shipped by putting its folder there. Also lists the settings of a recipe.
+
+#[path = "build/settings.rs"]
+mod settings;
 
 use std::{
     env, fs, io,
@@ -38,5 +41,6 @@ fn main() -> io::Result<()> {
         }
     }
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
+    fs::write(out.join("settings.rs"), settings::table()?)?;
     fs::write(out.join("shipped.rs"), format!("&[\n{rows}]\n"))
 }

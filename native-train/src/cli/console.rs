@@ -1,6 +1,6 @@
 //! Shows the library's events on standard error, and stops training at Ctrl-C.
 
-use std::ops::ControlFlow;
+use std::{fmt::Display, io::Write, ops::ControlFlow};
 
 use crate::{Event, Progress, TrainOutcome};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -10,6 +10,12 @@ use crate::cli::interrupt::{self, DeferredSignals};
 
 const COUNT_BAR: &str = "{bar:30} {pos}/{len}, {eta} left  {wide_msg}";
 const BYTES_BAR: &str = "{bar:30} {bytes}/{total_bytes}, {eta} left  {wide_msg}";
+
+/// Writes a line to standard error. Unlike `eprintln!`, this does not panic if standard error is closed
+/// or full: the work and its results matter more than the line.
+pub fn say(line: impl Display) {
+    let _ = writeln!(std::io::stderr(), "{line}");
+}
 
 /// The `on_event` callback for one call of the library.
 pub fn reporter() -> impl FnMut(Event<'_>) -> ControlFlow<()> {
@@ -24,14 +30,14 @@ pub fn report_outcome(outcome: &TrainOutcome) {
         outcome.steps_done
     ));
     if let Some((step, score)) = outcome.best {
-        eprintln!(
+        say(format_args!(
             "The weights of step {step} are kept. Their validation score, {score:.3}, was the best"
-        );
+        ));
     }
     let state = if outcome.is_finished { "Done" } else { "Stopped; the same command resumes" };
     let written = if outcome.is_adapter { "The adapter is" } else { "The models are" };
     let folders: Vec<_> = outcome.folders.iter().map(|path| path.display().to_string()).collect();
-    eprintln!("{state}. {written} in {}", folders.join(" and "));
+    say(format_args!("{state}. {written} in {}", folders.join(" and ")));
 }
 
 #[derive(Default)]
@@ -56,7 +62,9 @@ impl Console {
                 self.advance(COUNT_BAR, "", done as u64, Some(total as u64));
             }
             Event::TrainingStarted { parameters, steps_done, steps, .. } => {
-                eprintln!("Training {parameters} parameters: {steps_done} of {steps} steps done");
+                say(format_args!(
+                    "Training {parameters} parameters: {steps_done} of {steps} steps done"
+                ));
                 self.signals = Some(DeferredSignals::new());
                 self.bar = Some(new_bar(COUNT_BAR, steps_done as u64, steps as u64));
             }
@@ -65,7 +73,7 @@ impl Console {
                 // A log file has no bar, so it gets a line at each checkpoint instead.
                 if let Some(bar) = self.bar.as_ref().filter(|bar| bar.is_hidden()) {
                     let (step, steps) = (bar.position(), bar.length().unwrap_or(0));
-                    eprintln!("step {step}/{steps}, {}", bar.message());
+                    say(format_args!("step {step}/{steps}, {}", bar.message()));
                 }
             }
             Event::TrainingEnded => (self.bar, self.signals) = (None, None),
@@ -79,8 +87,8 @@ impl Console {
 
     fn print(&self, line: &str) {
         match &self.bar {
-            Some(bar) => bar.suspend(|| eprintln!("{line}")),
-            None => eprintln!("{line}"),
+            Some(bar) => bar.suspend(|| say(line)),
+            None => say(line),
         }
     }
 

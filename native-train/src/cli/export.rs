@@ -28,6 +28,6 @@ pub fn run(args: Args) -> Result<()> {
     options.float = args.float;
     options.max_memory = args.memory_limit.max_memory;
     export(&args.model, &args.out, &options, console::reporter())?;
-    eprintln!("Wrote {}", args.out.display());
+    console::say(format_args!("Wrote {}", args.out.display()));
     Ok(())
 }

@@ -42,6 +42,7 @@ const GLOSSARY: &[(&str, &str)] = &[
         "A change to the memory during an evaluation. The score that it costs shows how much the \
          model relies on its notes.",
     ),
+    ("arm", "One player of a comparison, under one condition."),
     ("floor", "The best score that can be had while ignoring who the opponent is."),
     ("ceiling", "The score of the best response to each opponent. Regret is the gap to it."),
 ];
@@ -56,12 +57,17 @@ pub fn games() -> String {
     format!("A game against an opponent ({}), or a world ({})", with(false), with(true))
 }
 
+/// The help of a `--game` that also takes a bridged game.
+pub fn games_and_bridge() -> String {
+    games() + "; or \"bridge:COMMAND\", for a game that the program COMMAND runs"
+}
+
 /// The help of `--opponent`, which lists each game's default.
 pub fn opponents() -> String {
     let defaults = GAMES.iter().map(|it| format!("{} in {}", it.opponents()[0].name, it.name()));
     format!(
         "An opponent's name, or a file that describes one. In a world, the name of a family of tasks. \
-         A wrong name lists the right ones [default: {}]",
+         `mage list opponents` has the names [default: {}]",
         defaults.collect::<Vec<_>>().join(", ")
     )
 }
@@ -96,7 +102,7 @@ fn with_glossary(command: Command) -> Command {
 fn terms_in(mut text: String) -> Vec<(&'static str, &'static str)> {
     let mut used = Vec::new();
     for &(term, meaning) in GLOSSARY.iter().rev() {
-        if text.contains(term) {
+        if uses(&text, term) {
             text += meaning;
             used.push((term, meaning));
         }
@@ -105,11 +111,16 @@ fn terms_in(mut text: String) -> Vec<(&'static str, &'static str)> {
     used
 }
 
+/// Whether a word of `text` begins with `term`. So "notes" uses "note", but "warm" does not use "arm".
+fn uses(text: &str, term: &str) -> bool {
+    text.match_indices(term).any(|(at, _)| !text[..at].ends_with(char::is_alphabetic))
+}
+
 #[test]
 fn no_definition_uses_a_term_that_is_defined_after_it() {
     for (at, (term, meaning)) in GLOSSARY.iter().enumerate() {
         for (later, _) in &GLOSSARY[at + 1..] {
-            assert!(!meaning.contains(later), "{term} is defined by {later}");
+            assert!(!uses(meaning, later), "{term} is defined by {later}");
         }
     }
 }

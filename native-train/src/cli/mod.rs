@@ -2,16 +2,21 @@
 //! terminal. No other module imports it.
 
 mod bench;
+mod compare;
 mod console;
 mod distill;
 mod eval;
+mod eval_flags;
 mod export;
 mod flags;
 mod help;
 mod interrupt;
+mod list;
 mod logits;
 mod play;
 mod serve;
+mod settings;
+mod show;
 mod study;
 mod table;
 mod train;
@@ -34,6 +39,12 @@ enum Command {
     Distill(distill::Args),
     /// Score a model over many meta-episodes
     Eval(eval::Args),
+    /// Score agents, controls and interventions on the same trials, and give their paired differences
+    Compare(compare::Args),
+    /// Print a transcript, which is the record of a trial, for reading
+    Show(show::Args),
+    /// List the games, their opponents, the presets, or the settings of a recipe
+    List(list::Args),
     /// Play against the agent in the terminal, or try a world's task before the agent does
     Play(play::Args),
     /// Write a model with 8-bit (int8) weights, or merge an adapter into its model
@@ -73,6 +84,9 @@ fn run(command: Command) -> Result<()> {
         Command::Train(args) => train::run(args),
         Command::Distill(args) => distill::run(args),
         Command::Eval(args) => eval::run(args),
+        Command::Compare(args) => compare::run(args),
+        Command::Show(args) => show::run(args),
+        Command::List(args) => list::run(args),
         Command::Play(args) => play::run(args),
         Command::Export(args) => export::run(args),
         Command::Logits(args) => logits::run(args),
