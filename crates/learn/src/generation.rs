@@ -8,55 +8,13 @@ use mage_model::{
 
 use crate::{
     Result,
+    legal_moves::LegalMoves,
     prompt::{EncodedPrompt, PromptFormat, max_free_text_tokens},
     trace::{Decision, Trace},
 };
 
 /// A chat model's typed move is cut off after this many tokens.
 const MAX_TYPED_MOVE_TOKENS: usize = 32;
-
-/// The trie of the legal moves' tokens, to which decoding is restricted.
-pub(crate) struct LegalMoves {
-    /// The tokens of each move.
-    pub tokens: Vec<Vec<Token>>,
-    forks: Vec<Fork>,
-}
-
-impl LegalMoves {
-    fn new(tokens: Vec<Vec<Token>>) -> Self {
-        Self { forks: Fork::among(&tokens), tokens }
-    }
-
-    fn longest(&self) -> usize {
-        self.tokens.iter().map(Vec::len).max().unwrap_or(0)
-    }
-
-    /// Samples a whole move from a row of logits for each fork, and appends it to `trace`. The
-    /// probability of a move is the product of those of its tokens.
-    fn sample(&self, model: &Model, logits: &[f32], rng: &mut Rng, trace: &mut Trace) -> Answer {
-        let (format, temperature) =
-            (PromptFormat::of(&model.tokenizer), model.settings.temperature);
-        let rows = self.forks.iter().zip(logits.chunks_exact(model.decoder.config().vocab_size));
-        let at_forks: Vec<_> = rows
-            .map(|(fork, row)| (fork, format.filter(fork.probabilities(row, temperature))))
-            .collect();
-        let path = |tokens| {
-            at_forks.iter().filter_map(move |(fork, probabilities)| {
-                fork.taken_by(tokens).map(|option| (fork, option, probabilities[option]))
-            })
-        };
-        let probabilities: Vec<f64> =
-            self.tokens.iter().map(|tokens| path(tokens).map(|(.., p)| p).product()).collect();
-        let (action, end) = (rng.weighted(&probabilities), trace.tokens.len() - 1);
-        let decision = |(fork, option, probability): (&&Fork, usize, f64)| Decision {
-            options: Some(fork.options.clone()),
-            ..Decision::unrestricted(end + fork.prefix.len(), fork.options[option], probability)
-        };
-        trace.decisions.extend(path(&self.tokens[action]).map(decision));
-        trace.tokens.extend(&self.tokens[action]);
-        Answer::Move { action, probabilities }
-    }
-}
 
 /// Free text: a note, a typed move, or the thought before a move.
 pub(crate) struct FreeText {
@@ -224,7 +182,7 @@ impl GenerationRequest {
         let end = tree.insert(tokens)[tokens.len() - 1];
         let reach = |fork: &Fork| fork.prefix.iter().fold(end, |at, &t| tree.child(Some(at), t));
         self.wanted = match &self.output {
-            Output::Move(moves) => moves.forks.iter().map(reach).collect(),
+            Output::Move(moves) => moves.forks().iter().map(reach).collect(),
             Output::Text(_) => vec![end],
         };
     }

@@ -37,6 +37,7 @@ mod error;
 mod evaluate;
 mod examine;
 mod generation;
+mod legal_moves;
 mod note_vocabulary;
 mod parallel;
 mod prompt;

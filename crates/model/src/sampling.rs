@@ -1,5 +1,7 @@
 //! From logits to probabilities. This runs on the host, so it is the same on every device.
 
+use std::collections::HashMap;
+
 use mage_core::Rng;
 use mage_kernels::{pick, softmax_numerators};
 
@@ -83,20 +85,25 @@ impl Fork {
     /// Every fork in the trie of `moves`, which are the allowed sequences. None of those may be a
     /// prefix of another. Between forks the next token is forced, and the model need not be asked.
     pub fn among(moves: &[Vec<Token>]) -> Vec<Self> {
-        let mut forks: Vec<Self> = Vec::new();
+        // A node of the trie is a prefix with the tokens that follow it. Each edge, a node and a
+        // token, gives the index of the node that it leads to.
+        let mut nodes: Vec<(&[Token], Vec<Token>)> = Vec::new();
+        let mut edges: HashMap<Option<(usize, Token)>, usize> = HashMap::new();
         for tokens in moves {
-            for (depth, &token) in tokens.iter().enumerate() {
-                match forks.iter_mut().find(|fork| fork.prefix == tokens[..depth]) {
-                    Some(fork) if fork.options.contains(&token) => {}
-                    Some(fork) => fork.options.push(token),
-                    None => {
-                        forks.push(Self { prefix: tokens[..depth].to_vec(), options: vec![token] })
+            let mut edge = None;
+            for depth in 0..=tokens.len() {
+                let node = *edges.entry(edge).or_insert_with(|| {
+                    if let Some((parent, token)) = edge {
+                        nodes[parent].1.push(token);
                     }
-                }
+                    nodes.push((&tokens[..depth], Vec::new()));
+                    nodes.len() - 1
+                });
+                edge = tokens.get(depth).map(|&token| (node, token));
             }
         }
-        forks.retain(|fork| fork.options.len() > 1);
-        forks
+        let forks = nodes.into_iter().filter(|(_, options)| options.len() > 1);
+        forks.map(|(prefix, options)| Self { prefix: prefix.to_vec(), options }).collect()
     }
 
     /// The index of the option that the sequence `tokens` takes, if it passes through this fork.
@@ -161,5 +168,10 @@ mod tests {
             [None, Some(0), Some(1)]
         );
         assert_eq!(Fork::among(&moves[..1]), []);
+
+        // Forks and options keep the order in which the moves reach them, not that of their tokens.
+        let moves = [vec![5, 9], vec![3, 8], vec![3, 2], vec![5, 1], vec![4]];
+        let expected = [(vec![], vec![5, 3, 4]), (vec![5], vec![9, 1]), (vec![3], vec![8, 2])];
+        assert_eq!(Fork::among(&moves), expected.map(|(prefix, options)| Fork { prefix, options }));
     }
 }
