@@ -1,11 +1,15 @@
 //! Sokoban: push every box onto a goal.
 
+mod collection;
 mod level;
+mod rows;
+mod shortest;
 mod solver;
 #[cfg(test)]
 mod tests;
 mod xsb;
 
+pub use collection::{MAX_COLLECTION_BYTES, skipped_levels};
 pub use level::{Cell, Cells, Direction, MOVES, Position, Room};
 use mage_core::{Game, InputError, Rng};
 
@@ -113,7 +117,7 @@ impl World for Sokoban {
     }
 
     fn from_file(name: &str, text: &str) -> Result<Vec<Self>, InputError> {
-        Ok(xsb::read(name, text)?.into_iter().map(Self::new).collect())
+        Ok(collection::read(name, text)?.into_iter().map(Self::new).collect())
     }
 
     fn describe(&self) -> String {

@@ -15,7 +15,7 @@ pub(super) enum Search {
     TooLong,
 }
 
-/// Past [`MOVES`] moves the search only decides which error message a level gets, so it gives up
+/// No episode has time for a solution of more than [`MOVES`] moves, so the search for one gives up
 /// after this many positions.
 const MAX_POSITIONS: usize = 200_000;
 
@@ -51,7 +51,7 @@ pub(super) fn search(room: &Room, start: Position, firsts: &[Direction], wanted:
     Search::TooLong
 }
 
-pub(super) fn solve(room: &Room, start: Position) -> Search {
+fn solve(room: &Room, start: Position) -> Search {
     search(room, start, &Direction::ALL, start.boxes.count())
 }
 

@@ -115,12 +115,30 @@ fn a_collection_reads_the_same_however_it_was_saved() {
         format!("# 1\n\n{}", LEVEL.replacen('\n', " ; the top\n", 1)),
         format!("### Set 1 ###\n'First'\n{LEVEL}Comment:\nMind the #, @ and $.\nComment-End:\n"),
         LEVEL.replace('\n', "\n\n"),
+        LEVEL.replace('@', "p").replace('$', "b"),
+        LEVEL.replace('\n', "|"),
+        "6#|#2-.-#|#-2$-#|#@-.-#|#4-#|6#".into(),
+        "6#\n#2 . #\n# 2$ #\n#@ . #\n#4 #\n6#".into(),
+        "1\n2(3#)|#2(-).-#|#-2b-#|\n#p_._#|#2(2(_))#|6#|\nSolution\n2rUdl\n".into(),
+        format!(
+            ":: Wall # ::\n:: \"3#4-p.#|#pb.#|5#\" ::\n\nBy a@b.org\n### 12 ###\n{LEVEL}*****\n"
+        ),
+        format!("{LEVEL}Comment:\nThe end is\n#####\n# @*#\n#####\nComment-End:\n"),
+        format!(
+            "<?xml version=\"1.0\"?>\n<SokobanLevels><LevelCollection><Level Id=\"#1\">\n{}</Level>",
+            String::from_iter(LEVEL.lines().map(|row| format!("  <L>{row}</L>\n")))
+        ),
     ] {
+        assert_eq!(skipped_levels("levels.xsb", &text), None, "{text:?}");
         let worlds = Sokoban::from_file("levels.xsb", &text)
             .unwrap_or_else(|error| panic!("{text:?}: {error}"));
         let texts: Vec<_> = worlds.iter().map(Sokoban::to_xsb).collect();
         assert_eq!(texts, [LEVEL.trim_end()], "{text:?}");
     }
+    assert_eq!(level("6#|#Pb2-#|#4-#|#B3-#|6#").describe(), "######|#+$  #|#    #|#*   #|######");
+    let one_line_each = Sokoban::from_file("levels.sok", "5#|#@$.#|5#\n5#|#.$@#|5#").unwrap();
+    let described: Vec<_> = one_line_each.iter().map(Sokoban::describe).collect();
+    assert_eq!(described, ["#####|#@$.#|#####", "#####|#.$@#|#####"]);
     let sample = include_str!("../../../../samples/levels/three.xsb");
     let worlds = Sokoban::from_file("three.xsb", sample).unwrap();
     assert_eq!(worlds[2].to_xsb(), "######\n##  .#\n#@$  #\n# $ .#\n#    #\n######");
@@ -145,11 +163,67 @@ fn a_level_that_cannot_be_played_is_refused_with_the_reason() {
         (walled(&["@ *"]), "solved already"),
         (walled(&["@$x."]), "row 2, column 4 has 'x'"),
         ("#####\n#@$.#\n## ##".into(), "its wall has a gap"),
-        (format!("{LEVEL}\n{}", walled(&["$@."])), "levels.xsb, line 8, level 2"),
+        ("5#|#@$x.#|5#".into(), "row 2, column 4 has 'x'"),
+        ("5#|#@2($.#|5#".into(), "row 2 is not valid run-length encoding"),
+        ("5#|#@$.#|#99(99(99(99(99(99#)))))#".into(), "row 3 is not valid run-length encoding"),
+        ("Level one\nXXXXX\nX@$.X\nXXXXX".into(), "line 2, level 1: row 1, column 1 has 'X'"),
+        ("\"#####\",\n\"#@$.#\",\n\"#####\"".into(), "row 1, column 1 has '\"'"),
+        ("5#|#$@.#|5#\n5#|#.@$#|5#".into(), "none of its 2 levels can be played:\n  line 1"),
         ("Just words.".into(), "no level found"),
-        ("#\n".repeat(40_000), "at most 65536 bytes"),
+        ("#\n".repeat(600_000), "at most 1048576 bytes"),
     ] {
         let error = Sokoban::from_file("levels.xsb", &text).map(drop).unwrap_err().0;
         assert!(error.contains(reason), "{error}");
     }
+}
+
+#[test]
+fn a_collection_plays_what_it_can_and_names_the_rest() {
+    let [good, stuck, wide] = ["5#|#@$.#|5#", "5#|#$@.#|5#", "12#|#@$7-.#|12#"];
+    let levels = [
+        wide,
+        good,
+        "5#|#@$.#|2#-2#",
+        "5#|#@-*#|5#",
+        stuck,
+        stuck,
+        wide,
+        wide,
+        wide,
+        good,
+        stuck,
+        wide,
+    ];
+    let text = levels.map(|level| format!("Title\n{level}\n\n")).concat();
+    assert_eq!(Sokoban::from_file("set.sok", &text).unwrap().len(), 2);
+    assert_eq!(
+        Vec::from_iter(skipped_levels("set.sok", &text).unwrap().lines()),
+        [
+            "set.sok: 10 of 12 levels are left out:",
+            "  line 2, level 1: it is too large: 12 by 3, and the limit is 10 by 10",
+            "  line 8, level 3: its wall has a gap",
+            "  line 11, level 4: it is solved already",
+            "  line 14, level 5: it is unsolvable: no moves get every box onto a goal",
+            "  line 17, level 6: it is unsolvable: no moves get every box onto a goal",
+            "  4 more, larger than 10 by 10, or with more than 4 boxes: levels 7-9, 12",
+            "  1 more, with no solution in an episode's 21 moves: level 11",
+        ]
+    );
+}
+
+#[test]
+fn a_random_level_is_played_just_if_an_episode_is_long_enough() {
+    let (mut rng, mut played) = (mage_core::Seed(0).rng(), 0);
+    for _ in 0..600 {
+        let (side, boxes) = rng.pick(&[(4, 3), (5, 2), (6, 2), (8, 1)]);
+        let pieces = ["@", &"$.".repeat(boxes), &"#".repeat(rng.below(side))].concat();
+        let mut cells: Vec<char> = format!("{pieces:0$}", side * side).chars().collect();
+        rng.shuffle(&mut cells);
+        let rows = cells.chunks(side).map(|row| format!("#{}#\n", String::from_iter(row)));
+        let xsb = format!("{0}\n{1}{0}", "#".repeat(side + 2), String::from_iter(rows));
+        let found = Sokoban::from_file("random.xsb", &xsb).ok().map(|worlds| worlds[0].shortest);
+        assert_eq!(found, shortest_on_paper(&xsb).filter(|&moves| moves <= MOVES), "{xsb}");
+        played += usize::from(found.is_some());
+    }
+    assert!(played >= 30, "{played}");
 }
