@@ -8,23 +8,30 @@ use std::{
 
 use anyhow::{Context, Result};
 use mage_core::{Opponent, decode_text};
-use mage_games::MAX_FILE_BYTES;
+use mage_games::{MAX_FILE_BYTES, sokoban::MAX_COLLECTION_BYTES};
 use tempfile::NamedTempFile;
 
 use crate::error::cannot;
 
+fn read_bytes(path: &Path, limit: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let read = |file: File| file.take(limit as u64 + 1).read_to_end(&mut bytes);
+    File::open(path).and_then(read).map_err(|error| cannot("read", path, error))?;
+    if bytes.len() > limit {
+        return Err(cannot("read", path, format!("it is over the limit of {limit} bytes")));
+    }
+    Ok(bytes)
+}
+
+/// Reads a file of tasks. Its encoding is not checked, since many collections of levels have their
+/// titles in an old one. The game reports a wrong character within a level.
+pub fn read_tasks(path: &Path) -> Result<String> {
+    Ok(decode_text(&read_bytes(path, MAX_COLLECTION_BYTES)?))
+}
+
 /// Reads a small file of UTF-8, or of the UTF-16 that Windows tools write.
 pub fn read_text(path: &Path) -> Result<String> {
-    let mut bytes = Vec::new();
-    let read = |file: File| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes);
-    File::open(path).and_then(read).map_err(|error| cannot("read", path, error))?;
-    if bytes.len() > MAX_FILE_BYTES {
-        return Err(cannot(
-            "read",
-            path,
-            format!("it is over the limit of {MAX_FILE_BYTES} bytes"),
-        ));
-    }
+    let bytes = read_bytes(path, MAX_FILE_BYTES)?;
     let text = decode_text(&bytes);
     // Decoding puts U+FFFD in place of invalid bytes, but valid UTF-8 may hold that character too.
     if text.contains(char::REPLACEMENT_CHARACTER) && str::from_utf8(&bytes).is_err() {
@@ -38,11 +45,14 @@ pub fn is_path(argument: &str) -> bool {
     argument.contains(['.', '/', '\\'])
 }
 
-/// The opponent that an argument names. If the argument is a path, the file is read.
+/// The opponent that an argument names. If the argument is a path, the file is read: an opponent's
+/// if it is TOML, and otherwise a file of tasks.
 pub fn opponent(argument: &str) -> Result<Opponent> {
-    let name = argument.to_owned();
+    let (name, path) = (argument.to_owned(), Path::new(argument));
+    let is_toml = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("toml"));
     Ok(match is_path(argument) {
-        true => Opponent::File { text: read_text(argument.as_ref())?, name },
+        true if is_toml => Opponent::File { text: read_text(path)?, name },
+        true => Opponent::File { text: read_tasks(path)?, name },
         false => Opponent::Named(name),
     })
 }

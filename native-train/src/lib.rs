@@ -61,6 +61,7 @@ mod memory;
 mod models;
 mod recipe;
 mod terminal;
+mod skipped_tasks;
 mod toml_file;
 mod train;
 mod transcripts;

@@ -51,6 +51,7 @@ pub fn compare(
     options.check()?;
     let (shared, opponents) = (options.shared(), options.read_opponents(game)?);
     let evaluation = evaluation_settings(game, &shared)?;
+    opponents.iter().for_each(|opponent| crate::skipped_tasks::warn(game, opponent, &monitor));
     let arms = checked_arms(game, &options.arms, &shared, &monitor)?;
 
     let mut played: Vec<Vec<Played>> = opponents.iter().map(|_| Vec::new()).collect();

@@ -141,7 +141,7 @@ impl EvalOptions {
             ))),
             (Some(path), ..) => Ok(Opponent::File {
                 name: path.display().to_string(),
-                text: files::read_text(path)?,
+                text: files::read_tasks(path)?,
             }),
             (_, Some(opponent), _) => files::opponent(opponent),
             (.., Split::Ood) => files::opponent(game.unseen_opponent()),

@@ -33,6 +33,7 @@ pub fn evaluate(
     if options.control {
         setup.choose_control(&monitor)?;
     }
+    crate::skipped_tasks::warn(game, &setup.evaluation.opponent, &monitor);
     let evaluator = setup.evaluator(&setup.evaluation.opponent)?;
     let tally = tally_trials(&setup, &evaluator, options, &monitor)?;
 

@@ -83,7 +83,9 @@ pub fn distill(
         "transcripts": options.transcripts,
     });
     record_teacher(&folder, &identity)?;
-    let mut data = DistillationData::new(game, &recipe, &recipe::opponents(&recipe)?)?;
+    let opponents = recipe::opponents(&recipe)?;
+    opponents.iter().for_each(|(opponent, _)| crate::skipped_tasks::warn(game, opponent, &monitor));
+    let mut data = DistillationData::new(game, &recipe, &opponents)?;
     let path = out.join(TEACHER_TRANSCRIPTS);
     let collected = collect(&teacher, &mut data, &path, options.transcripts, &monitor);
     // Requests may have been paid for, so they are reported even if the teacher failed.

@@ -41,6 +41,9 @@ pub fn train(
             "{out} holds a run of `mage distill`; choose another --out"
         )));
     }
+    for (opponent, _) in &crate::recipe::opponents(recipe)? {
+        crate::skipped_tasks::warn(game, opponent, &monitor);
+    }
     let source = find_initial_model(recipe, &monitor)?;
     let config = source.as_ref().map(|source| &source.config);
     let devices = options.open_devices(config)?;

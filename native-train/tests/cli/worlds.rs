@@ -88,6 +88,28 @@ fn a_file_of_levels_is_played_or_refused() {
 }
 
 #[test]
+fn eval_and_train_warn_of_the_levels_that_they_leave_out() {
+    let desk = Desk::new();
+    // The file is as long as one of Boxoban's, and its author's name is in Latin-1.
+    let padding = "; A comment.\n".repeat(9000);
+    let levels = b"Author: Fran\xe7ois\n5#|#@$.#|5#\n\n12#|#@$7-.#|12#\n";
+    desk.write("set.sok", [&levels[..], padding.as_bytes()].concat());
+    let warning = "set.sok: 1 of 2 levels is left out:\n  \
+        line 4, level 2: it is too large: 12 by 3, and the limit is 10 by 10\n";
+    let said =
+        desk.messages("eval --game sokoban --task set.sok --trials 8 --transcripts all.jsonl");
+    assert!(said.starts_with("warning: ") && said.matches(warning).count() == 1, "{said}");
+    let played: Vec<_> = desk.lines("all.jsonl").iter().map(|it| it["opponent"].clone()).collect();
+    assert_eq!(played, ["#####|#@$.#|#####"; 8]);
+
+    desk.write("set.toml", "game = 'sokoban'\nopponents = { 'set.sok' = 1 }");
+    let said = desk.messages("train set.toml --out new --stop-after 0");
+    assert!(said.starts_with("warning: ") && said.matches(warning).count() == 1, "{said}");
+    let said = desk.messages("eval --game sokoban --task levels/three.xsb --trials 2");
+    assert!(!said.contains("warning"), "{said}");
+}
+
+#[test]
 fn a_recipe_has_its_world_s_protocol_unless_it_names_one() {
     let desk = Desk::new();
     for (name, rules, protocol) in

@@ -1,0 +1,16 @@
+//! Warns of the tasks in a user's file that a game leaves out.
+
+use mage_core::{Game, Opponent};
+use mage_games::sokoban;
+
+use crate::event::{Event, Monitor};
+
+/// Says which tasks of `opponent` cannot be played, if it is a file that has any such.
+pub fn warn(game: &dyn Game, opponent: &Opponent, monitor: &Monitor) {
+    if let Opponent::File { name, text } = opponent
+        && game.name() == sokoban::GAME.name()
+        && let Some(report) = sokoban::skipped_levels(name, text)
+    {
+        monitor.emit(Event::Warning(&report));
+    }
+}
