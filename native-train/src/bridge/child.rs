@@ -8,10 +8,7 @@ use std::{
     time::Duration,
 };
 
-use serde::de::DeserializeOwned;
-use serde_json::Value;
-
-use super::reply::{LONGEST_LINE, parse};
+use super::{program::Program, reply::LONGEST_LINE};
 
 const TIMEOUT_VARIABLE: &str = "MAGE_BRIDGE_TIMEOUT";
 const TIMEOUT_SECONDS: f64 = 60.0;
@@ -64,13 +61,6 @@ impl Child {
         Ok(Self { process, requests, replies, timeout })
     }
 
-    pub fn ask<T: DeserializeOwned>(&mut self, request: &Value) -> Result<T, String> {
-        let op = request["op"].as_str().unwrap_or_default();
-        // If the child has closed its input, waiting for the reply gives a better error than this would.
-        let _ = self.requests.send(format!("{request}\n"));
-        parse(op, &self.next_line(op)?)
-    }
-
     fn next_line(&mut self, op: &str) -> Result<Vec<u8>, String> {
         let deadline = std::time::Instant::now() + self.timeout;
         loop {
@@ -102,6 +92,14 @@ impl Child {
             thread::sleep(Duration::from_millis(10));
         }
         format!("closed its output without answering {op}")
+    }
+}
+
+impl Program for Child {
+    fn exchange(&mut self, op: &str, request: String) -> Result<Vec<u8>, String> {
+        // If the child has closed its input, waiting for the reply gives a better error than this would.
+        let _ = self.requests.send(request + "\n");
+        self.next_line(op)
     }
 }
 

@@ -4,8 +4,14 @@ mod child;
 mod connection;
 mod episode;
 mod game;
+mod opponents;
+mod population;
+mod program;
 mod reply;
+mod request;
 mod tutor;
 
 pub use connection::Connection;
+pub use episode::Variant;
 pub use game::BridgedGame;
+pub use program::Program;

@@ -7,9 +7,16 @@ use std::{
 
 use anyhow::Result;
 use futures::executor::block_on;
-use mage_core::{Answer, Question, decode_text};
+use mage_core::{Answer, Game, Question, decode_text};
 use mage_learn::{GenerationRequest, truncation_rule};
 use mage_model::{Model, Session};
+
+use crate::error::bad_input;
+
+/// Fails if the game's program has, since the episodes that follow a failure mean nothing.
+pub fn check_game(game: &dyn Game) -> Result<()> {
+    game.fault().map_or(Ok(()), |fault| Err(bad_input(fault)))
+}
 
 pub fn ask_model(model: &Model, question: &Question) -> Result<Answer> {
     let mut session = Session::new(&model.decoder);

@@ -6,15 +6,18 @@ mod versus;
 
 use std::time::SystemTime;
 
-use crate::{Role, load_model};
 use anyhow::Result;
 use mage_core::{Rules, Seat, Seed};
 
-use crate::cli::{console, flags::ModelFlags, help};
+use crate::{
+    Role,
+    cli::{console, flags::ModelFlags, help},
+    find_game, games, load_model,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
-    #[arg(long, help = help::games())]
+    #[arg(long, help = help::games() + "; or \"bridge:COMMAND\", for a game that the program COMMAND runs")]
     game: String,
     /// The agent's seat: first or second. You take the other
     #[arg(long, default_value = "second")]
@@ -33,10 +36,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let game = mage_games::game(&args.game)?;
+    let game = find_game(&args.game)?;
+    let game = if game.is_solo() { game } else { games::against_person(game)? };
     let mut rules = Rules { episodes: args.episodes, hands: args.hands, ..Rules::default() };
     rules.validate()?;
     let model = load_model(Some(game), Role::Mage, &args.model.options(), console::reporter())?;
+    let game = games::for_player(game, games::is_tutored(&model.tokenizer));
     rules.memory = model.settings.memory.unwrap_or(rules.memory);
     let clock = || SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.subsec_micros().into());
     let seed = Seed(args.seed.unwrap_or_else(clock));

@@ -6,7 +6,7 @@ use anyhow::Result;
 use mage_core::{Answer, Game, MemoryMode, MetaEpisode, NextStep, Rules, Seat, Seed, Split};
 use mage_model::Model;
 
-use super::input::{ask_model, read_line};
+use super::input::{ask_model, check_game, read_line};
 
 pub fn run(game: &dyn Game, model: &Model, rules: Rules, seed: Seed) -> Result<()> {
     let task = game.default_population().draw(seed, Split::Test);
@@ -23,6 +23,7 @@ pub fn run(game: &dyn Game, model: &Model, rules: Rules, seed: Seed) -> Result<(
 
     let mut shown = vec![0; rules.episodes];
     loop {
+        check_game(game)?;
         for (episode, environment) in person.environments().iter().enumerate() {
             if shown[episode] == 0 {
                 write!(stdout(), "\n\nEpisode {} of {}", episode + 1, rules.episodes)?;
@@ -38,6 +39,7 @@ pub fn run(game: &dyn Game, model: &Model, rules: Rules, seed: Seed) -> Result<(
     while let Some(question) = agent.question(seed.named("sampling")) {
         agent.answer(ask_model(model, &question)?)?;
     }
+    check_game(game)?;
     for (number, record) in (1..).zip(agent.records()) {
         write!(stdout(), "\n\nThe agent's episode {number}\n{}", record.text)?;
         if let Some(note) = &record.reflection {

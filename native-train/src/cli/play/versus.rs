@@ -1,12 +1,12 @@
 //! Play in a two-player game: the person takes the opponent's seat.
 
-use std::io::Write;
+use std::{collections::BTreeSet, io::Write};
 
 use anyhow::Result;
 use mage_core::{Answer, Game, MetaEpisode, NextStep, Rules, Seat, Seed, Split};
 use mage_model::Model;
 
-use super::input::{ask_model, read_line};
+use super::input::{ask_model, check_game, read_line};
 
 /// Plays one meta-episode, with the agent in `seat`.
 pub fn run(game: &dyn Game, model: &Model, rules: Rules, seat: Seat, seed: Seed) -> Result<()> {
@@ -18,6 +18,7 @@ pub fn run(game: &dyn Game, model: &Model, rules: Rules, seat: Seat, seed: Seed)
     writeln!(out, "{}, seed {}. Type quit to leave.", game.title(), seed.0)?;
     let (mut episodes_shown, mut lines_shown) = (0, 0);
     loop {
+        check_game(game)?;
         if episodes_shown < meta.records().len() {
             (episodes_shown, lines_shown) = (meta.records().len(), 0);
             let counts = if episodes_shown == rules.episodes { ": this one counts" } else { "" };
@@ -44,20 +45,36 @@ pub fn run(game: &dyn Game, model: &Model, rules: Rules, seat: Seat, seed: Seed)
     }
 }
 
-/// Asks until the person types a legal move, or the start of its last word. Gives `None` if the person
-/// quits.
+fn last_word(text: &str) -> &str {
+    text.trim_end_matches('.').rsplit(' ').next().unwrap_or_default()
+}
+
+/// What the person calls each move: its last word if that tells it from the others, or else all of it.
+fn move_names(legal: &[String]) -> Vec<String> {
+    let short: Vec<String> = legal.iter().map(|text| last_word(text).to_lowercase()).collect();
+    match short.iter().collect::<BTreeSet<_>>().len() == legal.len() {
+        true => short,
+        false => legal.iter().map(|text| text.trim().to_lowercase()).collect(),
+    }
+}
+
+/// The move whose name is `typed`, or else the only one whose name begins with it.
+fn find_move(names: &[String], typed: &str) -> Option<usize> {
+    let mut begun = (0..names.len()).filter(|&at| names[at].starts_with(typed));
+    let only = begun.next().filter(|_| begun.next().is_none());
+    names.iter().position(|name| name == typed).or(only)
+}
+
+/// Asks until the person types a legal move, or the start of one. Gives `None` if the person quits.
 fn ask_person(legal: &[String]) -> Result<Option<usize>> {
-    let last_word =
-        |text: &str| text.trim_end_matches('.').rsplit(' ').next().map(str::to_lowercase);
-    let words: Vec<String> = legal.iter().filter_map(|text| last_word(text)).collect();
-    let mut out = std::io::stdout();
+    let (names, mut out) = (move_names(legal), std::io::stdout());
     loop {
-        write!(out, "  Your move ({}): ", words.join(", "))?;
+        write!(out, "  Your move ({}): ", names.join(", "))?;
         out.flush()?;
         let Some(line) = read_line()? else { return Ok(None) };
-        let typed = last_word(&line).unwrap_or_default();
+        let typed = last_word(&line);
         if !typed.is_empty() {
-            match words.iter().position(|word| word.starts_with(&typed)) {
+            match find_move(&names, &line).or_else(|| find_move(&names, typed)) {
                 Some(action) => return Ok(Some(action)),
                 None => writeln!(out, "  {typed:?} is not a legal move.")?,
             }
