@@ -87,11 +87,13 @@ pub use train::{
 #[doc(hidden)]
 pub mod internal {
     pub use crate::{
-        cli::run_command,
+        bridge::Program,
+        cli::{eval_options, run_command},
         device::open_device,
         error::{bad_input, cannot},
         eval::evaluation_settings,
         files::write,
+        games::connect_game,
         layout::{METRICS, RECIPE, model_folder},
         models::read_model,
         recipe::opponents,

@@ -12,7 +12,7 @@ use crate::{
     error::{bad_input, cannot},
     event::{Monitor, quiet},
     files,
-    games::find_game,
+    games::{self, find_game},
     layout::{RECIPE, Role, WeightType},
     models::{Source, is_hub_name},
     toml_file::{self, OPPONENTS},
@@ -30,7 +30,7 @@ pub struct RecipeOptions {
     /// that run's format, so that a run of an earlier release can be resumed.
     pub out: Option<PathBuf>,
     /// The game to train on, in place of the one that the recipe names. It need not be built in. With
-    /// this game's name as the source, and no preset of that name, every setting has its default.
+    /// the name of a game that is not built in as the source, every setting has its default.
     pub game: Option<&'static dyn Game>,
 }
 
@@ -102,9 +102,10 @@ fn may_write_generic_notes(path: &str) -> bool {
 /// none. In format 1, the name of a preset means the preset `NAME-tutor`.
 fn assemble(source: &str, options: &RecipeOptions, format: u32) -> Result<Recipe> {
     let tutored = tutor_preset(source).filter(|_| format == 1);
+    let is_own = |game: &dyn Game| game.name() == source && !games::is_built_in(game);
     let mut table = match tutored.or_else(|| preset(source)) {
+        _ if options.game.is_some_and(is_own) => Table::new(),
         Some(preset) => parse_table(preset.name, preset.text)?,
-        None if options.game.is_some_and(|game| game.name() == source) => Table::new(),
         None if files::is_path(source) || Path::new(source).is_file() => {
             read_table(source.as_ref())?
         }

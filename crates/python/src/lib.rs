@@ -1,7 +1,9 @@
 //! `mage_rl._native`, the compiled half of the Python package. It is private: the modules in
 //! `python/mage_rl` give it a typed, documented interface.
 
+mod channel;
 mod error;
+mod jobs;
 
 use std::ffi::OsString;
 
@@ -22,5 +24,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("InputError", module.py().get_type::<error::InputError>())?;
     module.add_function(wrap_pyfunction!(run_command, module)?)?;
+    module.add_class::<channel::Channel>()?;
+    module.add_function(wrap_pyfunction!(jobs::train, module)?)?;
+    module.add_function(wrap_pyfunction!(jobs::evaluate, module)?)?;
     Ok(())
 }

@@ -79,6 +79,11 @@ pub fn run_command(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     if crate::is_bad_input(&error) { 2 } else { 1 }
 }
 
+/// The options that these flags of `mage eval` set. They do not include `--game`.
+pub fn eval_options(flags: Vec<OsString>) -> Result<crate::EvalOptions> {
+    Ok(eval::Args::from_words(std::iter::once("--game=".into()).chain(flags))?.options())
+}
+
 fn run(command: Command) -> Result<()> {
     match command {
         Command::Train(args) => train::run(args),

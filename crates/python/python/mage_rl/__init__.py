@@ -3,6 +3,8 @@
 from mage_bridge import Episode, Game, GameError, Reset, State, game, serve
 
 from ._native import InputError, __version__
+from .evaluation import evaluate
+from .training import Run, train
 
 __all__ = [
     "Episode",
@@ -10,8 +12,11 @@ __all__ = [
     "GameError",
     "InputError",
     "Reset",
+    "Run",
     "State",
     "__version__",
+    "evaluate",
     "game",
     "serve",
+    "train",
 ]

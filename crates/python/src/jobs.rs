@@ -1,0 +1,111 @@
+//! The long calls: training, evaluation and comparison. Each releases the GIL, reports its events to a
+//! Python function, and gives its result as JSON.
+
+use std::{ffi::OsString, ops::ControlFlow, path::PathBuf};
+
+use mage_core::Game;
+use native_train::{Event, RecipeOptions, Result, TrainOptions, find_game, internal, load_recipe};
+use pyo3::prelude::*;
+use serde_json::{Value, json};
+
+use crate::{channel::Channel, error::to_python};
+
+/// A game as Python passes it.
+#[derive(FromPyObject)]
+pub enum GameArgument {
+    Name(String),
+    InProcess(Py<Channel>),
+}
+
+impl GameArgument {
+    fn find(&self) -> Result<&'static dyn Game> {
+        match self {
+            Self::Name(name) => find_game(name),
+            Self::InProcess(channel) => channel.get().connect(),
+        }
+    }
+}
+
+fn event_json(event: Event<'_>) -> Value {
+    match event {
+        Event::Info(text) => json!({ "event": "info", "text": text }),
+        Event::Warning(text) => json!({ "event": "warning", "text": text }),
+        Event::Download { file, done, total, .. } => {
+            json!({ "event": "progress", "what": file, "unit": "B", "done": done, "total": total })
+        }
+        Event::Played { done, total, .. } => {
+            json!({ "event": "progress", "what": "playing", "unit": "trial", "done": done, "total": total })
+        }
+        Event::TrainingStarted { steps_done, steps, .. } => {
+            json!({ "event": "progress", "what": "training", "unit": "step", "done": steps_done, "total": steps })
+        }
+        Event::Step(progress) => json!({ "event": "step", "metrics": progress }),
+        _ => json!({ "event": "other" }),
+    }
+}
+
+/// Passes each event to `listener` as JSON. The work stops unless that returns true.
+fn reporter(listener: &Py<PyAny>) -> impl FnMut(Event<'_>) -> ControlFlow<()> {
+    move |event| {
+        let event = event_json(event).to_string();
+        match Python::try_attach(|py| listener.call1(py, (event,))?.is_truthy(py)) {
+            Some(Ok(true)) => ControlFlow::Continue(()),
+            _ => ControlFlow::Break(()),
+        }
+    }
+}
+
+fn run_detached(py: Python<'_>, work: impl FnOnce() -> Result<Value> + Send) -> PyResult<String> {
+    py.detach(work).map(|result| result.to_string()).map_err(to_python)
+}
+
+/// The arguments of `mage_rl.train`, apart from the game.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Training {
+    out: PathBuf,
+    recipe: Option<String>,
+    overrides: Vec<String>,
+    model: Option<String>,
+    device: String,
+    stop_after: Option<usize>,
+}
+
+#[pyfunction]
+pub fn train(
+    py: Python<'_>,
+    game: GameArgument,
+    listener: Py<PyAny>,
+    training: Training,
+) -> PyResult<String> {
+    run_detached(py, || {
+        let (found, out) = (game.find()?, training.out);
+        let mut recipe_options = RecipeOptions::default();
+        recipe_options.overrides = training.overrides;
+        recipe_options.initial_model = training.model;
+        recipe_options.out = Some(out.clone());
+        recipe_options.game = Some(found);
+        let source = training.recipe.as_deref().unwrap_or(found.name());
+        let recipe = load_recipe(source, &recipe_options)?;
+
+        let mut options = TrainOptions::default();
+        options.devices = training.device.split(',').map(str::parse).collect::<Result<_, _>>()?;
+        options.stop_after = training.stop_after;
+        let outcome = native_train::train(found, &recipe, &out, &options, reporter(&listener))?;
+        Ok(json!({ "steps": outcome.steps_done, "finished": outcome.is_finished }))
+    })
+}
+
+/// `flags` are those of `mage eval`, without `--game`.
+#[pyfunction]
+pub fn evaluate(
+    py: Python<'_>,
+    game: GameArgument,
+    listener: Py<PyAny>,
+    flags: Vec<OsString>,
+) -> PyResult<String> {
+    run_detached(py, || {
+        let options = internal::eval_options(flags)?;
+        Ok(native_train::evaluate(game.find()?, &options, reporter(&listener))?.to_json())
+    })
+}
