@@ -162,7 +162,7 @@ fn a_wrong_study_is_refused_before_anything_is_trained() {
 }
 
 #[test]
-fn the_committed_studies_are_valid_and_the_docs_hold_their_tables() {
+fn the_committed_studies_are_valid_and_the_docs_hold_or_link_their_tables() {
     let (desk, docs) =
         (Desk::new(), fs::read_to_string(repository().join("docs/results.md")).unwrap());
     let reported =
@@ -187,8 +187,11 @@ fn the_committed_studies_are_valid_and_the_docs_hold_their_tables() {
         let tables: Vec<_> =
             files.filter(|path| path.extension().is_some_and(|end| end == "md")).collect();
         assert!(!tables.is_empty());
-        tables.iter().for_each(|path| {
-            assert!(docs.contains(&fs::read_to_string(path).unwrap()), "{path:?}")
-        });
+        for path in tables {
+            let file = path.file_name().unwrap().to_str().unwrap();
+            let link = format!("(../public/results/{name}/{file})");
+            let is_copied = docs.contains(&fs::read_to_string(&path).unwrap());
+            assert!(is_copied || docs.contains(&link), "{path:?}");
+        }
     }
 }
