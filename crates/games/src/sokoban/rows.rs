@@ -96,10 +96,9 @@ impl Line {
         let pieces: Vec<&str> = text.trim_end().trim_end_matches('|').split('|').collect();
         let rows: Vec<String> = pieces.iter().map(|piece| spell(piece)).collect();
         let drawn = pieces.iter().zip(&rows).filter(|(piece, row)| is_row(piece, row)).count();
-        let symbols: BTreeSet<char> = rows.iter().flat_map(|row| row.chars()).collect();
-        let kind = match symbols.iter().filter(|symbol| !SYMBOLS.contains(**symbol)).count() {
+        let kind = match rows.concat() {
             _ if 2 * drawn > rows.len() => Kind::Drawing,
-            ..=3 if !symbols.is_empty() => Kind::Foreign,
+            all if !all.is_empty() && has_few_unknown_symbols(&all) => Kind::Foreign,
             _ => Kind::Text,
         };
         Self { number, rows, kind }
@@ -132,6 +131,11 @@ fn is_board(block: &[Line]) -> bool {
     }
 }
 
+/// Whether a text has fewer kinds of unknown symbol than words usually have letters.
+fn has_few_unknown_symbols(text: &str) -> bool {
+    BTreeSet::from_iter(text.chars().filter(|&symbol| !SYMBOLS.contains(symbol))).len() <= 3
+}
+
 /// Whether `text`, which is spelled as `row`, is a row of a level.
 fn is_row(text: &str, row: &str) -> bool {
     let row = row.trim();
@@ -144,9 +148,9 @@ fn is_row(text: &str, row: &str) -> bool {
         _ if !row.contains(['#', '@', '+', '$']) => false,
         0 if !text.contains(char::is_alphanumeric) => is_walled || row.contains('#'),
         // A line with walls at both ends is a row even if it has a wrong character or two, so that
-        // they can be named. With more, it is a title between hashes.
+        // they can be named. With more, and with spaces, it is a title between hashes.
         0..3 => is_walled && !is_title,
-        _ => false,
+        _ => is_walled && !text.trim().contains(' ') && has_few_unknown_symbols(row),
     }
 }
 

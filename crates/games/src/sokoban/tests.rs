@@ -163,6 +163,8 @@ fn a_level_that_cannot_be_played_is_refused_with_the_reason() {
         (walled(&["@ *"]), "solved already"),
         (walled(&["@$x."]), "row 2, column 4 has 'x'"),
         ("#####\n#@$.#\n## ##".into(), "its wall has a gap"),
+        (walled(&["_SXO_"]), "row 2, column 3 has 'S'"),
+        ("-5#|-#@$.#|-|-5#|-5#".into(), "its wall has a gap"),
         ("5#|#@$x.#|5#".into(), "row 2, column 4 has 'x'"),
         ("5#|#@2($.#|5#".into(), "row 2 is not valid run-length encoding"),
         ("5#|#@$.#|#99(99(99(99(99(99#)))))#".into(), "row 3 is not valid run-length encoding"),

@@ -66,7 +66,7 @@ pub(super) fn read(rows: &[String]) -> Result<(Room, Position, usize), Flaw> {
     }
     let left =
         symbols().filter(|(_, symbol)| *symbol != ' ').map(|([x, _], _)| x).min().unwrap_or(0);
-    let (width, height) = (rows.iter().map(|row| row.len() - left).max().unwrap_or(0), rows.len());
+    let (width, height) = (rows.iter().map(Vec::len).max().unwrap_or(0) - left, rows.len());
     if width.max(height) > SIDE + 2 {
         let most = SIDE + 2;
         return Err(too_large(format!("{width} by {height}, and the limit is {most} by {most}")));
