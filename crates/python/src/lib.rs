@@ -2,8 +2,12 @@
 //! `python/mage_rl` give it a typed, documented interface.
 
 mod channel;
-mod error;
 mod jobs;
+mod credit;
+mod envs;
+mod error;
+mod trials;
+mod versus;
 
 use std::ffi::OsString;
 
@@ -27,5 +31,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<channel::Channel>()?;
     module.add_function(wrap_pyfunction!(jobs::train, module)?)?;
     module.add_function(wrap_pyfunction!(jobs::evaluate, module)?)?;
+    credit::register(module)?;
+    envs::register(module)?;
+    versus::register(module)?;
     Ok(())
 }

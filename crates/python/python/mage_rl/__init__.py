@@ -2,8 +2,10 @@
 
 from mage_bridge import Episode, Game, GameError, Reset, State, game, serve
 
+from . import credit
 from ._native import InputError, __version__
 from .evaluation import evaluate
+from .match import Match
 from .training import Run, train
 
 __all__ = [
@@ -11,10 +13,12 @@ __all__ = [
     "Game",
     "GameError",
     "InputError",
+    "Match",
     "Reset",
     "Run",
     "State",
     "__version__",
+    "credit",
     "evaluate",
     "game",
     "serve",
