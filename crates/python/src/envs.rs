@@ -39,6 +39,11 @@ impl NativeTrials {
         self.0.game.rules()
     }
 
+    #[getter]
+    fn warnings(&self) -> Vec<String> {
+        self.0.warnings.clone()
+    }
+
     fn bounds(&self, py: Python<'_>) -> Option<(f64, f64)> {
         py.detach(|| self.0.bounds())
     }

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use mage_core::{
-    Game, MemoryMode, MetaEpisode, Population, Protocol, Replay, Rules, Seat, Seed, Task, Uniform,
-    metrics::Evaluation, play_out,
+    Game, MemoryMode, MetaEpisode, Opponent, Population, Protocol, Replay, Rules, Seat, Seed, Task,
+    Uniform, metrics::Evaluation, play_out,
 };
+use mage_games::sokoban;
 use mage_learn::Evaluator;
 use native_train::{
     EvalOptions, Result,
@@ -50,6 +51,8 @@ pub struct Trials {
     population: Box<dyn Population>,
     /// Whether the population has several weighted members, which a [`Replay`] cannot name.
     is_mixture: bool,
+    /// For each file with tasks that cannot be played, which they are.
+    pub warnings: Vec<String>,
 }
 
 impl Trials {
@@ -83,6 +86,7 @@ impl Trials {
             evaluator: Evaluator::new(game, evaluation.clone())?,
             evaluation,
             is_mixture: members.len() > 1,
+            warnings: members.iter().filter_map(|(it, _)| skipped_tasks(game, it)).collect(),
         })
     }
 
@@ -131,6 +135,11 @@ impl Trials {
     fn task(&self, trial: &Replay) -> Arc<dyn Task> {
         self.population.draw(trial.luck.named("task"), trial.split)
     }
+}
+
+fn skipped_tasks(game: &dyn Game, opponent: &Opponent) -> Option<String> {
+    let Opponent::File { name, text } = opponent else { return None };
+    (game.name() == sokoban::GAME.name()).then(|| sokoban::skipped_levels(name, text))?
 }
 
 /// Refuses the settings that would do nothing.

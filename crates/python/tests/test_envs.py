@@ -228,6 +228,15 @@ def test_opponents_can_be_weighted_or_read_from_files(tmp_path):
     assert "replay" not in env.transcript()
 
 
+def test_a_file_of_levels_is_played_without_those_that_cannot_be(tmp_path):
+    path = tmp_path / "levels.xsb"
+    path.write_text("#####\n#@$.#\n#####\n\n#####\n#$@.#\n#####\n")
+    with pytest.warns(UserWarning, match="levels.xsb"):
+        env = GameEnv("sokoban", opponent=path)
+    for seed in range(8):
+        assert play_out(env, lambda prompt, info: "right", seed=seed)[1] == [1]
+
+
 def test_a_move_is_read_in_any_case_and_an_illegal_one_is_flagged():
     env = GameEnv("kuhn", seat="first", prompt="plain")
     for action in ["I bet.", " **i BET**\n", 1, np.int64(1), np.array(1)]:

@@ -20,6 +20,7 @@ This plays a group of eight meta-episodes, and computes the advantage of each mo
 import json
 import os
 import string
+import warnings
 from collections.abc import Mapping
 from typing import Any, Literal, SupportsIndex
 
@@ -162,6 +163,8 @@ class MetaEpisodeEnv(gymnasium.Env[str, _Action]):
             "seed": whole("base_seed", base_seed, 0, MAX_SEED),
         }
         self._trials = _native.Trials(settings)
+        for warning in self._trials.warnings:
+            warnings.warn(warning, stacklevel=2)
         self._credit = _native.Credit(text("reward", reward))
         self._pays_only_at_the_end = reward.strip().lower() == "final"
         self._prompt = one_of("prompt", prompt, ["chat", "plain"])
