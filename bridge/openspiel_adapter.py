@@ -1,52 +1,26 @@
 """Any OpenSpiel game, for `--game "bridge:python3 bridge/openspiel_adapter.py NAME"`."""
 
-import argparse
-import random
+from __future__ import annotations
 
-from protocol import Episode, Play, Reset, State, serve
+import argparse
+
+from protocol import Episode, Play, Reset, serve
+
+# isort: split
+from mage_bridge.adapters.openspiel import SpielGame
+from mage_bridge.adapters.opponents import Opponent
 
 
 def load(name: str, opponent: str) -> tuple[str, Play]:
-    """Loads the game in turn-based form. Returns its name and the function that plays it."""
-    import pyspiel
-
-    if name.partition("(")[0] not in pyspiel.registered_names():
-        raise ValueError(f"OpenSpiel has no game {name!r}; try kuhn_poker or tic_tac_toe")
-    game = pyspiel.load_game_as_turn_based(name)
-    kind = game.get_type()
-
-    def view(state: pyspiel.State, seat: int) -> str:
-        if (
-            kind.provides_observation_string
-            and kind.information == kind.Information.PERFECT_INFORMATION
-        ):
-            return str(state.observation_string(seat))
-        if kind.provides_information_state_string:
-            return str(state.information_state_string(seat))
-        return str(state.observation_string(seat))
+    """Loads the game with one opponent. Returns its name and the function that plays it."""
+    game = SpielGame(name)
 
     def play(reset: Reset) -> Episode:
-        seat, state = reset.seat % game.num_players(), game.new_initial_state()
-        chance_rng, opponent_rng = random.Random(reset.chance), random.Random(reset.opponent)
-        task_rng = random.Random(reset.task)
-        preferences = [task_rng.expovariate(1) for _ in range(game.num_distinct_actions())]
-        while not state.is_terminal():
-            player, actions = state.current_player(), state.legal_actions()
-            if player == seat or opponent == "caller":
-                words = [state.action_to_string(player, action) for action in actions]
-                chosen = yield State(view(state, seat), words)
-                state.apply_action(actions[words.index(chosen)])
-            elif state.is_chance_node():
-                outcomes, probabilities = zip(*state.chance_outcomes(), strict=True)
-                state.apply_action(chance_rng.choices(outcomes, probabilities)[0])
-            else:
-                weights = [
-                    preferences[action] if opponent == "habits" else 1.0 for action in actions
-                ]
-                state.apply_action(opponent_rng.choices(actions, weights)[0])
-        yield State(view(state, seat), reward=state.returns()[seat], done=True)
+        return game.play(
+            reset, None if opponent == "caller" else Opponent(opponent, opponent, reset)
+        )
 
-    return f"openspiel/{name}", play
+    return game.name, play
 
 
 if __name__ == "__main__":

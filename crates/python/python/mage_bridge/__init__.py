@@ -4,7 +4,23 @@ This package is pure Python, needs no other package, and runs on Python 3.8 or l
 needs an old environment can use it too. `mage_rl` exports the same names.
 """
 
+from .adapters.gymnasium import from_gymnasium
+from .adapters.openspiel import from_openspiel
+from .adapters.opponents import Turn
+from .adapters.pettingzoo import from_pettingzoo
 from .interface import Episode, Game, GameError, Reset, State, game
 from .stdio import serve
 
-__all__ = ["Episode", "Game", "GameError", "Reset", "State", "game", "serve"]
+__all__ = [
+    "Episode",
+    "Game",
+    "GameError",
+    "Reset",
+    "State",
+    "Turn",
+    "from_gymnasium",
+    "from_openspiel",
+    "from_pettingzoo",
+    "game",
+    "serve",
+]

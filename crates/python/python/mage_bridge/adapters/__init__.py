@@ -1,0 +1,1 @@
+"""Adapters from other libraries' games. Each imports its library only when it is called."""

@@ -1,0 +1,3 @@
+"""A stand-in for the module of ALFWorld's wrappers."""
+
+AlfredDemangler = object()
