@@ -1,6 +1,18 @@
 """MAGE from Python: train a small language model on your own game, and measure what it learned."""
 
-from mage_bridge import Episode, Game, GameError, Reset, State, game, serve
+from mage_bridge import (
+    Episode,
+    Game,
+    GameError,
+    Reset,
+    State,
+    Turn,
+    from_gymnasium,
+    from_openspiel,
+    from_pettingzoo,
+    game,
+    serve,
+)
 
 from . import credit
 from ._native import InputError, __version__
@@ -17,9 +29,13 @@ __all__ = [
     "Reset",
     "Run",
     "State",
+    "Turn",
     "__version__",
     "credit",
     "evaluate",
+    "from_gymnasium",
+    "from_openspiel",
+    "from_pettingzoo",
     "game",
     "serve",
     "train",
