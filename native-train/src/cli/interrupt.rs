@@ -1,8 +1,11 @@
 //! Defers SIGINT (Ctrl-C) and SIGTERM, so that training can save a checkpoint before the process ends.
 
-use std::sync::{
-    Arc, LazyLock,
-    atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
+use std::{
+    io::Write,
+    sync::{
+        Arc, LazyLock,
+        atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
+    },
 };
 
 use signal_hook::{
@@ -53,7 +56,7 @@ impl Drop for DeferredSignals {
 /// that also stops a shell loop that runs the command.
 pub fn raise_deferred(message: &str) {
     if let signal @ 1.. = FLAGS.signal.load(SeqCst) {
-        eprintln!("{message}");
+        let _ = writeln!(std::io::stderr(), "{message}");
         let _ = low_level::emulate_default_handler(signal as i32);
     }
 }

@@ -11,7 +11,7 @@ use mage_core::{Answer, Game, Question, decode_text};
 use mage_learn::{GenerationRequest, truncation_rule};
 use mage_model::{Model, Session};
 
-use crate::error::bad_input;
+use crate::{cli::console, error::bad_input};
 
 /// Fails if the game's program has, since the episodes that follow a failure mean nothing.
 pub fn check_game(game: &dyn Game) -> Result<()> {
@@ -23,7 +23,9 @@ pub fn ask_model(model: &Model, question: &Question) -> Result<Answer> {
     let mut request = GenerationRequest::new(model, &mut session, question)?;
     if request.is_truncated() {
         static WARNED: Once = Once::new();
-        WARNED.call_once(|| eprintln!("warning: from here on, {}", truncation_rule(model)));
+        WARNED.call_once(|| {
+            console::say(format_args!("warning: from here on, {}", truncation_rule(model)))
+        });
     }
     loop {
         if let Some(answer) = block_on(request.advance(model, &mut session))? {

@@ -16,6 +16,7 @@ use crate::{
 use anyhow::Result;
 
 use self::plan::Study;
+use crate::cli::console;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -82,19 +83,24 @@ pub fn run(args: Args) -> Result<()> {
     let mine: Vec<_> =
         jobs.iter().filter(|job| job.chain % args.shard.count == args.shard.index).collect();
     for (number, job) in (1..).zip(&mine).filter(|(_, job)| job.outcome().is_none()) {
-        eprintln!("Run {number} of {}: {}, seed {}", mine.len(), job.variant, job.seed);
+        console::say(format_args!(
+            "Run {number} of {}: {}, seed {}",
+            mine.len(),
+            job.variant,
+            job.seed
+        ));
         job.run(args.device)?;
     }
 
     let outcomes: Vec<_> = jobs.iter().filter_map(|job| Some((job, job.outcome()?))).collect();
     if outcomes.len() < jobs.len() {
-        eprintln!(
+        console::say(format_args!(
             "This shard is done. The report needs {} more runs, from the other shards",
             jobs.len() - outcomes.len()
-        );
+        ));
         return Ok(());
     }
     report::write(&findings::tabulate(&study, &args.study, &outcomes), &report)?;
-    eprintln!("The report is in {}", report.display());
+    console::say(format_args!("The report is in {}", report.display()));
     Ok(())
 }
