@@ -58,8 +58,12 @@ impl Game for BridgedGame {
     }
 
     fn population(&self, members: &[(Opponent, f64)]) -> Result<Box<dyn Population>, InputError> {
-        let probabilities = self.connection.opponents.probabilities(members)?;
-        let Self { connection, variant } = *self;
-        Ok(Box::new(BridgedPopulation { connection, variant, probabilities }))
+        Ok(Box::new(BridgedPopulation::new(self.connection, self.variant, members)?.with_bounds()?))
+    }
+
+    fn default_population(&self) -> Box<dyn Population> {
+        let default = [(Opponent::Named(self.opponents()[0].name.into()), 1.0)];
+        let population = BridgedPopulation::new(self.connection, self.variant, &default);
+        Box::new(population.expect("a game knows its own opponents"))
     }
 }

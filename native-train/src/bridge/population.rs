@@ -2,7 +2,9 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use mage_core::{Bounds, Environment, Population, Seats, Seed, Setup, Split, Task};
+use mage_core::{
+    Bounds, Environment, InputError, Opponent, Population, Seats, Seed, Setup, Split, Task,
+};
 
 use super::{
     connection::Connection,
@@ -13,10 +15,43 @@ use super::{
 };
 
 pub(super) struct BridgedPopulation {
-    pub connection: &'static Connection,
-    pub variant: Variant,
+    connection: &'static Connection,
+    variant: Variant,
     /// The probability of each opponent, by name.
-    pub probabilities: BTreeMap<&'static str, f64>,
+    probabilities: BTreeMap<&'static str, f64>,
+    bounds: Vec<(Seats, Bounds)>,
+}
+
+impl BridgedPopulation {
+    /// A population that knows no bounds.
+    pub fn new(
+        connection: &'static Connection,
+        variant: Variant,
+        members: &[(Opponent, f64)],
+    ) -> Result<Self, InputError> {
+        let probabilities = connection.opponents.probabilities(members)?;
+        Ok(Self { connection, variant, probabilities, bounds: Vec::new() })
+    }
+
+    /// Asks the program for the bounds now, since a failure could not be reported later.
+    pub fn with_bounds(mut self) -> Result<Self, InputError> {
+        // A program that names no opponents knows the bounds of all its tasks, and not of a fixed one.
+        let (connection, is_named) = (self.connection, self.connection.opponents.are_named());
+        if !connection.hello.bounds || (!is_named && self.probabilities.contains_key(FIXED)) {
+            return Ok(self);
+        }
+        for &seats in Seats::ALL {
+            let request = Request::Bounds {
+                opponents: if is_named { &self.probabilities } else { &BTreeMap::new() },
+                seats: seats.each().iter().map(|&seat| seat as usize).collect(),
+            };
+            match connection.ask(&request).map_or(Ok(None), BoundsReply::checked) {
+                Ok(bounds) => self.bounds.extend(bounds.map(|bounds| (seats, bounds))),
+                Err(cause) => connection.fail(cause),
+            }
+        }
+        connection.fault().map_or(Ok(self), |fault| Err(InputError(fault)))
+    }
 }
 
 impl Population for BridgedPopulation {
@@ -34,17 +69,7 @@ impl Population for BridgedPopulation {
     }
 
     fn bounds(&self, seats: Seats, _: usize) -> Option<Bounds> {
-        // A program that names no opponents knows the bounds of all its tasks, and not of a fixed one.
-        let is_named = self.connection.opponents.are_named();
-        if !self.connection.hello.bounds || (!is_named && self.probabilities.contains_key(FIXED)) {
-            return None;
-        }
-        let request = Request::Bounds {
-            opponents: if is_named { &self.probabilities } else { &BTreeMap::new() },
-            seats: seats.each().iter().map(|&seat| seat as usize).collect(),
-        };
-        let reply: BoundsReply = self.connection.ask(&request)?;
-        reply.checked().map_err(|cause| self.connection.fail(cause)).ok()?
+        self.bounds.iter().find(|(asked, _)| *asked == seats).map(|(_, bounds)| *bounds)
     }
 }
 

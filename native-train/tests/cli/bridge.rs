@@ -1,5 +1,9 @@
 //! The bridge, with shell scripts as the games' programs.
 
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
 use crate::Desk;
 
 const TINY: &str = "--set warm_start.steps=6 --set warm_start.meta_episodes=2 --set mage.updates=3 \
@@ -55,6 +59,8 @@ fn a_child_that_fails_is_named_with_the_cause() {
         ("exec cat /dev/zero".to_owned(), "with a line of over 1048576 bytes"),
         (reply("Loading..."), r#"answered reset with "Loading...", which is not"#),
         (reply(r#"{"text": "Hm."}"#), "missing field `done`"),
+        (reply(r#"{"text": "", "reward": 1e308, "done": true}"#), "a reward of 1e308; scale it"),
+        (reply(r#"{"text": "", "legal": ["a[b]", "b", "a["], "done": false}"#), "another: \"a[\""),
         (reply(r#"{"error": "no data"}"#), "failed at reset: no data"),
         (reply(r#"{"text": "", "done": false}"#), "gave no legal action"),
         (reply(r#"{"text": "", "legal": ["a", "a"], "done": false}"#), "an action twice"),
@@ -71,8 +77,8 @@ fn a_child_that_fails_is_named_with_the_cause() {
     desk.refuses("eval --game bridge:no-such-program", "cannot be started");
     desk.refuses("eval --game bridge:", "is empty");
     desk.refuses(
-        r#"eval --game 'bridge:echo {\"protocol\":2,\"name\":\"x\"}'"#,
-        "speaks protocol 2",
+        r#"eval --game 'bridge:echo {\"protocol\":3,\"name\":\"x\"}'"#,
+        "speaks protocol 3",
     );
 }
 
@@ -114,4 +120,38 @@ fn rewards_are_shown_to_every_player_but_a_tutor_taught_model() {
             "{text}"
         );
     }
+}
+
+#[test]
+fn a_program_of_protocol_1_neither_gets_nor_is_held_to_the_keys_of_protocol_2() {
+    let reply = r#"{"text": "Hm.", "reward": 1, "done": true, "opponent_turn": "mine"}"#;
+    let desk = desk_with(&format!("echo \"$line\" > request; echo '{reply}'; continue"));
+    assert_eq!(
+        desk.eval(&format!("{GAME} --scripted random --trials 2"))["episodes"][0]["mean"],
+        1.0
+    );
+    let request: Value = serde_json::from_str(&desk.text("request")).unwrap();
+    let mut keys: Vec<_> = request.as_object().unwrap().keys().collect();
+    keys.sort();
+    assert_eq!(keys, ["chance", "id", "op", "opponent", "seat", "split", "task"]);
+    desk.refuses(&format!("play {GAME}"), "doors has no seat for a person");
+}
+
+#[test]
+fn one_opponent_holds_a_program_that_names_none_to_one_task() {
+    let tasks = |is_fixed: bool| {
+        let desk = desk_with("echo \"$line\" >> requests");
+        let train = format!("train doors.toml --out new {TINY} --set mage.one_opponent={is_fixed}");
+        desk.run(&format!("{train} --stop-after 6"));
+        let tasks_of = |command: &str| -> BTreeSet<_> {
+            desk.write("requests", "");
+            desk.run(command);
+            let task = |line| serde_json::from_str::<Value>(line).unwrap()["task"].as_u64();
+            desk.text("requests").lines().filter_map(task).collect()
+        };
+        let without_updates = tasks_of(&format!("{train} --stop-after 0"));
+        tasks_of(&train).difference(&without_updates).count()
+    };
+    // Three updates of two groups each, and four validation trials.
+    assert_eq!((tasks(true), tasks(false)), (1, 10));
 }
