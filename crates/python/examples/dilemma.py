@@ -1,9 +1,12 @@
 """Trains an agent on the iterated prisoner's dilemma, and tests whether its notes matter."""
 
+from collections.abc import Callable
+
 import mage_rl
 
 PAYOFF = {"cc": 3, "cd": 0, "dc": 5, "dd": 1}  # By the agent's move, and then the opponent's.
-STRATEGIES = {  # Each chooses from the agent's earlier moves in this episode.
+# Each strategy chooses from the agent's earlier moves in this episode.
+STRATEGIES: dict[str, Callable[[str], str]] = {
     "saint": lambda moves: "c",
     "bully": lambda moves: "d",
     "tit-for-tat": lambda moves: moves[-1] if moves else "c",

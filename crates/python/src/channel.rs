@@ -3,7 +3,7 @@
 
 use std::{
     sync::{
-        Arc, Mutex,
+        Arc, Mutex, OnceLock,
         atomic::{AtomicBool, Ordering::SeqCst},
         mpsc::{Receiver, RecvTimeoutError, Sender, channel},
     },
@@ -68,13 +68,18 @@ pub struct Channel {
     replies: Sender<Message>,
     trainer_end: Mutex<Option<TrainerEnd>>,
     timed_out: Arc<AtomicBool>,
+    /// The game, or `None` if its greeting failed.
+    game: OnceLock<Option<&'static dyn Game>>,
 }
 
 impl Channel {
     /// Greets the game, whose thread must be running. A channel is connected only once.
     pub fn connect(&self) -> Result<&'static dyn Game> {
         let end = self.trainer_end.lock().expect("taking the end does not panic").take();
-        connect_game("the game".into(), Box::new(end.expect("each call makes its own channel")))
+        let end = Box::new(end.expect("each call makes its own channel"));
+        let game = connect_game("the game".into(), end);
+        self.game.get_or_init(|| game.as_ref().ok().copied());
+        game
     }
 }
 
@@ -102,6 +107,7 @@ impl Channel {
             replies: reply_sender,
             trainer_end: Mutex::new(Some(end)),
             timed_out,
+            game: OnceLock::new(),
         })
     }
 
@@ -119,6 +125,12 @@ impl Channel {
     fn close(&self) {
         // A side that has gone needs no waking.
         let _ = (self.request_sender.send(None), self.replies.send(None));
+    }
+
+    /// Whether the trainer has found the game at fault. Ask this only after the trainer's call has ended.
+    #[getter]
+    fn failed(&self) -> bool {
+        self.game.get().is_some_and(|game| game.is_none_or(|game| game.fault().is_some()))
     }
 
     /// Whether the trainer gave up waiting for a reply.

@@ -4,7 +4,9 @@
 use std::{ffi::OsString, ops::ControlFlow, path::PathBuf};
 
 use mage_core::Game;
-use native_train::{Event, RecipeOptions, Result, TrainOptions, find_game, internal, load_recipe};
+use native_train::{
+    CompareOptions, Event, RecipeOptions, Result, TrainOptions, find_game, internal, load_recipe,
+};
 use pyo3::prelude::*;
 use serde_json::{Value, json};
 
@@ -107,5 +109,22 @@ pub fn evaluate(
     run_detached(py, || {
         let options = internal::eval_options(flags)?;
         Ok(native_train::evaluate(game.find()?, &options, reporter(&listener))?.to_json())
+    })
+}
+
+/// The request holds the arms, the opponents, and the flags of `mage eval` that all the arms share.
+#[pyfunction]
+pub fn compare(
+    py: Python<'_>,
+    game: GameArgument,
+    listener: Py<PyAny>,
+    request: (Vec<String>, Vec<String>, Vec<OsString>),
+) -> PyResult<String> {
+    run_detached(py, || {
+        let mut options = CompareOptions::default();
+        (options.arms, options.opponents) = (request.0, request.1);
+        options.evaluation = internal::eval_options(request.2)?;
+        let result = native_train::compare(game.find()?, &options, reporter(&listener))?;
+        Ok(json!({ "data": result.to_json(), "table": result.to_string(), "svg": result.to_svg() }))
     })
 }

@@ -31,6 +31,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<channel::Channel>()?;
     module.add_function(wrap_pyfunction!(jobs::train, module)?)?;
     module.add_function(wrap_pyfunction!(jobs::evaluate, module)?)?;
+    module.add_function(wrap_pyfunction!(jobs::compare, module)?)?;
     credit::register(module)?;
     envs::register(module)?;
     versus::register(module)?;

@@ -16,11 +16,12 @@ from mage_bridge import (
 
 from . import credit
 from ._native import InputError, __version__
-from .evaluation import evaluate
+from .evaluation import Comparison, compare, evaluate
 from .match import Match
 from .training import Run, train
 
 __all__ = [
+    "Comparison",
     "Episode",
     "Game",
     "GameError",
@@ -31,6 +32,7 @@ __all__ = [
     "State",
     "Turn",
     "__version__",
+    "compare",
     "credit",
     "evaluate",
     "from_gymnasium",

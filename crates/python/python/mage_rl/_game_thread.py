@@ -50,7 +50,7 @@ class GameThread:
             where = "".join(traceback.format_stack(frame, limit=4)) if frame else ""
             return GameError(f"{error}\nThe game was here:\n{where}".rstrip())
         if self._raised is None:
-            return GameError(str(error)) if str(error).startswith("the game ") else error
+            return GameError(str(error)) if self.channel.failed else error
         if sys.version_info >= (3, 11):
             self._raised.add_note(f"mage_rl: {error}")
         return self._raised

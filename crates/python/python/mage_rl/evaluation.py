@@ -1,6 +1,8 @@
 """Scoring: `evaluate` for one player, and `compare` for several on the same seeds."""
 
 import os
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from mage_bridge.interface import GameLike
@@ -83,3 +85,68 @@ def evaluate(
         _native.evaluate, game, flags, timeout=timeout, progress=progress
     )
     return report
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """The result of `compare`. It prints as a table, and a notebook draws its plot."""
+
+    data: dict[str, Any]
+    """The object of `mage compare --json`."""
+    table: str
+    svg: str
+
+    def __repr__(self) -> str:
+        return self.table
+
+    def _repr_svg_(self) -> str:
+        return self.svg
+
+
+def _paths(items: StrPath | Sequence[StrPath]) -> list[str]:
+    return [os.fspath(it) for it in ([items] if isinstance(items, str | os.PathLike) else items)]
+
+
+def compare(
+    game: str | GameLike,
+    model: StrPath | None = None,
+    *,
+    arms: Sequence[StrPath] = (),
+    opponents: Sequence[StrPath] = (),
+    task: StrPath | None = None,
+    split: Split = "test",
+    seat: Seats = "both",
+    protocol: Protocol | None = None,
+    episodes: int | None = None,
+    hands: int | None = None,
+    memory: Memory | None = None,
+    temperature: float | None = None,
+    device: str | None = None,
+    trials: int = 1000,
+    seed: int = 0,
+    timeout: float = 60.0,
+    progress: bool = True,
+) -> Comparison:
+    """Scores several players on the same seeds, with paired differences from the first.
+
+    The default `arms` are `agent`, which is `model`; `control`, the strongest untrained control;
+    and `blank` and `swap`, the agent without its own notes. An arm may also be another `Run`, or
+    anything else that `mage compare --help` lists. Each arm plays `trials` meta-episodes against
+    each of the `opponents`. The other arguments are as in `evaluate`.
+    """
+    flags = _flags(
+        model=model,
+        task=task,
+        split=split,
+        seat=seat,
+        protocol=protocol,
+        episodes=episodes,
+        hands=hands,
+        memory=memory,
+        temperature=temperature,
+        device=device,
+        trials=trials,
+        seed=seed,
+    )
+    request = (_paths(arms), _paths(opponents), flags)
+    return Comparison(**run_job(_native.compare, game, request, timeout=timeout, progress=progress))
