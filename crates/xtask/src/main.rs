@@ -11,6 +11,7 @@ mod semver;
 mod ship;
 mod test;
 mod tools;
+mod wheel;
 
 use std::process::ExitCode;
 
@@ -24,9 +25,11 @@ usage: cargo xtask COMMAND
   serve [FLAG…]   serve the page at http://127.0.0.1:8080; flags go to `trunk serve`
   dist            write the static site to dist/
   package         write a release archive with the command and the site to packages/
-  test [STAGE…]   run the named test stages, or else lint, native, bridge, parity and page
+  wheel           write the Python package's wheel to packages/wheel/
+  test [STAGE…]   run the named test stages, or else lint, native, bridge, wheel, parity and page
   test --full     run those and the slow stages: semver (the public API against the last
-                  release), peers (PyTorch, llama.cpp, a pretrained model), gpu and cuda
+                  release), install (pip, from a git URL), peers (PyTorch, llama.cpp, a
+                  pretrained model), gpu and cuda
   imports         check that no source files import each other in a circle
   gpu [DEVICES]   compare wgpu, cuda or cuda:0,cuda:1 with the CPU, and time both
   results [GAME…] measure the shipped models, and rewrite the tables of docs/results.md
@@ -34,6 +37,7 @@ usage: cargo xtask COMMAND
   bench           install PyTorch and onnxruntime-web (several gigabytes), compare our speed
                   with theirs, and rewrite the tables of docs/performance.md
   bench-page      train in Chromium for five minutes, and watch the page's main thread
+  bench-python    time a step of a game that is written in Python
   record          record the README's animation again
   path            install the tools that build the page, and print a PATH that finds them";
 
@@ -52,6 +56,11 @@ fn main() -> ExitCode {
         ["package"] => Tools::for_page()
             .and_then(|tools| ship::package(&tools, &native::mage(&tools)?))
             .map(|path| println!("{}", path.display())),
+        ["wheel"] => Tools::installed()
+            .and_then(|tools| wheel::build(&tools))
+            .map(|path| println!("{}", path.display())),
+        ["bench-python"] => Tools::installed()
+            .and_then(|tools| tools::run(&mut wheel::install(&tools)?("bench/python_game.py"))),
         ["fuzz", ref names @ ..] => fuzz::run(600, names),
         ["gpu"] => gpu::run("wgpu"),
         ["gpu", devices] => gpu::run(devices),

@@ -11,9 +11,10 @@ use anyhow::{Context, Result};
 
 use crate::tools::{self, Tools};
 
-/// Selects the libraries, the `mage` command and the programs of earlier releases.
+/// Selects the libraries, the `mage` command, the Python extension and the programs of earlier releases.
 pub const PACKAGES: &str = "--locked --release -p mage-core -p mage-games -p mage-kernels \
-                            -p mage-model -p mage-learn -p mage-report -p native-train -p mage-compat";
+                            -p mage-model -p mage-learn -p mage-report -p native-train -p mage-rl \
+                            -p mage-compat";
 /// Leaves out wgpu, which takes half of the build time. The `lint` and `gpu` stages keep it.
 pub const WITHOUT_GPU: &str = "--no-default-features";
 
@@ -29,12 +30,13 @@ pub fn mage(tools: &Tools) -> Result<PathBuf> {
 
 /// Builds the `mage` command for the CPU alone, and returns its path.
 pub fn mage_without_gpu(tools: &Tools) -> Result<PathBuf> {
-    // `mage-compat` turns this feature on in the `native` stage, whose libraries can then be reused.
-    mage_with(tools, &format!("{WITHOUT_GPU} -F mage-learn/train"))
+    mage_with(tools, WITHOUT_GPU)
 }
 
 fn mage_with(tools: &Tools, features: &str) -> Result<PathBuf> {
-    let line = format!("cargo build --locked --release -p native-train {features}");
+    // Selecting `mage-rl` gives the libraries the features that they have in the tests and the wheel.
+    let line =
+        format!("cargo build --locked --release -p native-train -p mage-rl --bin mage {features}");
     tools::run(&mut tools.command(&line))?;
     let metadata = tools.cargo_metadata()?;
     let target = metadata["target_directory"].as_str().context("cargo names no target folder")?;

@@ -11,16 +11,28 @@ use crate::{
     native::{self, PACKAGES, WITHOUT_GPU},
     semver, ship,
     tools::{self, Tools, WASM},
+    wheel,
 };
 
 type Stage = (&'static str, fn(&Tools) -> Result<()>);
 
-const STAGES: [Stage; 5] =
-    [("lint", lint), ("native", native), ("bridge", bridge), ("parity", parity), ("page", page)];
+const STAGES: [Stage; 6] = [
+    ("lint", lint),
+    ("native", native),
+    ("bridge", bridge),
+    ("wheel", wheel::test),
+    ("parity", parity),
+    ("page", page),
+];
 /// These stages build large tools, download gigabytes or need a GPU, so they run only under `--full` or
 /// by name.
-const FULL: [Stage; 4] =
-    [("semver", semver::check), ("peers", peers), ("gpu", gpu), ("cuda", cuda)];
+const FULL: [Stage; 5] = [
+    ("semver", semver::check),
+    ("install", wheel::test_git_install),
+    ("peers", peers),
+    ("gpu", gpu),
+    ("cuda", cuda),
+];
 /// The Python packages of the `peers` stage.
 const PEERS: &str =
     "torch==2.16.0 safetensors numpy transformers==5.27.1 peft==0.22.0 gguf==0.19.0";
@@ -60,11 +72,11 @@ fn lint(tools: &Tools) -> Result<()> {
     tools::run(&mut tools.command("cargo fmt --all --check"))?;
     tools::run(&mut tools.command("cargo fmt --check --manifest-path fuzz/Cargo.toml"))?;
     imports::check(tools)?;
-    let python = tools.python("lints", "ruff==0.17.8 mypy==2.5.0")?;
+    let python = tools.python("lints", "ruff==0.17.8 mypy==2.5.0 types-tqdm gymnasium==1.4.0")?;
     for line in [
-        "ruff format --check --no-cache bench bridge tests",
-        "ruff check --no-cache bench bridge tests",
-        "mypy bench bridge",
+        "ruff format --check --no-cache bench bridge crates/python tests",
+        "ruff check --no-cache bench bridge crates/python tests",
+        "mypy bench bridge crates/python/python crates/python/examples",
     ] {
         tools::run(&mut python(&format!("-m {line}")))?;
     }
