@@ -8,12 +8,12 @@ use burn::{
     tensor::{Device, Tensor},
 };
 use mage_core::InputError;
-use mage_model::{Chat, Config, Lora, Tokenizer, Weights, sha256};
+use mage_model::{Chat, Config, Lora, SavedModel, Tokenizer, Weights, sha256};
 use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 use serde::{Deserialize, Serialize};
 
-use super::{history::History, optimizer::Optimizer};
-use crate::{Error, Result, writes_generic_notes};
+use super::{history::History, optimizer::Optimizer, progress::Stage, recipe::Recipe};
+use crate::{Error, Result};
 
 /// Format 2 adds the best weights and the entropy controller. A run that has neither writes format
 /// 1.
@@ -40,18 +40,24 @@ pub(super) struct State {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Header {
+pub(super) struct Header {
     format: u32,
-    step: usize,
+    pub step: usize,
     optimizer_steps: usize,
-    config: Config,
+    pub config: Config,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    chat: Option<Chat>,
+    pub chat: Option<Chat>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    lora: Option<(Lora, String)>,
+    pub lora: Option<(Lora, String)>,
+    /// The name that the game gives itself. Older checkpoints have neither this nor the recipe.
+    #[serde(default)]
+    pub game: Option<String>,
+    /// The recipe is kept as plain JSON, so that a setting of a later release does no harm.
+    #[serde(default)]
+    pub recipe: serde_json::Value,
 }
 
-fn damaged(cause: impl std::fmt::Display) -> Error {
+pub(super) fn damaged(cause: impl std::fmt::Display) -> Error {
     InputError(format!("it is damaged ({cause})")).into()
 }
 
@@ -61,33 +67,24 @@ fn digest<'a>(entries: impl Iterator<Item = (&'a str, &'a [u8])>) -> String {
     sha256(hashes.into_values().collect::<String>().as_bytes())
 }
 
-/// What can be read from a checkpoint without opening its run.
-#[non_exhaustive]
-pub struct CheckpointSummary<'a> {
-    /// The steps that are done, through both stages.
-    pub step: usize,
-    /// Whether the model writes the generic note, and not a tutor's.
-    pub writes_generic_notes: bool,
-    /// The weights file of the float model, or of the adapter, that the run would now export.
-    pub weights: &'a [u8],
-}
-
-impl<'a> CheckpointSummary<'a> {
-    /// Reads the summary from a checkpoint's bytes, without checking their SHA-256.
-    pub fn read(bytes: &'a [u8]) -> Result<Self> {
-        let file = SafeTensors::deserialize(bytes).map_err(damaged)?;
-        let entry = |name: &str| file.tensor(name).map(|view| view.data()).map_err(damaged);
-        let Header { step, chat, .. } =
-            serde_json::from_slice(entry("header")?).map_err(damaged)?;
-        let tokenizer = Tokenizer::from_bytes(entry("tokenizer")?);
-        let tokenizer = tokenizer.and_then(|it| it.with_chat(chat)).map_err(damaged)?;
-        let weights = entry("best").or_else(|_| entry("weights"))?;
-        Ok(Self { step, writes_generic_notes: writes_generic_notes(&tokenizer), weights })
-    }
-}
-
 impl State {
-    pub async fn to_bytes(&self) -> Result<Vec<u8>> {
+    /// The parameters that `stage` leaves. MAGE leaves those with the best validation, if it has any.
+    pub fn exported_parameters(&self, stage: Stage) -> &[Tensor<2>] {
+        let kept = if stage == Stage::WarmStart { &self.reference } else { &self.best };
+        kept.as_ref().unwrap_or(&self.optimizer.parameters)
+    }
+
+    /// Fails unless `model` is the one that the run's LoRA adapts, or is none in a run without LoRA.
+    pub fn check_adapts(&self, model: Option<&SavedModel>) -> Result<()> {
+        let fingerprint = model.map(|model| model.weights.fingerprint());
+        if self.lora.as_ref().map(|(_, stored)| stored) != fingerprint.as_ref() {
+            let cause = "it adapts another model than the one that `base` now names";
+            return Err(InputError(cause.into()).into());
+        }
+        Ok(())
+    }
+
+    pub async fn to_bytes(&self, game: &str, recipe: &Recipe) -> Result<Vec<u8>> {
         let moments = || self.optimizer.states.iter().map(|state| &state.momentum);
         let header = Header {
             format: if self.best.is_some() || self.history.entropy.is_some() { FORMAT } else { 1 },
@@ -96,6 +93,8 @@ impl State {
             config: self.config.clone(),
             chat: Chat::of(&self.tokenizer).cloned(),
             lora: self.lora.clone(),
+            game: Some(game.to_owned()),
+            recipe: serde_json::to_value(recipe).expect("plain data can be serialised"),
         };
         let mut entries = vec![
             ("header", serde_json::to_vec(&header).expect("plain data can be serialised")),

@@ -3,8 +3,11 @@
 use mage_model::{Config, Precision};
 use serde::Serialize;
 
-use super::recipe::{MICRO_BATCH_TOKENS, Recipe};
+use super::recipe::{MICRO_BATCH_TOKENS, Recipe, TRANSCRIPTS_PER_TREE};
 use crate::decode::kv_cache_tokens;
+
+/// A pocket model's meta-episode is taken to fill its context, up to this many tokens.
+const POCKET_META_EPISODE_TOKENS: usize = 512;
 
 /// An estimate of the bytes that a run needs on each device.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -55,6 +58,29 @@ impl Footprint {
                 * 4
                 * token,
         }
+    }
+
+    /// The footprint of training a new pocket model. It is rough, since the length of the game's
+    /// text is not known before the game is played.
+    pub fn of_pocket_model(recipe: &Recipe, precision: Precision, threads: Option<usize>) -> Self {
+        let (config, mut recipe) = (recipe.model.expected_config(), recipe.for_method());
+        let (mage, warm_start) = (&mut recipe.mage, recipe.warm_start);
+        let tokens = config.max_position_embeddings.min(POCKET_META_EPISODE_TOKENS);
+        let trees = mage.groups.div_ceil(mage.minibatches.max(1));
+        let trees = trees.max(warm_start.meta_episodes.div_ceil(TRANSCRIPTS_PER_TREE));
+        // On a CPU a micro-batch is one token tree, and the gradients of all are held at once. On a
+        // GPU they make one micro-batch.
+        let trees_per_pass = if threads.is_some() { 1 } else { trees };
+        let tree_tokens = tokens * mage.group_size.max(TRANSCRIPTS_PER_TREE);
+        mage.pass_tokens.get_or_insert(trees_per_pass * tree_tokens);
+        let mut footprint = Self::new(&config, &recipe, precision, threads.map(|it| it.min(trees)));
+        let copy = 4 * config.parameters() as u64;
+        // The best weights are kept too.
+        footprint.weights += copy;
+        footprint.optimizer += copy * threads.map_or(0, |it| trees.saturating_sub(it)) as u64;
+        let cached = recipe.mage.groups * tree_tokens;
+        footprint.rollouts = footprint.rollouts.min(cached as u64 * config.cache_bytes());
+        footprint
     }
 
     /// The sum of all four parts. Rollouts and micro-batches take turns, but they are both counted,

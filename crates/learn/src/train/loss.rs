@@ -86,6 +86,8 @@ pub(super) struct LossTerms {
     pub kl_reflections: Moments,
     /// The entropy in nats of each token that chooses a move and does not explore.
     pub entropy: Moments,
+    /// For each sampled token, 1 if its probability ratio is outside the clip range, and else 0.
+    pub clipped: Moments,
 }
 
 impl LossTerms {
@@ -94,6 +96,7 @@ impl LossTerms {
         self.kl_moves.merge(&other.kl_moves);
         self.kl_reflections.merge(&other.kl_reflections);
         self.entropy.merge(&other.entropy);
+        self.clipped.merge(&other.clipped);
     }
 }
 
@@ -164,6 +167,7 @@ impl Loss {
         let ratio = policy.p[chosen] / decision.probability;
         let advantage = token_advantage(decision, advantage, weights);
         let (surrogate, slope) = self.clipped_surrogate(ratio, advantage, weights.clip);
+        terms.clipped.add(f64::from((ratio - 1.0).abs() > weights.clip));
 
         let costs = regularisers(weights, decision, policy, reference, terms);
         let mut penalty = policy.mean(&costs);
@@ -402,6 +406,16 @@ mod tests {
                 );
             }
         }
+    }
+
+    #[test]
+    fn the_clip_fraction_counts_the_ratios_outside_the_clip_range() {
+        let (loss, mut terms) = (Loss::PolicyGradient(default_weights()), LossTerms::default());
+        for ratio in [0.7, 0.9, 1.0, 1.1, 1.3] {
+            let decision = Decision::unrestricted(0, 1, 0.5 / ratio);
+            loss.accumulate(&decision, 1.0, &[0.0; 2], None, &mut [0.0; 2], &mut terms);
+        }
+        assert!((terms.clipped.mean() - 0.4).abs() < 1e-12);
     }
 
     #[test]

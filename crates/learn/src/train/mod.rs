@@ -7,6 +7,7 @@
 mod advantages;
 mod batch;
 mod checkpoint;
+mod checkpoint_summary;
 mod compat;
 mod device_group;
 mod entropy;
@@ -32,7 +33,7 @@ mod validation;
 mod warm_start;
 mod workload;
 
-pub use checkpoint::CheckpointSummary;
+pub use checkpoint_summary::CheckpointSummary;
 pub use compat::*;
 pub use device_group::DeviceGroup;
 pub use footprint::Footprint;

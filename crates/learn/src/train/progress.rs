@@ -1,7 +1,7 @@
 //! What a training step reports.
 
 use mage_core::{
-    choice,
+    Transcript, choice,
     metrics::{Moments, Report, Tally},
 };
 use serde::Serialize;
@@ -46,6 +46,9 @@ pub struct MageProgress {
     pub kl_moves: f64,
     /// The same divergence per token of a note.
     pub kl_reflections: f64,
+    /// The share of the sampled tokens whose probability ratio was outside 1 ± `mage.clip`. The
+    /// first minibatch of an update has none, since the weights have not yet changed.
+    pub clip_fraction: f64,
     /// The standard deviation of the final reward within a group, averaged over the groups. At 0
     /// there is nothing to learn from.
     pub reward_spread: f64,
@@ -59,14 +62,21 @@ pub struct MageProgress {
     /// update.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub validation: Option<f64>,
+    /// All the scores of that validation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub validation_report: Option<Report>,
     /// The scores of the update's rollouts, which were played before the weights changed.
     pub batch: Report,
+    /// The first of those rollouts. Its `trial` is the step's number.
+    #[serde(skip)]
+    pub sample: Transcript,
 }
 
 /// The scores of one update's rollouts.
 pub(super) struct BatchSummary {
     tally: Tally,
     reward_spread: f64,
+    sample: Transcript,
 }
 
 impl BatchSummary {
@@ -80,7 +90,8 @@ impl BatchSummary {
             group.iter().for_each(|rollout| tally.add_played(&rollout.meta));
             deviations.add(group.iter().map(final_reward).collect::<Moments>().deviation());
         }
-        Self { tally, reward_spread: deviations.mean() }
+        let sample = Transcript::of(0, &groups[0][0].meta, None);
+        Self { tally, reward_spread: deviations.mean(), sample }
     }
 }
 
@@ -88,21 +99,25 @@ impl Progress {
     /// Completes the report of a MAGE update.
     pub(super) fn with_mage(
         self,
-        BatchSummary { tally, reward_spread }: BatchSummary,
+        BatchSummary { tally, reward_spread, mut sample }: BatchSummary,
         terms: &LossTerms,
         weights: &LossWeights,
     ) -> Self {
         let [kl_moves, kl_reflections] = [terms.kl_moves, terms.kl_reflections]
             .map(|kl| if weights.needs_reference { kl.mean() } else { f64::NAN });
+        sample.trial = self.step;
         let mage = MageProgress {
             kl_moves,
             kl_reflections,
+            clip_fraction: terms.clipped.mean(),
             reward_spread,
             entropy_bonus: weights.entropy,
             plan_kept: tally.plans().kept(),
             plan_coverage: tally.plans().coverage(),
             validation: None,
+            validation_report: None,
             batch: tally.report(None),
+            sample,
         };
         Self { loss: terms.loss.mean(), mage: Some(mage), ..self }
     }

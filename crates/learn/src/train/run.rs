@@ -46,17 +46,8 @@ impl Run {
 
     /// The settings with which the model of `stage` is played and evaluated.
     pub fn play_settings(&self, stage: Stage) -> Settings {
-        // A model that MAGE has not yet updated is the base model, whatever the recipe's method.
-        let has_updated = self.state.step > self.recipe.warm_start.steps;
-        let is_trained =
-            stage == Stage::Mage && self.mage_recipe.method.is_trained() && has_updated;
-        Settings {
-            game: self.recipe.other_games.is_empty().then(|| self.tasks.game.name().to_owned()),
-            temperature: self.recipe.model.temperature,
-            memory_entries: self.recipe.rules.episodes - 1,
-            memory: Some(if is_trained { &self.mage_recipe } else { &self.recipe }.rules.memory),
-            method: is_trained.then_some(self.mage_recipe.method),
-        }
+        let step = if stage == Stage::Mage { self.state.step } else { 0 };
+        self.recipe.play_settings(Some(self.tasks.game.name()), step)
     }
 
     /// The current model on the device with this index. It samples at temperature 1 with no top-k

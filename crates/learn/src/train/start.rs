@@ -59,10 +59,7 @@ pub(super) fn start_run(
         ));
     }
     let adapted_model = initial_model.filter(|_| state.lora.is_some());
-    let fingerprint = adapted_model.as_ref().map(|model| model.weights.fingerprint());
-    if state.lora.as_ref().map(|(_, stored)| stored) != fingerprint.as_ref() {
-        return refuse("it adapts another model than the one that `base` now names");
-    }
+    state.check_adapts(adapted_model.as_ref())?;
     let parameterise = |device| match state.lora.as_ref().zip(adapted_model.as_ref()) {
         Some(((lora, _), model)) => {
             let backbone = Backbone::load(&model.config, &model.weights, device, devices.precision);

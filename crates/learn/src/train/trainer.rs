@@ -1,18 +1,19 @@
 //! The public face of a training run.
 
-use burn::tensor::{Device, Tensor};
+use burn::tensor::Device;
 use mage_core::{Game, Opponent};
 use mage_model::{Adapter, Config, Model, Probe, SavedModel, Weights};
 
 use super::{
     device_group::DeviceGroup,
     history::Validation,
+    parameterisation::Parameterisation,
     progress::{Progress, Stage},
     recipe::Recipe,
     run::Run,
     start::{Initialisation, start_run},
     update::update,
-    validation::validation_score,
+    validation::validate,
     warm_start::{data::probe_text, step::warm_start_step},
 };
 use crate::Result;
@@ -39,8 +40,8 @@ impl Trainer {
         Ok(Self { run: start_run(recipe, game, other_games, opponents, initialisation, devices)? })
     }
 
-    /// Takes the next step, or returns none if the run is over. If the game fails, the run is left
-    /// as it was before the step.
+    /// Takes the next step, or returns none if the run is over. If the game fails, or an episode
+    /// does not fit the model's context, the run is left as it was before the step.
     pub async fn step(&mut self) -> Result<Option<Progress>> {
         let progress = match self.stage() {
             None => return Ok(None),
@@ -61,12 +62,15 @@ impl Trainer {
         // A game's program can fail during the validation too, and the update must then be undone.
         let before = run.state.clone();
         let mut progress = update(run).await?;
-        let score = validation_score(run).await.inspect_err(|_| run.state = before)?;
+        let report = validate(run).await.inspect_err(|_| run.state = before)?;
+        let score = report.objective(run.mage_recipe.rules.protocol);
         if run.state.history.best.is_none_or(|best| score >= best.score) {
             run.state.history.best = Some(Validation { step: progress.step, score });
             run.state.best = Some(run.state.optimizer.parameters.clone());
         }
-        progress.mage.iter_mut().for_each(|mage| mage.validation = Some(score));
+        if let Some(mage) = &mut progress.mage {
+            (mage.validation, mage.validation_report) = (Some(score), Some(report));
+        }
         Ok(progress)
     }
 
@@ -93,6 +97,17 @@ impl Trainer {
         &self.run.state.config
     }
 
+    /// Gives the model a context of at least this many tokens from now on. No weight depends on the
+    /// length of the context, so the model loses nothing. A model under LoRA keeps its own context.
+    pub fn widen_context(&mut self, tokens: usize) {
+        for parameterisation in &mut self.run.parameterisations {
+            if let Parameterisation::Full(config, _) = parameterisation {
+                config.max_position_embeddings = config.max_position_embeddings.max(tokens);
+                self.run.state.config = config.clone();
+            }
+        }
+    }
+
     /// Says how memory was [truncated](crate::truncation_rule) in the last update, if it was.
     pub fn truncation_rule(&self) -> Option<&str> {
         self.run.truncation_rule.as_deref()
@@ -105,17 +120,14 @@ impl Trainer {
 
     /// The bytes of a checkpoint, from which the run can be [resumed](Initialisation::checkpoint).
     pub async fn checkpoint(&self) -> Result<Vec<u8>> {
-        self.run.state.to_bytes().await
+        self.run.state.to_bytes(self.run.tasks.game.name(), &self.run.recipe).await
     }
 
     /// The model as `stage` left it, or as it stands if that stage is not over. With validation,
     /// MAGE leaves its best model. The logits of the model's self-check are computed on `trusted`.
     pub async fn saved_model(&self, stage: Stage, trusted: &Device) -> Result<SavedModel> {
         let run = &self.run;
-        let tensors = match (stage, &run.state.reference) {
-            (Stage::WarmStart, Some(base)) => base,
-            _ => self.exported_parameters(),
-        };
+        let tensors = run.state.exported_parameters(stage);
         let mut saved = match run.adapted_model.clone().zip(self.adapter().await?) {
             Some((model, adapter)) if stage == Stage::Mage => adapter.merged(model)?,
             Some((model, adapter)) => adapter.apply_settings(model)?,
@@ -136,14 +148,9 @@ impl Trainer {
     pub async fn adapter(&self) -> Result<Option<Adapter>> {
         let run = &self.run;
         let Some((lora, _)) = run.state.lora else { return Ok(None) };
-        let factors = Weights::from_tensors(self.exported_parameters()).await?;
+        let factors = Weights::from_tensors(run.state.exported_parameters(Stage::Mage)).await?;
         let (tokenizer, settings) = (run.state.tokenizer.clone(), run.play_settings(Stage::Mage));
         let model = Model { tokenizer, settings, ..run.policy(0) };
         Ok(Some(Adapter::new(run.recipe.base.as_deref().unwrap_or(""), &model, lora, &factors)))
-    }
-
-    /// The parameters with the best validation, or else the latest.
-    fn exported_parameters(&self) -> &Vec<Tensor<2>> {
-        self.run.state.best.as_ref().unwrap_or(&self.run.state.optimizer.parameters)
     }
 }

@@ -2,7 +2,7 @@
 
 use mage_core::{
     Opponent, Split,
-    metrics::{Evaluation, Tally},
+    metrics::{Evaluation, Report, Tally},
 };
 
 use super::run::Run;
@@ -11,10 +11,9 @@ use crate::{Evaluator, Result};
 /// A validation plays this many trials at a time, which bounds its memory.
 const BATCH_SIZE: usize = 512;
 
-/// The [objective](mage_core::metrics::Report::objective) of the run's current weights. Every
-/// validation plays the same trials against the training opponents, and samples as the saved model
-/// will.
-pub(super) async fn validation_score(run: &Run) -> Result<f64> {
+/// The scores of the run's current weights. Every validation plays the same trials against the
+/// training opponents, and samples as the saved model will.
+pub(super) async fn validate(run: &Run) -> Result<Report> {
     let (recipe, game, mut model) = (&run.mage_recipe, run.tasks.game, run.policy(0));
     model.tokenizer = run.state.tokenizer.clone();
     model.settings.temperature = recipe.model.temperature;
@@ -34,5 +33,5 @@ pub(super) async fn validation_score(run: &Run) -> Result<f64> {
         let played = evaluator.play(&model, first..trials.min(first + BATCH_SIZE)).await?;
         played.iter().for_each(|meta| tally.add_played(meta));
     }
-    Ok(tally.report(None).objective(recipe.rules.protocol))
+    Ok(tally.report(None))
 }

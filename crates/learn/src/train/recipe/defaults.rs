@@ -12,7 +12,23 @@ impl Recipe {
     /// Reads a recipe with the defaults of its format. `format` is the one that is assumed if the
     /// table names none. A recipe whose teacher is the tutor always has the defaults of format 1,
     /// as does one that is deserialized directly.
-    pub fn from_table(mut table: Table, format: u32) -> Result<Self, toml::de::Error> {
+    pub fn from_table(table: Table, format: u32) -> Result<Self, toml::de::Error> {
+        let names = |section, key| table.get(section).is_some_and(|it| it.get(key).is_some());
+        let (names_minibatches, names_kv_heads) =
+            (names("mage", "minibatches"), names("model", "kv_heads"));
+        let mut recipe = Self::with_defaults_of_format(table, format)?;
+        // A default gives way to a setting that it would conflict with.
+        let Self { mage, model, .. } = &mut recipe;
+        if !names_minibatches {
+            mage.minibatches = mage.minibatches.min(mage.groups);
+        }
+        if !names_kv_heads && !model.heads.is_multiple_of(model.kv_heads) {
+            model.kv_heads = model.heads;
+        }
+        Ok(recipe)
+    }
+
+    fn with_defaults_of_format(mut table: Table, format: u32) -> Result<Self, toml::de::Error> {
         table.entry("format").or_insert(format.into());
         let as_format_1: Self = table.clone().try_into()?;
         if as_format_1.format == 1 || as_format_1.warm_start.teacher == Some(Teacher::Tutor) {

@@ -18,8 +18,11 @@ use mage_core::{
     bonus::Bonus,
     credit::{Credit, Reward},
 };
+use mage_model::Settings;
+pub(crate) use model::MIN_CONTEXT;
 pub use model::ModelSettings;
 use serde::{Deserialize, Serialize};
+pub(crate) use warm_start::TRANSCRIPTS_PER_TREE;
 pub use warm_start::WarmStartSettings;
 
 /// All the settings that decide a training run. [`from_table`](Self::from_table) reads one from
@@ -74,6 +77,21 @@ fn first_format() -> u32 {
 impl Recipe {
     /// The newest version of the format. Versions differ only in their defaults.
     pub const FORMAT: u32 = 2;
+
+    /// The settings with which the run's model is played and evaluated after `step` steps. `game`
+    /// is the name that the game gives itself, if that is known.
+    pub(crate) fn play_settings(&self, game: Option<&str>, step: usize) -> Settings {
+        // A model that MAGE has not yet updated is the base model, whatever the recipe's method.
+        let is_trained = self.method.is_trained() && step > self.warm_start.steps;
+        let prescribed = self.method.memory().filter(|_| is_trained);
+        Settings {
+            game: game.filter(|_| self.other_games.is_empty()).map(str::to_owned),
+            temperature: self.model.temperature,
+            memory_entries: self.rules.episodes - 1,
+            memory: Some(prescribed.unwrap_or(self.rules.memory)),
+            method: is_trained.then_some(self.method),
+        }
+    }
 
     /// The recipe of the second stage, changed as its method requires. Every method that trains
     /// plays the same number of episodes.

@@ -9,6 +9,9 @@ use crate::{PromptFormat, Result, prompt::fill_system_prompt};
 pub(super) const NO_CHAT: &str = "model.thought_tokens, .reflection_tokens, .top_k and .top_p need a model \
     with a chat template: pass --model";
 
+/// The smallest context that is sized to the game's text.
+pub(crate) const MIN_CONTEXT: usize = 256;
+
 /// The shape of a new pocket model, how the model samples, and whether LoRA adapts it. A run with
 /// an initial model ignores the shape.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -77,6 +80,9 @@ impl Default for ModelSettings {
 }
 
 impl ModelSettings {
+    /// The largest context of a pocket model, in tokens.
+    pub const MAX_CONTEXT: usize = 4096;
+
     /// The LoRA settings, or none if every weight is trained.
     pub fn lora(&self) -> Option<Lora> {
         let rank = self.lora_rank.filter(|&rank| rank > 0)?;
@@ -107,6 +113,12 @@ impl ModelSettings {
             config.top_p = self.top_p.unwrap_or(config.top_p);
         }
         Ok(tokenizer.with_chat(chat)?)
+    }
+
+    /// The architecture of a new pocket model, as far as it is known before the game is played. It
+    /// assumes the largest vocabulary that the settings allow, and a short context if they name none.
+    pub fn expected_config(&self) -> Config {
+        self.config(self.vocabulary, if self.context == 0 { MIN_CONTEXT } else { self.context })
     }
 
     /// The architecture of a new pocket model whose tokenizer has `tokens` tokens.

@@ -2,7 +2,10 @@
 
 use mage_core::{Game, InputError, MemoryMode, Teacher};
 
-use super::{Recipe, model::NO_CHAT};
+use super::{
+    Recipe,
+    model::{ModelSettings, NO_CHAT},
+};
 
 impl Recipe {
     /// Checks that each setting is in its range, and that the settings suit each other and `game`.
@@ -28,9 +31,9 @@ impl Recipe {
             ("model.layers", count(model.layers), 1.0, 32.0),
             ("model.width", count(model.width), 8.0, 1024.0),
             ("model.heads", count(model.heads), 1.0, 64.0),
-            ("model.kv_heads", count(model.kv_heads), 1.0, count(model.heads)),
+            ("model.kv_heads", count(model.kv_heads), 1.0, 64.0),
             ("model.hidden", count(model.hidden), 8.0, 4096.0),
-            ("model.context", count(context), 64.0, 4096.0),
+            ("model.context", count(context), 64.0, count(ModelSettings::MAX_CONTEXT)),
             ("model.rope_theta", model.rope_theta.unwrap_or(1.0), 1.0, 1e9),
             ("model.embedding_scale", model.embedding_scale.unwrap_or(1.0), 1.0, 100.0),
             ("model.vocabulary", count(model.vocabulary), 257.0, 65_536.0),
@@ -51,7 +54,7 @@ impl Recipe {
             ("mage.updates", count(mage.updates), 0.0, 1e7),
             ("mage.groups", count(mage.groups), 1.0, 512.0),
             ("mage.group_size", count(mage.group_size), 2.0, 64.0),
-            ("mage.minibatches", count(mage.minibatches), 1.0, count(mage.groups)),
+            ("mage.minibatches", count(mage.minibatches), 1.0, 512.0),
             ("mage.learning_rate", mage.learning_rate, 0.0, 1.0),
             ("mage.easy_start", mage.easy_start.unwrap_or(0.0), 0.0, 1.0),
             ("mage.clip", mage.clip, 0.0, 1.0),
@@ -116,6 +119,10 @@ impl Recipe {
     fn check_conflicts(&self, game: &dyn Game) -> Result<(), InputError> {
         let Self { model, warm_start, mage, aids, .. } = self;
         let conflicts = [
+            (
+                mage.minibatches > mage.groups,
+                "mage.groups cannot be less than mage.minibatches, since a minibatch holds whole groups",
+            ),
             (
                 aids.league > 0.0 && game.tabular().is_none(),
                 "aids.league needs a game whose whole policy can be written out, such as kuhn",

@@ -3,6 +3,9 @@
 use mage_core::Teacher;
 use serde::{Deserialize, Serialize};
 
+/// This many transcripts share a token tree, as the rollouts of a group do.
+pub(crate) const TRANSCRIPTS_PER_TREE: usize = 4;
+
 /// The settings of the supervised first stage.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -3,7 +3,8 @@
 //! loss.
 
 use mage_core::{
-    GenericTeacher, MetaEpisode, Policy, Population, Prompt, Rng, Rules, Seed, Teacher, play_out,
+    GenericTeacher, MemoryEntry, MetaEpisode, Policy, Population, Prompt, Rng, Rules, Seed,
+    Teacher, play_out,
 };
 use mage_model::{Model, Token};
 
@@ -29,9 +30,32 @@ struct Choice {
     drawn: usize,
 }
 
+/// A prompt without the text of its memory. A copy of that text for every step would grow with the
+/// square of the number of episodes.
+struct PromptOutline {
+    /// The prompt reads this many of the meta-episode's first memory entries.
+    entries: usize,
+    episode: Vec<String>,
+}
+
+impl PromptOutline {
+    fn of(meta: &MetaEpisode, is_note: bool) -> Self {
+        let mut episode = meta.environment().text().to_vec();
+        episode.extend(is_note.then(|| Prompt::CUE.to_owned()));
+        Self { entries: meta.memory().len(), episode }
+    }
+
+    /// Turns `prompt`, which is an earlier prompt of `meta`, into this one.
+    fn fill(&self, prompt: &mut Prompt, meta: &MetaEpisode) {
+        let newer = &meta.memory()[prompt.memory.len()..self.entries];
+        prompt.memory.extend(newer.iter().map(MemoryEntry::pieces));
+        prompt.episode.clone_from(&self.episode);
+    }
+}
+
 /// A move, which is one choice, or a note, which is several.
 struct Step {
-    prompt: Prompt,
+    prompt: PromptOutline,
     choices: Vec<Choice>,
     is_note: bool,
 }
@@ -40,7 +64,7 @@ struct Step {
 pub(super) struct Demonstration {
     pub meta: MetaEpisode,
     steps: Vec<Step>,
-    typed: Vec<Example>,
+    typed: Vec<(PromptOutline, String)>,
 }
 
 /// Plays as the generic teacher, and records each of its choices.
@@ -49,7 +73,7 @@ struct Recorder {
     rng: Rng,
     detour_share: f64,
     steps: Vec<Step>,
-    typed: Vec<Example>,
+    typed: Vec<(PromptOutline, String)>,
 }
 
 impl Policy for Recorder {
@@ -58,7 +82,7 @@ impl Policy for Recorder {
         let drawn = self.rng.below(candidates.len());
         let options = candidates.iter().map(|&action| (legal[action].clone(), 1.0)).collect();
         let choices = vec![Choice { options, drawn }];
-        self.steps.push(Step { prompt: meta.prompt(), choices, is_note: false });
+        self.steps.push(Step { prompt: PromptOutline::of(meta, false), choices, is_note: false });
         if self.rng.chance(self.detour_share) {
             self.rng.below(legal.len())
         } else {
@@ -72,13 +96,13 @@ impl Policy for Recorder {
             let options = pieces.iter().map(|piece| (piece.text.clone(), piece.weight)).collect();
             choices.push(Choice { options, drawn });
         });
-        self.steps.push(Step { prompt: meta.prompt(), choices, is_note: true });
+        self.steps.push(Step { prompt: PromptOutline::of(meta, true), choices, is_note: true });
         note
     }
 
     fn type_in(&mut self, meta: &MetaEpisode) -> Option<String> {
         let text = self.teacher.type_in(meta)?;
-        self.typed.push(Example::of_text(meta.prompt(), &text));
+        self.typed.push((PromptOutline::of(meta, false), text.clone()));
         Some(text)
     }
 }
@@ -111,16 +135,24 @@ impl Demonstration {
     /// The traces to train on. Those that predict the game's replies have the weight `prediction`,
     /// and the others have 1.
     pub fn traces(&self, model: &Model, prediction: f64) -> Result<GroupBatch> {
-        let steps = self.steps.iter().map(|step| step.trace(model));
-        let traces = steps.chain(self.typed.iter().map(|example| example.trace(model)));
-        let mut batch = traces.map(|trace| Ok((trace?, 1.0))).collect::<Result<GroupBatch>>()?;
+        let empty = Prompt { memory: Vec::new(), episode: Vec::new() };
+        let (mut batch, mut prompt) = (GroupBatch::new(), empty.clone());
+        for step in &self.steps {
+            step.prompt.fill(&mut prompt, &self.meta);
+            batch.push((step.trace(model, &prompt)?, 1.0));
+        }
+        for (outline, text) in &self.typed {
+            let mut prompt = empty.clone();
+            outline.fill(&mut prompt, &self.meta);
+            batch.push((Example::of_text(prompt, text).trace(model)?, 1.0));
+        }
         batch.extend(prediction_traces(model, &self.meta, prediction)?);
         Ok(batch)
     }
 }
 
 impl Step {
-    fn trace(&self, model: &Model) -> Result<Trace> {
+    fn trace(&self, model: &Model, prompt: &Prompt) -> Result<Trace> {
         let mut answer: Vec<(Token, Vec<(Token, f64)>)> = Vec::new();
         for Choice { options, drawn } in &self.choices {
             let encode =
@@ -139,7 +171,7 @@ impl Step {
             answer.truncate(reserved);
         }
         let mut trace = Trace {
-            tokens: EncodedPrompt::plain(model, &self.prompt, reserved)?.tokens,
+            tokens: EncodedPrompt::plain(model, prompt, reserved)?.tokens,
             decisions: Vec::new(),
         };
         for (token, target) in answer {

@@ -1,7 +1,7 @@
 //! Makes a new pocket model's tokenizer and context length from a sample of its teacher's
 //! transcripts.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use mage_core::{InputError, Prompt, Seed, Teacher, note};
 use mage_model::{Config, Tokenizer};
@@ -16,15 +16,15 @@ use crate::{
     Result,
     error::check_for_fault,
     prompt::max_free_text_tokens,
-    train::{recipe::Recipe, task_set::TaskSet},
+    train::{
+        recipe::{MIN_CONTEXT, ModelSettings, Recipe},
+        task_set::TaskSet,
+    },
 };
 
 /// The tokenizer is trained on this many transcripts of each game.
 const TOKENIZER_TRANSCRIPTS: usize = 600;
 
-/// The limits of a context that is sized to the game's text.
-const MIN_CONTEXT: usize = 256;
-const MAX_CONTEXT: usize = 4096;
 /// The tokens that every pocket model has: one for each byte, and the end of a text.
 const BASIC_TOKENS: usize = 257;
 
@@ -115,7 +115,11 @@ fn count_pieces(sample: &[Demonstration]) -> BTreeMap<&str, usize> {
         let read = environments.iter().flat_map(|environment| environment.text());
         let legal = records.iter().flat_map(|record| &record.moves).flat_map(|made| &made.legal);
         let all: String = read.clone().map(String::as_str).collect();
-        let noted = shown.note_pieces().filter(|piece| !all.contains(piece));
+        // Notes repeat their pieces, and each search reads the whole meta-episode.
+        let mut is_quote = HashMap::new();
+        let noted = shown
+            .note_pieces()
+            .filter(|&piece| !*is_quote.entry(piece).or_insert_with(|| all.contains(piece)));
         let pieces = read.chain(legal).map(String::as_str).chain(noted);
         pieces.for_each(|piece| *counts.entry(piece).or_default() += 1);
     }
@@ -137,14 +141,15 @@ fn context_for(sample: &[Demonstration], tokenizer: &Tokenizer, asked: usize) ->
         memory = memory.max(tokenizer.encode(meta.prompt().memory.concat())?.len());
     }
     let ample = (2 * (memory + episode + note)).max(6 * note).next_multiple_of(64);
-    let context = if asked == 0 { ample.clamp(MIN_CONTEXT, MAX_CONTEXT) } else { asked };
+    let ample = ample.clamp(MIN_CONTEXT, ModelSettings::MAX_CONTEXT);
+    let context = if asked == 0 { ample } else { asked };
     let room = max_free_text_tokens(tokenizer, context);
     if note <= room && episode + room <= context {
         return Ok(context);
     }
     let advice = match asked {
         0 => "shorten the game's text, or train a pretrained model".to_owned(),
-        _ => format!("set it to 0, which gives {}", ample.clamp(MIN_CONTEXT, MAX_CONTEXT)),
+        _ => format!("set it to 0, which gives {ample}"),
     };
     Err(InputError(format!(
         "model.context of {context} tokens is too small for episodes of up to {episode} tokens and \

@@ -11,12 +11,10 @@ use crate::{
         loss::Loss,
         optimizer::{StepConfig, WARM_UP_STEPS, schedule},
         progress::{Progress, Stage},
+        recipe::TRANSCRIPTS_PER_TREE,
         run::Run,
     },
 };
-
-/// This many transcripts share a token tree, as the rollouts of a group do.
-const TRANSCRIPTS_PER_TREE: usize = 4;
 
 pub(in crate::train) async fn warm_start_step(run: &mut Run) -> Result<Progress> {
     let (settings, step) = (run.recipe.warm_start, run.state.step);
