@@ -9,10 +9,12 @@
 //! assert!(svg.contains("<svg") && svg.contains("agent"));
 //! ```
 
+mod curves;
 mod findings;
 mod number;
 mod plot;
 
+pub use curves::Curves;
 pub use findings::{Column, Findings, Interval, Measure, Row, Table};
 pub use number::signed;
 pub use plot::{Plot, Series};
