@@ -8,6 +8,12 @@ use mage_core::choice;
 pub const RECIPE: &str = "config.toml";
 /// A line of JSON for each training step.
 pub const METRICS: &str = "metrics.jsonl";
+/// Samples of the meta-episodes that the agent played in training.
+pub const ROLLOUTS: &str = "rollouts.jsonl";
+/// The chart of the rewards in training.
+pub const CURVE: &str = "curve.svg";
+/// The chart of the rewards in validation.
+pub const VALIDATION_CURVE: &str = "validation.svg";
 /// The state from which the run resumes.
 pub const CHECKPOINT: &str = "checkpoint.safetensors";
 /// The folder that a LoRA run writes in place of whole models.

@@ -46,6 +46,7 @@
 
 mod agent;
 mod bridge;
+mod checkpoint;
 mod cli;
 mod compare;
 mod device;
@@ -60,6 +61,7 @@ mod layout;
 mod memory;
 mod models;
 mod recipe;
+mod recipe_diff;
 mod terminal;
 mod skipped_tasks;
 mod toml_file;

@@ -7,7 +7,8 @@ use crate::error::bad_input;
 
 /// Formats a number of bytes for a message.
 pub fn gigabytes(bytes: u64) -> String {
-    format!("{:.1} GB", bytes as f64 / 1e9)
+    let decimals = if (1..100_000_000).contains(&bytes) { 3 } else { 1 };
+    format!("{:.decimals$} GB", bytes as f64 / 1e9)
 }
 
 /// The bytes of memory that this process could still take, if the system says.

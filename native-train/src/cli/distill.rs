@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
-use crate::{DistillOptions, RecipeOptions, distill, find_game, load_recipe};
+use crate::{DistillOptions, distill, find_game};
 use anyhow::Result;
 
 use crate::cli::{
     console,
     flags::{CheckpointFlags, EndpointFlags, ModelFlags},
+    train::read_recipe,
 };
 
 #[derive(clap::Args)]
@@ -39,16 +40,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let mut recipe_options = RecipeOptions::default();
-    recipe_options.overrides = args.set;
-    recipe_options.out = Some(args.out.clone());
-    let mut recipe = load_recipe(&args.recipe, &recipe_options)?;
-    recipe.seed = args.seed.map_or(recipe.seed, i64::cast_unsigned);
-
+    let recipe = read_recipe(&args.recipe, args.set, args.seed, None, Some(args.out.clone()))?;
     let mut options = DistillOptions::default();
     options.teacher = args.endpoint.player(&args.teacher);
     options.transcripts = args.transcripts as usize;
     options.training = args.checkpoints.options(vec![args.teacher.device]);
+    options.training.max_memory = args.teacher.options().max_memory;
     let game = find_game(&recipe.game)?;
     console::report_outcome(&distill(game, &recipe, &args.out, &options, console::reporter())?);
     Ok(())

@@ -2,7 +2,7 @@
 
 use std::{io::Write, path::PathBuf};
 
-use crate::{DeviceName, RecipeOptions, estimate_memory, find_game, load_recipe, train};
+use crate::{DeviceName, Recipe, RecipeOptions, estimate_memory, find_game, load_recipe, train};
 use anyhow::Result;
 
 use crate::cli::{
@@ -22,7 +22,7 @@ pub struct Args {
     /// [default: a new pocket model]
     #[arg(long, value_name = "DIR|NAME")]
     model: Option<String>,
-    /// Train nothing, but print the bytes of memory that a run on --model would need, as JSON
+    /// Train nothing, but print the bytes of memory that the run would need, as JSON
     #[arg(long, conflicts_with = "out")]
     estimate: bool,
     /// The seed of the initial weights and of all the data [default: the recipe's, or else 0]
@@ -35,21 +35,29 @@ pub struct Args {
     precision: PrecisionFlag,
     #[command(flatten)]
     memory_limit: MemoryFlag,
-    /// Change one setting of the recipe, like mage.updates=100. May be repeated
+    /// Change one setting of the recipe, like mage.updates=100. May be repeated. Raising mage.updates
+    /// extends the run in --out
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
     #[command(flatten)]
     checkpoints: CheckpointFlags,
 }
 
-pub fn run(args: Args) -> Result<()> {
-    let mut recipe_options = RecipeOptions::default();
-    recipe_options.overrides = args.set;
-    recipe_options.initial_model = args.model;
-    recipe_options.out = args.out.clone();
-    let mut recipe = load_recipe(&args.recipe, &recipe_options)?;
-    recipe.seed = args.seed.map_or(recipe.seed, i64::cast_unsigned);
+/// Loads the recipe of `mage train` or `mage distill`, with the changes that their flags make.
+pub fn read_recipe(
+    source: &str,
+    overrides: Vec<String>,
+    seed: Option<i64>,
+    initial_model: Option<String>,
+    out: Option<PathBuf>,
+) -> Result<Recipe> {
+    let options = RecipeOptions { overrides, initial_model, out, game: None };
+    let recipe = load_recipe(source, &options)?;
+    Ok(Recipe { seed: seed.map_or(recipe.seed, i64::cast_unsigned), ..recipe })
+}
 
+pub fn run(args: Args) -> Result<()> {
+    let recipe = read_recipe(&args.recipe, args.set, args.seed, args.model, args.out.clone())?;
     let mut options = args.checkpoints.options(args.device);
     options.precision = args.precision.get();
     options.max_memory = args.memory_limit.max_memory;

@@ -8,8 +8,8 @@ use std::{
 use anyhow::Result;
 use futures::executor::block_on;
 use mage_core::Game;
-use mage_learn::{set_system_prompt, train::CheckpointSummary};
-use mage_model::{Adapter, Files, Model, Precision, SavedModel};
+use mage_learn::set_system_prompt;
+use mage_model::{Model, Precision, SavedModel};
 
 use super::{
     shipped,
@@ -19,7 +19,7 @@ use crate::{
     device::{self, DeviceName},
     error::bad_input,
     event::{Event, Monitor},
-    layout::{ADAPTER, CHECKPOINT, RECIPE, Role, WeightType, model_folder},
+    layout::{Role, WeightType},
     memory::Requirement,
 };
 
@@ -28,7 +28,8 @@ use crate::{
 #[non_exhaustive]
 pub struct ModelOptions {
     /// A saved model's folder or tar file, an adapter's folder, a model's name on Hugging Face, or
-    /// the folder of a run, whose int8 model is then used. `None` is the game's shipped model.
+    /// the folder of a run, whose int8 model is then used. The model of a run that is still training,
+    /// or was killed, comes from its checkpoint. `None` is the game's shipped model.
     pub path: Option<PathBuf>,
     /// The device that runs the model.
     pub device: DeviceName,
@@ -85,10 +86,6 @@ pub fn load(
         (Some(path), _) => {
             let source = Source::find_in_run(path, WeightType::Int8, role, monitor)?;
             check_memory(&source, options)?;
-            // The checkpoint of a whole large model would take too long to read.
-            if role == Role::Mage && (source.is_adapter() || !source.config.is_large()) {
-                warn_if_stale(path, monitor);
-            }
             (source.path().to_owned(), source.read(role, monitor)?)
         }
         (None, Some(game)) => (options.name().into(), read_shipped(game, role, options)?),
@@ -167,28 +164,4 @@ fn check_memory(source: &Source, options: &ModelOptions) -> Result<()> {
         advice: "Choose a smaller model, or one that `mage export` has made int8",
     };
     requirement.check(options.max_memory)
-}
-
-/// Warns if `run` is a run whose saved models are older than its checkpoint. They are while the run
-/// trains, and after it is killed.
-fn warn_if_stale(run: &Path, monitor: &Monitor) {
-    if let Some(step) = checkpoint_step_if_newer(run) {
-        let (run, recipe) = (run.display(), run.join(RECIPE));
-        monitor.emit(Event::Warning(&format!(
-            "the models in {run} are older than its checkpoint, which is at step {step}; `mage \
-             train {} --out {run} --stop-after 0` brings them up to date",
-            recipe.display()
-        )));
-    }
-}
-
-fn checkpoint_step_if_newer(run: &Path) -> Option<usize> {
-    let saved = [
-        run.join(ADAPTER).join(Adapter::WEIGHTS),
-        model_folder(run, WeightType::Float, Role::Mage).join(Files::WEIGHTS),
-    ];
-    let checkpoint = std::fs::read(run.join(CHECKPOINT)).ok()?;
-    let summary = CheckpointSummary::read(&checkpoint).ok()?;
-    let saved = saved.iter().find_map(|path| std::fs::read(path).ok())?;
-    (saved != summary.weights).then_some(summary.step)
 }

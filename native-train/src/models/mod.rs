@@ -3,6 +3,7 @@
 mod export;
 mod hub;
 mod load;
+mod run;
 mod save;
 mod shipped;
 mod source;

@@ -1,4 +1,5 @@
-//! Finds and reads a model: in a folder, a tar file or an adapter's folder, or on Hugging Face.
+//! Finds and reads a model: in a folder, a tar file, an adapter's folder or a run's checkpoint, or on
+//! Hugging Face.
 
 use std::{
     borrow::Cow,
@@ -12,7 +13,10 @@ use std::{
 use anyhow::Result;
 use mage_model::{Adapter, Config, Files, SavedModel};
 
-use super::hub::{self, Repository};
+use super::{
+    hub::{self, Repository},
+    run::RunCheckpoint,
+};
 use crate::{
     error::{bad_input, cannot},
     event::{Event, Monitor},
@@ -27,6 +31,8 @@ pub struct Source {
     folder: PathBuf,
     repository: Option<Repository>,
     adapter: Option<(PathBuf, Adapter)>,
+    /// The checkpoint that holds the model, or the adapter, in place of a folder.
+    checkpoint: Option<RunCheckpoint>,
 }
 
 /// Reads the saved model at `path`, which is a folder, a tar file or a name on Hugging Face.
@@ -89,16 +95,24 @@ impl Source {
         role: Role,
         monitor: &Monitor,
     ) -> Result<Self> {
+        if path.join(RECIPE).exists()
+            && let Some(checkpoint) = RunCheckpoint::find(path, weights, role, monitor)?
+        {
+            return Self::of_checkpoint(checkpoint, monitor);
+        }
         let inside =
             [model_folder(path, weights, role), path.join(role.name()), path.join(ADAPTER)];
         let path = inside.into_iter().find(|path| path.is_dir()).unwrap_or(path.to_owned());
-        if path.join(RECIPE).exists() {
-            let shown = path.display();
-            return Err(bad_input(format!(
-                "{shown} is a run that has not ended, so it has no model yet"
-            )));
-        }
         Self::find(&path, monitor)
+    }
+
+    fn of_checkpoint(checkpoint: RunCheckpoint, monitor: &Monitor) -> Result<Self> {
+        let (folder, repository) = match &checkpoint.adapted_model {
+            Some(path) => Self::find_whole(path, monitor).map(|it| (it.folder, it.repository))?,
+            None => (checkpoint.path.clone(), None),
+        };
+        let config = checkpoint.config.clone();
+        Ok(Self { config, folder, repository, adapter: None, checkpoint: Some(checkpoint) })
     }
 
     /// Finds a whole model, or an adapter and the model that it adapts.
@@ -137,16 +151,19 @@ impl Source {
             folder,
             repository,
             adapter: None,
+            checkpoint: None,
         })
     }
 
     /// The path by which messages name the model.
     pub fn path(&self) -> &Path {
-        self.adapter.as_ref().map_or(&self.folder, |(path, _)| path)
+        let checkpoint = self.checkpoint.as_ref().map(|checkpoint| &checkpoint.path);
+        checkpoint.or(self.adapter.as_ref().map(|(path, _)| path)).unwrap_or(&self.folder)
     }
 
     pub fn is_adapter(&self) -> bool {
         self.adapter.is_some()
+            || self.checkpoint.as_ref().is_some_and(|it| it.adapted_model.is_some())
     }
 
     /// The size of the weights' file. If it is sharded or not yet downloaded, bf16 is assumed.
@@ -158,17 +175,25 @@ impl Source {
     /// Reads the model, downloading it if need be. An adapter is merged in for [`Role::Mage`], and left
     /// out for [`Role::Base`].
     pub fn read(&self, role: Role, monitor: &Monitor) -> Result<SavedModel> {
-        let get = |file: &str| -> Result<_> {
-            self.repository.iter().try_for_each(|repository| repository.fetch(file, monitor))?;
-            Ok(read_if_there(&self.folder.join(file))?.map(Cow::from))
-        };
-        let model = SavedModel::read(get).map_err(|error| match error.downcast() {
-            Ok(error) => model_error(&self.folder, error),
-            Err(error) => error,
-        })?;
+        if let Some(checkpoint) = &self.checkpoint {
+            let adapted_model = self.is_adapter().then(|| self.read_folder(monitor)).transpose()?;
+            return checkpoint.read(role, adapted_model);
+        }
+        let model = self.read_folder(monitor)?;
         let Some((path, adapter)) = &self.adapter else { return Ok(model) };
         let model =
             if role == Role::Mage { adapter.merged(model) } else { adapter.apply_settings(model) };
         model.map_err(|error| model_error(path, error))
+    }
+
+    fn read_folder(&self, monitor: &Monitor) -> Result<SavedModel> {
+        let get = |file: &str| -> Result<_> {
+            self.repository.iter().try_for_each(|repository| repository.fetch(file, monitor))?;
+            Ok(read_if_there(&self.folder.join(file))?.map(Cow::from))
+        };
+        SavedModel::read(get).map_err(|error| match error.downcast() {
+            Ok(error) => model_error(&self.folder, error),
+            Err(error) => error,
+        })
     }
 }

@@ -15,7 +15,10 @@ use mage_learn::{
 };
 use serde_json::{Value, json};
 
-use super::{options::TrainOptions, outcome::TrainOutcome, run_folder::RunFolder, steps::Run};
+use super::{
+    estimate::MemoryEstimate, options::TrainOptions, outcome::TrainOutcome, run_folder::RunFolder,
+    steps::Run,
+};
 use crate::{
     agent::Agent,
     error::{bad_input, cannot},
@@ -72,10 +75,12 @@ pub fn distill(
     // The recipe's scripted teacher decides which kind of note the student's tokenizer is made for.
     let is_tutored = recipe.warm_start.teacher() == Teacher::Tutor;
     let game = games::for_player(game, is_tutored);
+    let training = &options.training;
+    MemoryEstimate::new(None, &recipe, training)?.check(training.max_memory, &monitor)?;
     let (teacher, name) = load_teacher(game, &options.teacher, is_tutored, &monitor)?;
-    let devices = options.training.open_devices(None)?;
+    let devices = training.open_devices(None)?;
 
-    let folder = RunFolder::open(out, &recipe)?;
+    let (folder, metrics) = RunFolder::open(out, &recipe)?;
     let identity = json!({
         "format": FORMAT,
         "teacher": name,
@@ -97,7 +102,8 @@ pub fn distill(
 
     let mut initialisation = Initialisation::default();
     initialisation.lessons = Some(data);
-    Run::open(game, &recipe, initialisation, devices, folder)?.train(&options.training, &monitor)
+    Run::open(game, &recipe, initialisation, devices, (folder, metrics), &monitor)?
+        .train(training, &monitor)
 }
 
 /// Gives the teacher and its name. `is_tutored` says whether the student will write a tutor's notes.

@@ -1,4 +1,4 @@
-//! Estimates the memory that a run on a pretrained model will need.
+//! Estimates the memory that a run will need.
 
 use anyhow::Result;
 use mage_learn::train::{Footprint, Recipe};
@@ -28,23 +28,47 @@ pub struct MemoryEstimate {
     pub host: u64,
     #[serde(skip)]
     on_cpu: bool,
+    /// Whether the run makes a new pocket model.
+    #[serde(skip)]
+    is_new_model: bool,
+    #[serde(skip)]
+    is_large: bool,
 }
 
 impl MemoryEstimate {
-    pub(super) fn new(config: &Config, recipe: &Recipe, options: &TrainOptions) -> Result<Self> {
-        let (device, precision) = options.first_device(Some(config))?;
-        let (parameters, on_cpu) = (config.parameters(), device.is_cpu());
+    /// `initial` is the config of the run's initial model, if it has one.
+    pub(super) fn new(
+        initial: Option<&Config>,
+        recipe: &Recipe,
+        options: &TrainOptions,
+    ) -> Result<Self> {
+        let (device, precision) = options.first_device(initial)?;
+        let (on_cpu, threads) = (device.is_cpu(), device.is_cpu().then(rayon::current_num_threads));
+        let device = match initial {
+            Some(config) => Footprint::new(config, recipe, precision, threads),
+            None => Footprint::of_pocket_model(recipe, precision, threads),
+        };
+        let config = &initial.cloned().unwrap_or_else(|| recipe.model.expected_config());
+        let (parameters, is_new_model, is_large) =
+            (config.parameters(), initial.is_none(), config.is_large());
         let trained_parameters =
             recipe.model.lora().map_or(parameters, |lora| lora.parameters(config));
-        let device =
-            Footprint::new(config, recipe, precision, on_cpu.then(rayon::current_num_threads));
         // A checkpoint has four floats for each trained weight, and is in memory twice.
         let host = 4 * parameters as u64 + 32 * trained_parameters as u64;
         let total = device.total() + if on_cpu { host } else { 0 };
-        Ok(Self { parameters, trained_parameters, total, device, host, on_cpu })
+        Ok(Self {
+            parameters,
+            trained_parameters,
+            total,
+            device,
+            host,
+            on_cpu,
+            is_new_model,
+            is_large,
+        })
     }
 
-    /// Refuses a run that would not fit, and otherwise reports what the run will take.
+    /// Refuses a run that would not fit, and otherwise reports what a large model will take.
     pub(super) fn check(&self, max_memory: Option<f64>, monitor: &Monitor) -> Result<()> {
         let Footprint { weights, optimizer, rollouts, passes, .. } = self.device;
         let [weights, optimizer, rollouts, micro_batches, host] =
@@ -54,6 +78,9 @@ impl MemoryEstimate {
              {micro_batches}; files {host}"
         );
         let advice = match self.trained_parameters == self.parameters {
+            _ if self.is_new_model => {
+                "Lower model.layers, model.width, model.hidden or RAYON_NUM_THREADS"
+            }
             true => "Train an adapter with --set model.lora_rank=16, or choose a smaller model",
             false if self.on_cpu => {
                 "Lower mage.pass_tokens or RAYON_NUM_THREADS, or choose a smaller model"
@@ -62,8 +89,10 @@ impl MemoryEstimate {
         };
         let work = &format!("this run ({parts})");
         Requirement { work, bytes: self.total, on_cpu: self.on_cpu, advice }.check(max_memory)?;
-        let total = gigabytes(self.total);
-        monitor.emit(Event::Info(&format!("Memory: about {total} on each device ({parts})")));
+        if self.is_large {
+            let total = gigabytes(self.total);
+            monitor.emit(Event::Info(&format!("Memory: about {total} on each device ({parts})")));
+        }
         Ok(())
     }
 }

@@ -2,8 +2,10 @@
 //! `mage-learn`.
 
 mod collapse;
+mod curves;
 mod distill;
 mod estimate;
+mod log;
 mod options;
 mod outcome;
 mod run_folder;

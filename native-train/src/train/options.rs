@@ -20,7 +20,7 @@ pub struct TrainOptions {
     /// The number format of the computation. The default is bf16 for a large model on CUDA, and
     /// float32 otherwise.
     pub precision: Option<Precision>,
-    /// The gigabytes that a large model may take on each device. The default is the free memory on
+    /// The gigabytes that the run may take on each device. The default is the free memory on
     /// the CPU, and no limit on a GPU.
     pub max_memory: Option<f64>,
     /// The most steps to take in this call. The default is all that are left.

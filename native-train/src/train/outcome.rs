@@ -56,8 +56,9 @@ fn write_models(trainer: &Trainer, run: &Path) -> Result<()> {
     let cpu = Device::flex();
     for (stage, role) in [(Stage::WarmStart, Role::Base), (Stage::Mage, Role::Mage)] {
         let model = block_on(trainer.saved_model(stage, &cpu))?;
-        write_model(&model_folder(run, WeightType::Float, role), &model)?;
         write_model(&model_folder(run, WeightType::Int8, role), &block_on(model.quantized(&cpu))?)?;
+        // The float agent is written last, so it shows whether all four models are up to date.
+        write_model(&model_folder(run, WeightType::Float, role), &model)?;
     }
     Ok(())
 }

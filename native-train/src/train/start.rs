@@ -5,6 +5,7 @@ use std::{ops::ControlFlow, path::Path};
 use anyhow::Result;
 use mage_core::Game;
 use mage_learn::train::{Initialisation, Recipe};
+use mage_model::Config;
 
 use super::{
     estimate::MemoryEstimate, options::TrainOptions, outcome::TrainOutcome, run_folder::RunFolder,
@@ -24,9 +25,9 @@ const MAX_PRETRAINED_LEARNING_RATE: f64 = 1e-4;
 /// model, and then reinforcement learning. The recipe, the metrics, the checkpoint and the models go
 /// in the folder `out`.
 ///
-/// If `out` already holds a run of the same recipe, that run resumes from its checkpoint. A folder
-/// that holds a different run is refused. `game` is the game that is played, whatever the recipe calls
-/// it.
+/// If `out` already holds a run of the same recipe, that run resumes from its checkpoint. It also goes
+/// on if the recipe raises `mage.updates` or `model.context`. A folder that holds a different run is
+/// refused. `game` is the game that is played, whatever the recipe calls it.
 pub fn train(
     game: &'static dyn Game,
     recipe: &Recipe,
@@ -48,14 +49,14 @@ pub fn train(
     let config = source.as_ref().map(|source| &source.config);
     let devices = options.open_devices(config)?;
     check_lora(recipe, source.as_ref())?;
-    if let Some(config) = config.filter(|config| config.is_large()) {
-        MemoryEstimate::new(config, recipe, options)?.check(options.max_memory, &monitor)?;
-        if recipe.model.lora().is_none() && recipe.mage.learning_rate > MAX_PRETRAINED_LEARNING_RATE
-        {
-            monitor.emit(Event::Warning(
-                "mage.learning_rate is high enough to destroy a pretrained model; the paper's is 1e-6",
-            ));
-        }
+    MemoryEstimate::new(config, recipe, options)?.check(options.max_memory, &monitor)?;
+    if config.is_some_and(Config::is_large)
+        && recipe.model.lora().is_none()
+        && recipe.mage.learning_rate > MAX_PRETRAINED_LEARNING_RATE
+    {
+        monitor.emit(Event::Warning(
+            "mage.learning_rate is high enough to destroy a pretrained model; the paper's is 1e-6",
+        ));
     }
     let mut initialisation = Initialisation::default();
     if let Some(source) = source {
@@ -64,19 +65,21 @@ pub fn train(
         initialisation.base = Some(model);
     }
     let folder = RunFolder::open(out, recipe)?;
-    Run::open(game, recipe, initialisation, devices, folder)?.train(options, &monitor)
+    Run::open(game, recipe, initialisation, devices, folder, &monitor)?.train(options, &monitor)
 }
 
-/// Estimates the memory that [`train`] would need for a recipe that names an initial model. Only that
-/// model's `config.json` is read or downloaded.
+/// Estimates the memory that [`train`] would need. Of an initial model, only `config.json` is read
+/// or downloaded. A new pocket model is taken to have the whole of `model.vocabulary`.
 pub fn estimate_memory(
     recipe: &Recipe,
     options: &TrainOptions,
     on_event: impl FnMut(Event<'_>) -> ControlFlow<()>,
 ) -> Result<MemoryEstimate> {
-    let source = find_initial_model(recipe, &Monitor::new(on_event))?
-        .ok_or_else(|| bad_input("--estimate is for a pretrained model; pass --model"))?;
-    MemoryEstimate::new(&source.config, recipe, options)
+    let source = find_initial_model(recipe, &Monitor::new(on_event))?;
+    if source.is_none() {
+        check_lora(recipe, None)?;
+    }
+    MemoryEstimate::new(source.as_ref().map(|source| &source.config), recipe, options)
 }
 
 /// The model that the recipe's key `base` names, if it names one.

@@ -166,21 +166,29 @@ fn train_for(desk: &Desk, reward: &str) -> Output {
 #[test]
 fn a_gradient_that_is_not_finite_stops_the_run_and_the_last_checkpoint_resumes() {
     let desk = Desk::new();
-    let output = train_for(&desk, "1.7e308");
+    // The file ends with the eight weights of the final norm, which scale the logits.
+    let mut weights = desk.read("run/float/base/model.safetensors");
+    weights.truncate(weights.len() - 32);
+    weights.extend(1e30f32.to_le_bytes().repeat(8));
+    desk.write("run/float/base/model.safetensors", weights);
+    fs::remove_file(desk.path("run/float/base/mage.json")).unwrap();
+
+    let line = "train recipe.toml --model run/float/base --out new --checkpoint-every 0";
+    desk.run(&format!("{line} --stop-after 0"));
+    let checkpoint = desk.read("new/checkpoint.safetensors");
+    let output = desk.command(line).output().unwrap();
     assert!(
         !output.status.success() && message(&output).contains("diverged at step 4"),
         "{output:?}"
     );
-    let output = train_for(&desk, "1");
-    assert!(
-        output.status.success() && message(&output).contains(": 3 of 24 steps done"),
-        "{output:?}"
-    );
-    assert!(!message(&output).contains("nothing is learned"));
+    assert!(desk.read("new/checkpoint.safetensors") == checkpoint);
+    assert!(desk.messages(&format!("{line} --stop-after 0")).contains(": 3 of 6 steps done"));
 }
 
 #[test]
 fn a_run_that_learns_nothing_is_warned_of_once() {
+    let output = train_for(&Desk::new(), "1");
+    assert!(output.status.success() && !message(&output).contains("nothing is learned"));
     let output = train_for(&Desk::new(), "0");
     assert_eq!(
         message(&output).matches("at step 23, rewards are equal within every group").count(),

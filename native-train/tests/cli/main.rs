@@ -16,6 +16,7 @@ mod library;
 mod play;
 mod pretrained;
 mod refusals;
+mod runs;
 mod serve;
 mod server;
 mod study;

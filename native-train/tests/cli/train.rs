@@ -7,6 +7,9 @@ use std::{
 use crate::{Desk, copy, extends, repository};
 
 const WEIGHTS: &str = "float/mage/model.safetensors";
+/// The games of release cd9b86e.
+const RELEASED: [&str; 7] =
+    ["kuhn", "tictactoe", "sokoban", "household", "shop", "treasure", "tools"];
 
 #[test]
 fn a_run_that_was_cut_off_ends_as_one_that_was_not() {
@@ -105,6 +108,10 @@ fn a_recipe_reads_the_same_however_it_was_saved() {
 #[test]
 fn every_preset_starts() {
     let desk = Desk::new();
+    // A run that began in format 1 resumes under the name of its preset, which then means this one.
+    for name in RELEASED.into_iter().chain(["quick"]) {
+        assert!(mage_games::tutor_preset(name).is_some(), "there is no preset {name}-tutor");
+    }
     let names = mage_games::GAMES.iter().map(|game| game.name()).chain(["quick"]);
     let presets = names.flat_map(|name| [mage_games::preset(name), mage_games::tutor_preset(name)]);
     for preset in presets.flatten().map(|preset| preset.name).chain(["kuhn-polish"]) {
@@ -144,9 +151,8 @@ fn other_work_is_never_overwritten() {
 #[test]
 fn the_shipped_int8_weights_are_the_export_of_the_float_ones_and_small_enough() {
     // A new game need not keep float weights in `models/`, but these games must.
-    let released = ["kuhn", "tictactoe", "sokoban", "household", "shop", "treasure", "tools"];
     let is_shipped =
-        |game: &&str| released.contains(game) || repository().join("models").join(game).exists();
+        |game: &&str| RELEASED.contains(game) || repository().join("models").join(game).exists();
     for game in mage_games::GAMES.iter().map(|game| game.name()).filter(is_shipped) {
         let (desk, shipped) =
             (Desk::new(), repository().join("public/models").join(game).join("mage"));
@@ -162,22 +168,6 @@ fn the_shipped_int8_weights_are_the_export_of_the_float_ones_and_small_enough() 
             .sum();
         assert!(bytes <= if game == "kuhn" { 700_000 } else { 3_000_000 });
     }
-}
-
-#[test]
-fn an_export_that_is_older_than_its_checkpoint_is_named() {
-    let desk = Desk::new();
-    let warns = || {
-        desk.messages("eval --game kuhn --model run --hands 2 --trials 2")
-            .contains("older than its checkpoint, which is at step 6")
-    };
-    assert!(!desk.messages("eval --game kuhn --model run --hands 2 --trials 2").contains("older"));
-    copy(&desk.path("run"), &desk.path("later"));
-    desk.run("train later/config.toml --out later");
-    copy(&desk.path("later/checkpoint.safetensors"), &desk.path("run/checkpoint.safetensors"));
-    assert!(warns());
-    desk.run("train run/config.toml --out run --stop-after 0");
-    assert!(!warns());
 }
 
 #[test]

@@ -6,18 +6,24 @@ use std::{
 };
 
 use crate::{
-    DeviceName, Recipe, RecipeOptions, Role, TrainOptions, WeightType, evaluate, find_game,
+    DeviceName, ExportOptions, Recipe, RecipeOptions, Role, TrainOptions, WeightType, evaluate,
+    export, find_game,
     internal::{self, METRICS, RECIPE, bad_input, evaluation_settings, model_folder, read_model},
-    load_recipe, train,
+    load_recipe,
+    recipe::read_saved,
+    train,
 };
 use anyhow::{Context, Result, anyhow};
 use mage_core::metrics::{Moments, Report};
+use mage_model::Files;
 use serde::{Deserialize, Serialize};
 
 use super::plan::{Study, slug};
 use crate::cli::{console, eval};
 
 const OUTCOME: &str = "outcome.json";
+/// The folder in a LoRA run that holds its model with the adapter merged in.
+const MERGED: &str = "merged";
 /// A learning curve has this many points.
 const CURVE_POINTS: usize = 5;
 
@@ -30,6 +36,8 @@ pub struct Job {
     /// Jobs that start from one another's models share this number, and so are in the same shard.
     pub chain: usize,
     recipe: Recipe,
+    /// The folder of the job that this one starts from, if that job trains an adapter.
+    lora_parent: Option<PathBuf>,
     /// A hash of the recipe and of the files that it names. It leaves out their paths, so that an outcome
     /// stays valid when a shard is copied to another machine.
     key: String,
@@ -93,6 +101,7 @@ pub fn all(study: &Study, out: &Path) -> Result<Vec<Job>> {
                 let portable =
                     Recipe { base: None, opponents: opponents.collect(), ..recipe.clone() };
                 let mut key = toml::to_string(&portable)?;
+                let mut lora_parent = None;
                 let chain = match &variant.after {
                     None => {
                         key += &base_hash;
@@ -107,11 +116,12 @@ pub fn all(study: &Study, out: &Path) -> Result<Vec<Job>> {
                                 "variant {name:?} comes after {after:?}, which is no earlier one"
                             )
                         })?;
-                        recipe.base = Some(
-                            model_folder(&parent.folder, WeightType::Float, Role::Mage)
-                                .display()
-                                .to_string(),
-                        );
+                        lora_parent = parent.recipe.model.lora().map(|_| parent.folder.clone());
+                        let base = match &lora_parent {
+                            Some(folder) => folder.join(MERGED),
+                            None => model_folder(&parent.folder, WeightType::Float, Role::Mage),
+                        };
+                        recipe.base = Some(base.display().to_string());
                         key += &parent.key;
                         parent.chain
                     }
@@ -122,6 +132,7 @@ pub fn all(study: &Study, out: &Path) -> Result<Vec<Job>> {
                     seed,
                     chain,
                     recipe,
+                    lora_parent,
                     key: mage_model::sha256(key.as_bytes()),
                     tests: tests.iter().map(|test| test.flags.clone()).collect(),
                     test_files: BTreeMap::new(),
@@ -158,7 +169,7 @@ impl Job {
         };
         let mut outcome = match self.saved() {
             Some(outcome) => outcome,
-            None if self.stored().is_some() => {
+            None if self.stored().is_some() || self.has_other_recipe() => {
                 return Err(bad_input(format!(
                     "{} holds a run with other settings, or one whose initial model or opponent file has \
                      changed; remove it, or choose another --out",
@@ -183,7 +194,21 @@ impl Job {
         Ok(())
     }
 
+    /// Whether the folder holds a run of another recipe. `train` might extend such a run, which gives
+    /// other weights than the study's own recipe does.
+    fn has_other_recipe(&self) -> bool {
+        read_saved(&self.folder.join(RECIPE)).is_ok_and(|saved| saved != self.recipe)
+    }
+
     fn train(&self, device: DeviceName) -> Result<()> {
+        if let Some(parent) = &self.lora_parent
+            && !parent.join(MERGED).join(Files::MANIFEST).exists()
+        {
+            // The manifest is written last, so any other files are those of an unfinished export.
+            let _ = std::fs::remove_dir_all(parent.join(MERGED));
+            let options = ExportOptions { float: true, ..ExportOptions::default() };
+            export(parent, &parent.join(MERGED), &options, console::reporter())?;
+        }
         let (game, mut options) = (find_game(&self.recipe.game)?, TrainOptions::default());
         options.devices = vec![device];
         let outcome = train(game, &self.recipe, &self.folder, &options, console::reporter())?;
