@@ -22,6 +22,16 @@ pub fn bad_input(message: impl Into<String>) -> Error {
 
 /// Makes the bad-input error "cannot VERB PATH: CAUSE".
 pub fn cannot(verb: &str, path: &Path, cause: impl fmt::Display) -> Error {
+    // A recipe holds its paths as text, with U+FFFD in place of any bytes that are not UTF-8. Such a
+    // path leads nowhere, though the user's file is there.
+    let is_mangled = |folder: &&Path| {
+        let name = folder.file_name().and_then(|name| name.to_str());
+        name.is_some_and(|name| name.contains(char::REPLACEMENT_CHARACTER)) && !folder.exists()
+    };
+    let cause = match path.ancestors().filter(is_mangled).last() {
+        Some(folder) => format!("the name of {} is not UTF-8; rename it", folder.display()),
+        None => cause.to_string(),
+    };
     bad_input(format!("cannot {verb} {}: {cause}", path.display()))
 }
 

@@ -1,10 +1,25 @@
 //! The flags that several subcommands share, and the library's options that they set.
 
-use std::{path::PathBuf, time::Duration};
+use std::{any::TypeId, path::PathBuf, time::Duration};
 
 use crate::{DeviceName, EndpointOptions, ModelOptions, Player, TrainOptions};
+use clap::{
+    Arg, Command,
+    builder::{OsStringValueParser, TypedValueParser},
+};
 use mage_core::choice;
 use mage_model::Precision;
+
+/// Makes each flag that takes text give its own name when its value is not UTF-8, which clap does not.
+pub fn with_named_utf8_errors(command: Command) -> Command {
+    let cause = "it is not UTF-8; if it is a path, rename the folder or the file";
+    let utf8 = OsStringValueParser::new().try_map(move |text| text.into_string().or(Err(cause)));
+    let check = |arg: Arg| match arg.get_value_parser().type_id() == TypeId::of::<String>() {
+        true if arg.get_action().takes_values() => arg.value_parser(utf8.clone()),
+        _ => arg,
+    };
+    command.mut_subcommands(|subcommand| subcommand.mut_args(check))
+}
 
 choice! {
     enum PrecisionName as "precision" { F32 = "f32", Bf16 = "bf16" }

@@ -68,7 +68,8 @@ enum Command {
 /// Runs the command with these arguments, of which the first is the program's name, and gives its exit
 /// status. A mistake in the arguments, `--help` and a signal end the process instead.
 pub fn run_command(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let matches = help::with_glossaries(Command::command()).get_matches_from(arguments);
+    let command = flags::with_named_utf8_errors(Command::command());
+    let matches = help::with_glossaries(command).get_matches_from(arguments);
     let command = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let Err(error) = run(command) else { return 0 };
     // A reader such as `head` may close our output early, which is no failure.
