@@ -9,7 +9,7 @@ use std::{
 use anyhow::Result;
 use mage_core::{EpisodeRecord, MetaEpisode, Replay, Transcript, decode_text};
 
-use crate::error::cannot;
+use crate::{error::cannot, terminal::printable};
 
 /// The longest transcript that is read back from a file.
 pub const MAX_LINE_BYTES: u64 = 64 << 20;
@@ -35,7 +35,7 @@ pub fn read(path: &Path) -> Result<impl Iterator<Item = Result<Transcript>>> {
         let transcript = parsed.map_err(|error| {
             let hint =
                 if error.is_io() { "" } else { "; `mage eval --transcripts` writes these files" };
-            cannot("read a transcript from", path, format!("{error}{hint}"))
+            cannot("read a transcript from", path, printable(&format!("{error}{hint}")))
         })?;
         transcript.check_format().map_err(|error| cannot("read", path, error))?;
         Ok(transcript)

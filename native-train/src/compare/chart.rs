@@ -23,12 +23,16 @@ const TOP: f64 = 122.0;
 const CHARACTER: f64 = 7.0;
 /// Longer labels lose their middle.
 const MAX_LABEL: usize = 36;
+/// The intervals of an opponent with fewer trials can be very wide, so they do not stretch an axis.
+const SMALL_GROUP: usize = 30;
 
 const INK: &str = "#1d232a";
 const FAINT: &str = "#66707a";
 const GRID: &str = "#e3e6ea";
-const BAND: &str = "#dcebe4";
-const BOUND: &str = "#4f7f6b";
+const BAND: &str = "#e6e1d3";
+const BOUND: &str = "#6b6248";
+const FLOOR: &str = r#"stroke-width="1.3" stroke-dasharray="3 3""#;
+const CEILING: &str = r#"stroke-width="1.3""#;
 /// The colours of Okabe and Ito, which readers with any colour vision can tell apart.
 const COLOURS: [&str; 7] =
     ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555"];
@@ -84,10 +88,10 @@ impl Chart {
         let scores_end = left + PANEL + 8.0 + widest(scores().map(|it| value(it.score)).collect());
         let right = scores_end + GUTTER + 8.0;
         let bounds = figures.groups().flat_map(|group| [group.floor, group.ceiling]).flatten();
-        // The intervals of a small group can be very wide, so only the overall ones stretch an axis.
-        let overall = || figures.overall.scores.iter();
-        let score_ends = overall().filter_map(|it| it.score.interval).flatten();
-        let difference_ends = overall().filter_map(|it| it.difference?.interval).flatten();
+        let large = figures.by_opponent.iter().filter(|group| group.trials >= SMALL_GROUP);
+        let stretching = || large.clone().chain([&figures.overall]).flat_map(|group| &group.scores);
+        let score_ends = stretching().filter_map(|it| it.score.interval).flatten();
+        let difference_ends = stretching().filter_map(|it| it.difference?.interval).flatten();
         let printed = widest(differences().map(with_interval).collect());
         Self {
             scores: Axis::around(
@@ -126,7 +130,7 @@ impl Chart {
                 svg += &faint(right, y + 4.0, "end", "reference");
                 continue;
             };
-            let is_clear = difference.interval.is_some_and(|[low, high]| low > 0.0 || high < 0.0);
+            let is_clear = difference.interval.is_none_or(|[low, high]| low > 0.0 || high < 0.0);
             svg += &self.differences.point(difference, y, colour, is_clear);
             svg += &text(right, y + 4.0, r#"text-anchor="end""#, &with_interval(difference));
         }
@@ -149,9 +153,6 @@ impl Chart {
     }
 }
 
-const FLOOR: &str = r#"stroke-width="1.3" stroke-dasharray="3 3""#;
-const CEILING: &str = r#"stroke-width="1.3""#;
-
 /// The scale of one panel.
 struct Axis {
     left: f64,
@@ -164,7 +165,7 @@ struct Axis {
 impl Axis {
     fn around(left: f64, values: impl Iterator<Item = f64>) -> Self {
         let (low, high) = values.fold((f64::MAX, f64::MIN), |(a, b), it| (a.min(it), b.max(it)));
-        let room = if high - low > 1e-9 { 0.12 * (high - low) } else { 0.5 };
+        let room = if high - low > 1e-9 { 0.07 * (high - low) } else { 0.5 };
         let (low, high) = (low - room, high + room);
         let least = (high - low) / 6.0;
         let power = 10f64.powf(least.log10().floor());
@@ -220,13 +221,13 @@ fn legend(figures: &Figures, y: f64) -> String {
             + &dot(x, middle, FAINT, is_filled)
     };
     entry(&|x| point(x, true), "mean and 95% interval");
-    entry(&|x| point(x, false), "a difference that may be 0");
+    entry(&|x| point(x, false), "the interval includes 0");
     let bound = |x, style| line([x, middle - 8.0], [x, middle + 8.0], BOUND, style);
     if figures.groups().any(|group| group.distinct_floor().is_some()) {
         entry(&|x| bound(x, FLOOR), "floor: best play that ignores the opponent");
     }
     if figures.groups().any(|group| group.ceiling.is_some()) {
-        entry(&|x| bound(x, CEILING), "ceiling: best possible");
+        entry(&|x| bound(x, CEILING), "ceiling: best possible mean");
     }
     svg
 }

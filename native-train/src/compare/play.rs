@@ -17,6 +17,7 @@ use crate::{
     error::{bad_input, is_bad_input},
     eval::{EvalOptions, Player, Setup, evaluation_settings},
     event::{Event, Monitor},
+    skipped_tasks,
 };
 
 /// A population in which this many draws give the same task is taken to have no other.
@@ -53,6 +54,7 @@ pub fn compare(
     let evaluation = evaluation_settings(game, &shared)?;
     opponents.iter().for_each(|opponent| crate::skipped_tasks::warn(game, opponent, &monitor));
     let arms = checked_arms(game, &options.arms, &shared, &monitor)?;
+    opponents.iter().for_each(|opponent| skipped_tasks::warn(game, opponent, &monitor));
 
     let mut played: Vec<Vec<Played>> = opponents.iter().map(|_| Vec::new()).collect();
     let (per_arm, mut settings) = (opponents.len() * shared.trials, Vec::new());
@@ -87,6 +89,10 @@ pub fn compare(
         Results { game, evaluation: &evaluation, arms, opponents: &opponents, played: &played };
     let (overall, by_opponent, rules) =
         (results.overall()?, results.by_opponent()?, evaluation.rules);
+    // A game's program is asked for the bounds after the last trial, and may fail then.
+    if let Some(fault) = game.fault() {
+        return Err(bad_input(fault));
+    }
     Ok(Comparison(Figures {
         format: Figures::FORMAT,
         game: game.name(),
@@ -168,7 +174,7 @@ fn check(
         ));
     }
     if options.intervene == Some(Intervention::Swap) && has_one_task(&setup)? {
-        return Err(bad_input(format!("{} has only one task, so no other's memory", game.name())));
+        return Err(bad_input(format!("{} has only one task", game.name())));
     }
     let model = setup.player.model();
     let is_chat = model.is_some_and(|model| PromptFormat::of(&model.tokenizer).is_chat());

@@ -23,6 +23,7 @@ fn the_help_defines_its_terms_before_its_flags() {
         ("", &["meta-episode", "pocket model", "warm start"][..]),
         ("train", &["pocket model", "warm start", "base model", "recipe", "preset", "checkpoint"]),
         ("eval", &["meta-episode", "note", "trial", "intervention", "floor", "ceiling"]),
+        ("compare", &["arm", "trial", "intervention", "base model", "floor", "ceiling"]),
     ] {
         let help = desk.run(&format!("{command} --help"));
         let (glossary, _) = help.split_once("Usage:").unwrap();

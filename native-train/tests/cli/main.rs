@@ -3,6 +3,7 @@
 mod adapters;
 #[cfg(unix)]
 mod bridge;
+mod compare;
 mod distill;
 mod endpoint;
 mod eval;
@@ -13,12 +14,16 @@ mod gpu;
 mod help;
 mod hub;
 mod library;
+mod list;
 mod play;
 mod pretrained;
 mod refusals;
 mod runs;
 mod serve;
 mod server;
+mod show;
+#[cfg(unix)]
+mod streams;
 mod study;
 mod train;
 mod worlds;
