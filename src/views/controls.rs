@@ -2,6 +2,7 @@
 
 use leptos::prelude::*;
 use mage_core::{Opponent, Replay, Seats, Split, metrics::Evaluation};
+use mage_games::sokoban;
 
 use crate::{boards::GameView, share, url_options::UrlOptions};
 
@@ -136,6 +137,12 @@ impl Matchup {
         let error = move || {
             self.opponent().err().map(|cause| view! { <p class="error" role="alert">{cause}</p> })
         };
+        let skipped = move || {
+            let is_sokoban = self.game_view.game.name() == sokoban::GAME.name();
+            let report = || sokoban::skipped_levels(self.file_name(), &self.file.read());
+            let report = is_sokoban.then(report)??;
+            Some(view! { <p class="hint skipped" role="status">{report}</p> })
+        };
         move || {
             self.name.get().is_none().then(|| {
                 view! {
@@ -144,6 +151,7 @@ impl Matchup {
                         <textarea rows=rows spellcheck="false" bind:value=self.file />
                     </label>
                     {error}
+                    {skipped}
                 }
             })
         }
