@@ -195,6 +195,15 @@ impl Tools {
         Ok(python)
     }
 
+    /// Python 3.8, on which the bridge must run, if it is on the PATH or micromamba can install it.
+    pub fn old_python(&self) -> Option<PathBuf> {
+        let installed = self.cache.join("python38/bin/python");
+        if !installed.exists() && self.find("micromamba".as_ref()).is_some() {
+            run(&mut self.conda("python38", "python=3.8")).ok()?;
+        }
+        installed.exists().then_some(installed).or_else(|| self.find("python3.8".as_ref()))
+    }
+
     /// The path of Chromium, once [`add_browser`](Self::add_browser) has found it.
     pub fn browser(&self) -> Option<&Path> {
         self.browser.as_ref().map(|[chromium, _]| chromium.as_path())

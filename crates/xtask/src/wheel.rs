@@ -9,8 +9,7 @@ use crate::tools::{self, Tools};
 
 const MATURIN: &str = "maturin==1.17.1";
 /// What the wheel and its tests need.
-const TEST_PACKAGES: &str =
-    "tqdm==4.70.2 pytest gymnasium==1.4.0 pettingzoo==1.28.0 open_spiel==2.0.2";
+const TEST_PACKAGES: &str = "tqdm==4.70.2 pytest==9.2.0 gymnasium==1.4.0 pettingzoo==1.28.0 pygame-ce==2.5.9 open_spiel==2.0.2";
 
 /// Builds the wheel in `packages/wheel`, and returns its path.
 pub fn build(tools: &Tools) -> Result<PathBuf> {
@@ -35,7 +34,8 @@ pub fn install(tools: &Tools) -> Result<impl Fn(&str) -> Command + use<>> {
 /// Runs the package's tests on the installed wheel.
 pub fn test(tools: &Tools) -> Result<()> {
     let python = install(tools)?;
-    let mut tests = python("-B -m pytest -q -p no:cacheprovider crates/python/tests");
+    let mut tests = python("-B -m pytest -q -rs -p no:cacheprovider crates/python/tests");
+    tests.envs(tools.old_python().map(|path| ("MAGE_TEST_PYTHON38", path)));
     tools::run(tests.env_remove("PYTHONPATH"))
 }
 
