@@ -24,9 +24,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let mut options = ExportOptions::default();
-    options.float = args.float;
-    options.max_memory = args.memory_limit.max_memory;
+    let options = ExportOptions { float: args.float, max_memory: args.memory_limit.max_memory };
     export(&args.model, &args.out, &options, console::reporter())?;
     console::say(format_args!("Wrote {}", args.out.display()));
     Ok(())

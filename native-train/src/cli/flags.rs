@@ -79,14 +79,15 @@ pub struct ModelFlags {
 
 impl ModelFlags {
     pub fn options(&self) -> ModelOptions {
-        let mut options = ModelOptions::default();
-        options.path = self.model.clone();
-        options.device = self.device;
-        options.precision = self.precision.get();
-        options.max_memory = self.memory_limit.max_memory;
-        options.temperature = self.temperature;
-        options.thought_tokens = self.thought_tokens.map(usize::from);
-        options
+        ModelOptions {
+            path: self.model.clone(),
+            device: self.device,
+            precision: self.precision.get(),
+            max_memory: self.memory_limit.max_memory,
+            temperature: self.temperature,
+            thought_tokens: self.thought_tokens.map(usize::from),
+            ..ModelOptions::default()
+        }
     }
 }
 
