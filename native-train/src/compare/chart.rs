@@ -41,7 +41,7 @@ pub fn render(figures: &Figures) -> String {
     let chart = Chart::new(figures);
     let (mut rows, mut bottom) = (String::new(), TOP);
     for group in figures.groups() {
-        rows += &chart.group(group, bottom);
+        rows += &chart.group(figures, group, bottom);
         bottom += HEADING + ROW * group.scores.len() as f64 + GROUP_END;
     }
     let (width, height, heading) = (chart.width, bottom + 62.0, figures.heading());
@@ -85,7 +85,8 @@ impl Chart {
         let arms = figures.arms.iter().map(|arm| format!("  {}", shorten(&arm.name, MAX_LABEL)));
         let names = figures.groups().map(|group| shorten(&group.name, MAX_LABEL) + &group.size());
         let left = MARGIN + widest(arms.chain(names).collect()) + GUTTER;
-        let scores_end = left + PANEL + 8.0 + widest(scores().map(|it| value(it.score)).collect());
+        let scores_end =
+            left + PANEL + 8.0 + widest(scores().map(|it| figures.number(it.score.mean)).collect());
         let right = scores_end + GUTTER + 8.0;
         let bounds = figures.groups().flat_map(|group| [group.floor, group.ceiling]).flatten();
         let large = figures.by_opponent.iter().filter(|group| group.trials >= SMALL_GROUP);
@@ -107,7 +108,7 @@ impl Chart {
         }
     }
 
-    fn group(&self, group: &Group, top: f64) -> String {
+    fn group(&self, figures: &Figures, group: &Group, top: f64) -> String {
         let (first, right) = (top + HEADING, self.width - MARGIN);
         let last = first + ROW * group.scores.len() as f64;
         let mut svg =
@@ -125,7 +126,12 @@ impl Chart {
             let (y, colour) = (first + ROW * (index as f64 + 0.5), COLOURS[index % COLOURS.len()]);
             svg += &text(MARGIN + 12.0, y + 4.0, "", &shorten(&score.arm, MAX_LABEL));
             svg += &self.scores.point(score.score, y, colour, true);
-            svg += &text(self.scores_end, y + 4.0, r#"text-anchor="end""#, &value(score.score));
+            svg += &text(
+                self.scores_end,
+                y + 4.0,
+                r#"text-anchor="end""#,
+                &figures.number(score.score.mean),
+            );
             let Some(difference) = score.difference else {
                 svg += &faint(right, y + 4.0, "end", "reference");
                 continue;
@@ -232,14 +238,10 @@ fn legend(figures: &Figures, y: f64) -> String {
     svg
 }
 
-fn value(mean: Mean) -> String {
-    signed(mean.mean, 3)
-}
-
 fn with_interval(mean: Mean) -> String {
     let ends =
         mean.interval.map(|[low, high]| format!(" [{}, {}]", signed(low, 3), signed(high, 3)));
-    value(mean) + &ends.unwrap_or_default()
+    signed(mean.mean, 3) + &ends.unwrap_or_default()
 }
 
 fn capitalised(words: &str) -> String {

@@ -9,6 +9,7 @@ use super::{chart, figures::Figures, table};
 /// What [`compare`](crate::compare()) measured. It displays as the table that `mage compare` prints.
 ///
 /// A trial's score is the reward of its last episode or, under `retry`, 1 if it won any episode.
+/// The intervals are Student's, but those of wins and losses are Wilson's, and Agresti and Min's.
 #[derive(Debug, Clone)]
 pub struct Comparison(pub(super) Figures);
 

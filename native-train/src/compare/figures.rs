@@ -1,6 +1,7 @@
 //! The contents of a comparison, as its JSON has them.
 
 use mage_core::{MemoryMode, Protocol, Seat, Seats, Split, metrics::Intervention};
+use mage_report::signed;
 use serde::Serialize;
 
 use crate::{endpoint::EndpointCounts, layout::WeightType};
@@ -39,8 +40,16 @@ impl Figures {
 
     /// The game and the opponents, like "Kuhn poker against pool".
     pub fn heading(&self) -> String {
-        let link = if self.solo { "on tasks:" } else { "against" };
-        format!("{} {link} {}", self.title, self.opponents.join(", "))
+        let link = if self.solo { ", tasks:" } else { " against" };
+        format!("{}{link} {}", self.title, self.opponents.join(", "))
+    }
+
+    /// A score or a bound as text. Pass@k is never negative, so it has no sign.
+    pub fn number(&self, score: f64) -> String {
+        match self.protocol {
+            Protocol::Fresh => signed(score, 3),
+            Protocol::Retry => format!("{score:.3}"),
+        }
     }
 
     /// The trials that every arm played.
@@ -111,7 +120,7 @@ pub struct Score {
 pub struct Mean {
     pub mean: f64,
     pub stderr: Option<f64>,
-    /// The ends of the 95% interval from Student's t.
+    /// The ends of the 95% interval.
     pub interval: Option<[f64; 2]>,
 }
 

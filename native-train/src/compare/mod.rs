@@ -5,6 +5,7 @@ mod arm;
 mod chart;
 mod comparison;
 mod figures;
+mod intervals;
 mod options;
 mod play;
 mod statistics;

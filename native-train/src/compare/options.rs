@@ -29,6 +29,7 @@ pub struct CompareOptions {
     /// Names of opponents or paths of opponent files. Every arm plays all its trials against each,
     /// and the overall score is the mean over them. With none, the evaluation's opponent is played.
     /// The results against a single opponent, such as a pool, are split by who was drawn from it.
+    /// With several, one control plays them all, and it is chosen against the game's default opponent.
     pub opponents: Vec<String>,
     /// The agent, and the settings that the arms share. Its `method` and `plan` are the agent's
     /// alone, and its `intervene`, `control` and `transcripts` must not be set.

@@ -7,9 +7,11 @@ use mage_core::{
     Bounds, Game, MetaEpisode, Opponent, Protocol,
     metrics::{Evaluation, Moments},
 };
-use mage_report::Interval;
 
-use super::figures::{Group, Mean, Score, Trial};
+use super::{
+    figures::{Group, Score, Trial},
+    intervals::{agresti_min, student, wilson},
+};
 
 /// Results are split among at most this many families of task, unless the game names them all as
 /// opponents. In some games each task is a family of its own.
@@ -88,19 +90,23 @@ impl Results<'_> {
 
     /// `seeds` has the trials of each seed. `opponents` is whom they were drawn from, if that is known.
     fn group(&self, name: &str, opponents: &[Opponent], seeds: Vec<Vec<&Played>>) -> Result<Group> {
-        let mean = |value: &dyn Fn(&Played) -> f64| {
+        let values = |value: &dyn Fn(&Played) -> f64| -> Vec<f64> {
             let of_seed = |trials: &Vec<&Played>| {
                 trials.iter().map(|played| value(played)).sum::<f64>() / trials.len() as f64
             };
-            mean_of(seeds.iter().map(of_seed).collect())
+            seeds.iter().map(of_seed).collect()
         };
+        let is_win_or_loss =
+            self.evaluation.rules.protocol == Protocol::Retry && seeds[0].len() == 1;
+        let mean = if is_win_or_loss { wilson } else { student };
+        let difference = if is_win_or_loss { agresti_min } else { student };
         let score = |(arm, name): (usize, &&str)| Score {
             arm: (*name).to_owned(),
-            score: mean(&|played| played.trial.scores[arm]),
+            score: mean(&values(&|played| played.trial.scores[arm])),
             difference: (arm > 0)
-                .then(|| mean(&|played| played.trial.scores[arm] - played.trial.scores[0])),
+                .then(|| difference(&values(&|it| it.trial.scores[arm] - it.trial.scores[0]))),
             episodes: (0..self.evaluation.rules.episodes)
-                .map(|episode| mean(&|played| played.outcomes[arm][episode]))
+                .map(|episode| mean(&values(&|played| played.outcomes[arm][episode])))
                 .collect(),
         };
         let bounds = self.bounds(opponents)?;
@@ -122,16 +128,5 @@ impl Results<'_> {
         }
         let members: Vec<_> = opponents.iter().map(|opponent| (opponent.clone(), 1.0)).collect();
         Ok(self.game.population(&members)?.bounds(seats, rules.hands))
-    }
-}
-
-fn mean_of(values: Vec<f64>) -> Mean {
-    let moments: Moments = values.iter().copied().collect();
-    let (mean, reach) =
-        (moments.mean(), Interval::over(values.into_iter().map(Some)).and_then(|it| it.reach));
-    Mean {
-        mean,
-        stderr: reach.map(|_| moments.stderr()),
-        interval: reach.map(|reach| [mean - reach, mean + reach]),
     }
 }

@@ -9,13 +9,13 @@ pub fn render(figures: &Figures) -> String {
     let difference = format!("minus {}", figures.arms[0].name);
     let mut rows = vec![["", "score ± s.e.", &difference, "95% interval"].map(String::from).into()];
     for group in figures.groups() {
-        rows.push(vec![heading(group)]);
-        rows.extend(group.scores.iter().map(row));
+        rows.push(vec![heading(figures, group)]);
+        rows.extend(group.scores.iter().map(|score| row(figures, score)));
         rows.push(Vec::new());
     }
     let arms: Vec<_> = figures.arms.iter().map(|arm| vec![arm.name.clone(), about(arm)]).collect();
     format!(
-        "{}: {}\n{}.\n\n{}\n{}",
+        "{}\nThe score is {}. {}.\n\n{}\n{}",
         printable(&figures.heading()),
         printable(&figures.measure),
         figures.design(),
@@ -24,17 +24,17 @@ pub fn render(figures: &Figures) -> String {
     )
 }
 
-fn heading(group: &Group) -> String {
+fn heading(figures: &Figures, group: &Group) -> String {
     let mut parts = vec![group.size()];
     for (name, bound) in [("floor", group.distinct_floor()), ("ceiling", group.ceiling)] {
-        parts.extend(bound.map(|bound| format!("{name} {}", signed(bound, 3))));
+        parts.extend(bound.map(|bound| format!("{name} {}", figures.number(bound))));
     }
     format!("{} ({})", group.name, parts.join(", "))
 }
 
-fn row(Score { arm, score, difference, .. }: &Score) -> Vec<String> {
+fn row(figures: &Figures, Score { arm, score, difference, .. }: &Score) -> Vec<String> {
     let stderr = score.stderr.map(|stderr| format!(" ± {stderr:.3}")).unwrap_or_default();
-    let mut cells = vec![format!("  {arm}"), signed(score.mean, 3) + &stderr];
+    let mut cells = vec![format!("  {arm}"), figures.number(score.mean) + &stderr];
     if let Some(difference) = difference {
         cells.push(signed(difference.mean, 3));
         let ends = difference.interval.map(|ends| ends.map(|end| signed(end, 3)));
@@ -45,7 +45,7 @@ fn row(Score { arm, score, difference, .. }: &Score) -> Vec<String> {
 
 /// Who played in an arm, and how.
 fn about(arm: &ArmSettings) -> String {
-    let mut parts = Vec::from_iter(arm.model.clone());
+    let mut parts = Vec::from_iter(arm.model.clone().filter(|model| !arm.name.starts_with(model)));
     parts.push(arm.method.clone());
     parts.push(match arm.intervene {
         Some(how) => format!("memory: {how}"),

@@ -142,7 +142,32 @@ fn under_retry_the_score_is_pass_at_k() {
             1e-12,
         );
         assert_near(&found["overall"]["ceiling"], figure(&report["ceiling"]), 1e-12);
+        // Wilson's interval ends at the two chances that are 1.96 standard errors from the share won.
+        for end in score["interval"].as_array().unwrap().iter().map(figure) {
+            let distance = (end - figure(&score["mean"])).abs();
+            assert_near(&distance.into(), 1.96 * (end * (1.0 - end) / 30.0).sqrt(), 1e-5);
+        }
     }
+    // Agresti and Min's interval is Wald's, with half a trial more in each cell of the 2 × 2 table.
+    let scores = column(&found["trials"], "scores");
+    let [gained, lost] = [json!([0.0, 1.0]), json!([1.0, 0.0])].map(|cell| {
+        (scores.as_array().unwrap().iter().filter(|it| **it == cell).count() as f64 + 0.5) / 32.0
+    });
+    let reach = 1.96 * ((gained + lost - (gained - lost).powi(2)) / 32.0).sqrt();
+    let interval = &found["overall"]["scores"][1]["difference"]["interval"];
+    assert_near(&interval[0], gained - lost - reach, 1e-5);
+    assert_near(&interval[1], gained - lost + reach, 1e-5);
+}
+
+#[test]
+fn no_win_in_twenty_trials_still_leaves_an_interval() {
+    let found =
+        comparison(&Desk::new(), "--game household --arms generic,random --episodes 1 --trials 20");
+    let random = &found["overall"]["scores"][1];
+    assert_eq!([&random["mean"], &random["difference"]["mean"]], [0.0, 0.0]);
+    assert_near(&random["interval"][0], 0.0, 1e-12);
+    assert_near(&random["interval"][1], 0.1611, 1e-4);
+    assert_near(&random["difference"]["interval"][1], 1.96 / 22.0, 1e-5);
 }
 
 #[test]
