@@ -109,6 +109,12 @@ fn event_at(seconds: f64, line: &Value, text: Option<&str>) -> Vec<u8> {
 #[cfg(test)]
 mod tests {
     #[test]
+    fn a_text_has_the_bytes_that_tensorboard_s_own_schema_gives() {
+        let expected = b"\n\x17\n\x01aB\x08\x08\x07\x12\x00B\x02hiJ\x08\n\x06\n\x04text";
+        assert_eq!(super::text_summary("a", "hi"), expected);
+    }
+
+    #[test]
     fn an_event_has_the_bytes_that_tensorboard_s_own_writer_gives() {
         let line = serde_json::json!({ "step": 300, "stage": "mage", "batch": [{ "mean": 0.25 }] });
         let hex: String =
