@@ -163,6 +163,21 @@ fn a_checkpoint_of_an_earlier_release_gives_the_models_that_it_exported() {
 }
 
 #[test]
+fn the_sample_run_that_was_killed_plays_resumes_and_knows_its_own_recipe() {
+    let desk = Desk::new();
+    assert_eq!(desk.eval(&format!("{EVAL} --model killed-run"))["method"], "mage");
+    let (recipe, rollouts) =
+        (desk.text("killed-run/config.toml"), desk.text("killed-run/rollouts.jsonl"));
+    let line = "train killed-run/config.toml --out killed-run";
+    desk.write("killed-run/config.toml", recipe.replace("seed = 7", "seed = 8"));
+    desk.refuses(line, "(seed is 7, not 8)");
+    desk.write("killed-run/config.toml", recipe);
+    assert!(!desk.messages(line).contains("warning"));
+    assert_eq!(desk.lines("killed-run/metrics.jsonl").len(), 6);
+    assert_eq!(desk.text("killed-run/rollouts.jsonl"), rollouts);
+}
+
+#[test]
 fn another_run_s_checkpoint_is_refused() {
     let desk = Desk::new();
     let old_checkpoint = desk.read("run/checkpoint.safetensors");
