@@ -79,9 +79,8 @@ pub fn all(study: &Study, out: &Path) -> Result<Vec<Job>> {
         let tests: Vec<_> =
             study.tests.iter().filter(|test| columns.contains(&&test.name)).collect();
         for (name, set) in variant.rows() {
-            let mut options = RecipeOptions::default();
-            options.overrides = [&study.set[..], &set].concat();
-            options.out = begun.clone();
+            let (overrides, out) = ([&study.set[..], &set].concat(), begun.clone());
+            let options = RecipeOptions { overrides, out, ..RecipeOptions::default() };
             let recipe = load_recipe(&study.recipe, &options)
                 .with_context(|| format!("variant {name:?}"))?;
             let base = recipe.base.as_deref().filter(|_| variant.after.is_none());
