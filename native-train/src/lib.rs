@@ -44,6 +44,9 @@
 //! Options are structs that later releases may add fields to, so start from `default()` and set the
 //! fields that you need. Error messages name the flag of `mage` that sets the option at fault.
 
+// These macros panic if the stream is closed. The command writes through `cli::console`.
+#![deny(clippy::print_stderr, clippy::print_stdout)]
+
 mod agent;
 mod bridge;
 mod checkpoint;

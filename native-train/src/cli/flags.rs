@@ -44,7 +44,7 @@ impl PrecisionFlag {
 
 #[derive(clap::Args)]
 pub struct MemoryFlag {
-    /// The gigabytes of memory that a pretrained model may take on each device [default: on the CPU,
+    /// The gigabytes of memory that the model, or its training, may take on each device [default: on the CPU,
     /// what is free; on a GPU, no limit]
     #[arg(long, value_name = "GB", value_parser = positive)]
     pub max_memory: Option<f64>,
