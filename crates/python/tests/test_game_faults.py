@@ -3,6 +3,7 @@
 import _thread
 import itertools
 import math
+import signal
 import threading
 import time
 import traceback
@@ -81,8 +82,10 @@ def test_ctrl_c_saves_the_run_even_while_the_game_is_stuck(tmp_path, assert_resu
         _thread.interrupt_main()
         released.wait()
 
+    # A process that was started in the background ignores Ctrl-C.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
-        mage_rl.train(failing(interrupt), tmp_path, settings=TINY, timeout=math.inf)
+        mage_rl.train(failing(interrupt), tmp_path, settings=TINY)
     released.set()
     assert_resumes(tmp_path)
 
