@@ -21,6 +21,11 @@ pub fn parse<T: DeserializeOwned>(op: &str, line: &[u8], protocol: u32) -> Resul
     if line.len() > LONGEST_LINE {
         return Err(format!("answered {op} with a line of over {LONGEST_LINE} bytes"));
     }
+    // Nearly every reply is clean, and reading it straight into its type saves a game microseconds a step.
+    let is_plain = |text: &&str| protocol > 1 && !text.contains("\"error\"");
+    if let Some(Ok(reply)) = str::from_utf8(line).ok().filter(is_plain).map(serde_json::from_str) {
+        return Ok(reply);
+    }
     let text = mage_core::decode_text(line);
     let text = text.trim();
     let malformed = |error: serde_json::Error| {

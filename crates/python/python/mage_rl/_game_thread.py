@@ -28,13 +28,16 @@ class GameThread:
         self._thread.start()
 
     def _serve(self, game: GameLike) -> None:
-        exchange, decode, encode = self.channel.exchange, json.loads, json.dumps
+        # These skip checks of `json.loads` and `json.dumps` that our own messages do not need.
+        decode = json.JSONDecoder().raw_decode
+        encode = json.JSONEncoder(check_circular=False).encode
+        exchange = self.channel.exchange
         host = None
         try:
             host = Host(game)
             request = exchange(None)
             while request is not None:
-                request = exchange(encode(host.answer(decode(request))))
+                request = exchange(encode(host.answer(decode(request)[0])))
         except BaseException as error:
             self._raised = error
             self.channel.close()
