@@ -273,6 +273,11 @@ pub trait Environment: Any + Send + Sync {
     fn regret(&self) -> Option<f64> {
         None
     }
+    /// The probability that an equilibrium gives each of the [legal](Self::legal) moves. A game that
+    /// knows an equilibrium must give it in every position. It is a baseline, and teaches no model.
+    fn equilibrium(&self) -> Option<Vec<f64>> {
+        None
+    }
     /// What each finished round added to the episode's reward.
     fn round_rewards(&self) -> Vec<f64>;
     /// Whether the episode was a success. A game that gives partial scores should override this.

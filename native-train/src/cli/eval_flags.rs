@@ -44,9 +44,9 @@ pub struct EvalFlags {
     model: ModelFlags,
     #[command(flatten)]
     endpoint: EndpointFlags,
-    /// Score a script in place of a model: random, or one of the warm start's teachers. Those are
-    /// generic, which knows no strategy; demonstrator, which makes a game's own scripted moves; and
-    /// tutor, which also writes that game's own notes
+    /// Score a script in place of a model: random; equilibrium, in poker; or one of the warm start's
+    /// teachers. Those are generic, which knows no strategy; demonstrator, which makes a game's own
+    /// scripted moves; and tutor, which also writes that game's own notes
     #[arg(long, value_name = "NAME", conflicts_with_all = ["model", "method"])]
     scripted: Option<Script>,
     /// Put this plan in each note, in place of the one that a pocket model would write. Separate its

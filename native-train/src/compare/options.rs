@@ -20,7 +20,7 @@ pub struct CompareOptions {
     /// | `blank`, `swap` | the agent, with that intervention on its memory |
     /// | `control` | the agent's base model, with its best temperature and plan |
     /// | `react`, `reflexion`, `a-mem` | the agent's base model, with that method |
-    /// | `random`, `generic`, `demonstrator`, `tutor` | that [`Script`](crate::Script) |
+    /// | `random`, `equilibrium`, `generic`, `demonstrator`, `tutor` | that [`Script`](crate::Script) |
     /// | `shipped`, or a model's path | another model |
     /// | `PLAYER:blank`, `PLAYER:control` and so on | another player, under that condition |
     ///

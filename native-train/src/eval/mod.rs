@@ -1,5 +1,6 @@
 //! Scores a player over many trials. A trial is one meta-episode.
 
+mod equilibrium;
 mod options;
 mod player;
 mod report;

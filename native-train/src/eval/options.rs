@@ -23,6 +23,8 @@ choice! {
         Demonstrator = "demonstrator",
         /// The game's own tutor.
         Tutor = "tutor",
+        /// Plays the game's equilibrium, if the game knows one.
+        Equilibrium = "equilibrium",
     }
 }
 

@@ -10,7 +10,10 @@ use mage_core::{
 use mage_learn::{Evaluator, PromptFormat, writes_generic_notes};
 use mage_model::Model;
 
-use super::options::{EvalOptions, Player, Script};
+use super::{
+    equilibrium::Equilibrium,
+    options::{EvalOptions, Player, Script},
+};
 use crate::{
     agent::{Agent, POCKET_BATCH},
     endpoint::EndpointCounts,
@@ -35,7 +38,7 @@ impl LoadedPlayer {
         let is_trained = !options.control && options.method.is_none_or(Method::is_trained);
         let role = if is_trained { Role::Mage } else { Role::Base };
         let agent = match &options.player {
-            Player::Script(script) => return Self::scripted(*script, options),
+            Player::Script(script) => return Self::scripted(game, *script, options),
             Player::Model(model) => Agent::local(game, role, model, monitor)?,
             Player::Endpoint(endpoint) => Agent::remote(game, endpoint)?,
         };
@@ -60,7 +63,11 @@ impl LoadedPlayer {
         Ok((Self::Agent(agent, method), memory.unwrap_or(MemoryMode::Reflection)))
     }
 
-    fn scripted(script: Script, options: &EvalOptions) -> Result<(Self, MemoryMode)> {
+    fn scripted(
+        game: &dyn Game,
+        script: Script,
+        options: &EvalOptions,
+    ) -> Result<(Self, MemoryMode)> {
         if options.intervene == Some(Intervention::Swap)
             || options.memory == Some(MemoryMode::Archive)
         {
@@ -68,7 +75,13 @@ impl LoadedPlayer {
                 "--scripted cannot go with --intervene swap or --memory archive",
             ));
         }
-        let own = if script == Script::Random { MemoryMode::None } else { MemoryMode::Reflection };
+        if script == Script::Equilibrium {
+            Equilibrium::check(game)?;
+        }
+        let own = match script {
+            Script::Random | Script::Equilibrium => MemoryMode::None,
+            _ => MemoryMode::Reflection,
+        };
         Ok((Self::Script(script), options.memory.unwrap_or(own)))
     }
 
@@ -130,6 +143,7 @@ impl LoadedPlayer {
                 evaluator.play_scripted(GenericTeacher::with_demonstrator, trials)?
             }
             Self::Script(Script::Tutor) => evaluator.play_scripted(Tutor, trials)?,
+            Self::Script(Script::Equilibrium) => evaluator.play_scripted(Equilibrium, trials)?,
         })
     }
 

@@ -6,6 +6,7 @@ use super::{
     note::{Facts, Note, Observed},
     rules::{Card, Decision, Hand, Move, Strategy},
     solver::{self, Values},
+    strategies::NASH,
     tutor,
 };
 
@@ -177,6 +178,12 @@ impl Environment for Table {
         let regrets =
             self.hands().map(|(hand, seat)| solver::regret(hand, seat, &self.opponent, &values));
         Some(regrets.sum::<f64>() / self.setup.rounds as f64)
+    }
+
+    fn equilibrium(&self) -> Option<Vec<f64>> {
+        let (hand, _) = self.present();
+        let pays = hand.decision().map(|it| NASH.probability(it, hand.card(it.seat())));
+        Some(pays.into_iter().flat_map(|pays| [1.0 - pays, pays]).collect())
     }
 
     fn round_rewards(&self) -> Vec<f64> {
