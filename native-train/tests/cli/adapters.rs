@@ -1,5 +1,7 @@
 //! The Python adapters, with the real OpenSpiel and TextWorld: `cargo xtask test bridge`.
 
+mod leduc;
+
 use std::{
     any::Any,
     collections::HashSet,
