@@ -30,7 +30,7 @@ def positions(state, cards=(), moves=()):
             yield from positions(state.child(card), (*cards, RANKS[card]), moves)
         return
     yield state, cards, moves
-    for action, verb in zip(state.legal_actions(), verbs(state)):
+    for action, verb in zip(state.legal_actions(), verbs(state), strict=True):
         yield from positions(state.child(action), cards, (*moves, verb))
 
 
@@ -66,7 +66,9 @@ SETS = information_sets()
 
 
 def table(strategy):
-    return {key: list(zip(legal, strategy[name])) for key, (name, legal, _) in SETS.items()}
+    return {
+        key: list(zip(legal, strategy[name], strict=True)) for key, (name, legal, _) in SETS.items()
+    }
 
 
 def mixture(tables):
