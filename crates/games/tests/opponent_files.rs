@@ -1,6 +1,7 @@
 use mage_core::{Bounds, Opponent, Seats};
 
 const KUHN: &str = include_str!("../../../samples/opponents/kuhn.toml");
+const LEDUC: &str = include_str!("../../../samples/opponents/leduc.toml");
 const TICTACTOE: &str = include_str!("../../../samples/opponents/tictactoe.toml");
 
 fn read(game: &str, text: &str) -> Result<Option<Bounds>, String> {
@@ -13,7 +14,7 @@ fn read(game: &str, text: &str) -> Result<Option<Bounds>, String> {
 
 #[test]
 fn a_file_reads_the_same_however_it_was_saved() {
-    for (game, text) in [("kuhn", KUHN), ("tictactoe", TICTACTOE)] {
+    for (game, text) in [("kuhn", KUHN), ("tictactoe", TICTACTOE), ("leduc", LEDUC)] {
         let clean = read(game, text).unwrap();
         assert!(clean.is_some());
         for saved in [
@@ -52,6 +53,8 @@ fn a_wrong_file_is_refused_with_the_place_and_the_cause() {
         ("kuhn", String::new(), "missing field `game`"),
         ("kuhn", "#".repeat(70_000), "at most 65536 bytes"),
         ("kuhn", format!("game = {}", "[".repeat(20_000)), "line 1"),
+        ("leduc", LEDUC.replace(" low = 0.2,", ""), "missing field `low`"),
+        ("leduc", LEDUC.replace("high = 0.5", "high = 5"), "5 is not a chance from 0 to 1"),
         ("tictactoe", TICTACTOE.replace("[5,", "[1,"), "each of the cells 1 to 9 once"),
         ("tictactoe", TICTACTOE.replace("[5,", "[0, 5,"), "each of the cells 1 to 9 once"),
     ] {

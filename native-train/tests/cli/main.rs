@@ -13,6 +13,7 @@ mod formats;
 mod gpu;
 mod help;
 mod hub;
+mod leduc;
 mod library;
 mod list;
 mod play;

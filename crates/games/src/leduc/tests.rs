@@ -74,8 +74,10 @@ fn the_equilibrium_keeps_a_pair_even_off_its_own_path() {
 /// Published scores are against these opponents, so any change to them must show.
 #[test]
 fn the_pool_and_the_held_out_styles_keep_their_values() {
-    for (name, count, expected) in [("pool", 12, [0.0, 0.0, 0.0]), ("held-out", 6, [0.0, 0.0, 0.0])]
-    {
+    for (name, count, expected) in [
+        ("pool", 12, [0.166680, 0.659275, 1.298746]),
+        ("held-out", 6, [0.294648, 1.180313, 1.453047]),
+    ] {
         let members = strategies(name);
         let against = |theirs| over_seats(|seat| value(seat, &EQUILIBRIUM, theirs));
         let equilibrium = members.iter().map(against).sum::<f64>() / count as f64;
