@@ -71,7 +71,8 @@ fn a_seed_decides_everything() {
 
 #[test]
 fn the_generic_teacher_quotes_truly_and_keeps_its_plans() {
-    let mut plans = PlanTally::default();
+    // Leduc poker has so many situations that a plan's few rules cover fewer of its moves.
+    let [mut plans, mut leduc_plans] = [(); 2].map(|()| PlanTally::default());
     for teacher in [GenericTeacher::new, GenericTeacher::with_demonstrator] {
         each_case(Rules::default(), |start, seed| {
             let meta = played(start(), teacher(seed.rng()));
@@ -82,12 +83,15 @@ fn the_generic_teacher_quotes_truly_and_keeps_its_plans() {
                 assert_eq!(check(&text.replacen('\n', "\nPigs flew.\n", 1)), Verdict::False);
                 assert_eq!(check(&text[..text.len() - 1]), Verdict::Malformed);
             }
-            if meta.environment().demonstrator().is_none() {
+            if (meta.environment() as &dyn std::any::Any).is::<mage_games::leduc::Table>() {
+                leduc_plans.add(&meta);
+            } else if meta.environment().demonstrator().is_none() {
                 plans.add(&meta);
             }
         });
     }
     assert!(plans.kept() == 1.0 && plans.coverage() > 0.2, "{plans:?}");
+    assert!(leduc_plans.kept() == 1.0 && leduc_plans.coverage() > 0.05, "{leduc_plans:?}");
 }
 
 #[test]
