@@ -236,6 +236,17 @@ pub enum Turn {
     Over,
 }
 
+/// An episode in which each round is one move of the agent, and then one of the opponent, who has
+/// not seen it. The model learns to say which move it expects. Its plans have no rules, because a
+/// rule cannot describe a mixed strategy.
+pub trait Simultaneous {
+    /// For each of the opponent's moves, the sentence in which the agent says that it expects that
+    /// move.
+    fn expectations(&self) -> Vec<String>;
+    /// The opponent's move in each finished round, as an index into those sentences.
+    fn revealed_moves(&self) -> Vec<usize>;
+}
+
 /// One episode of a game. The page downcasts it to the game's own type in order to draw a board.
 pub trait Environment: Any + Send + Sync {
     /// Who moves next.
@@ -288,6 +299,17 @@ pub trait Environment: Any + Send + Sync {
     /// Starts the episode that follows this finished one, in a game whose state lasts through a
     /// meta-episode, such as an opponent's memory. With `None`, the [task](Task::start) starts it.
     fn next_episode(&self, _setup: Setup) -> Option<Box<dyn Environment>> {
+        None
+    }
+    /// Whether each note takes the place of the one before it. The agent then reads only its latest
+    /// memory, so a meta-episode of any length has prompts of the same size, and the
+    /// [facts](Self::facts) may sum up earlier episodes too.
+    fn has_running_note(&self) -> bool {
+        false
+    }
+    /// The episode as a [`Simultaneous`] one, if the opponent chooses without seeing the agent's
+    /// move.
+    fn simultaneous(&self) -> Option<&dyn Simultaneous> {
         None
     }
     /// The script that can show a warm start how an episode is played, if the game has one.

@@ -46,7 +46,7 @@ pub use compat::*;
 pub use dialogue::{Dialogue, Reply};
 pub use game::{
     Bounds, Environment, Game, InputError, Opponent, OpponentInfo, PolicyTable, Population,
-    Protocol, Seat, Seats, Setup, Split, Tabular, Task, Turn,
+    Protocol, Seat, Seats, Setup, Simultaneous, Split, Tabular, Task, Turn,
 };
 pub use inspection::{NotePhrase, SegmentedNote, StepInspection, TokenProbability};
 pub use memory::{MemoryEntry, MemoryMode, Prompt};

@@ -166,7 +166,38 @@ impl MetaEpisode {
     /// The model's input for the agent's next move or note.
     pub fn prompt(&self) -> Prompt {
         let environment = self.environment();
-        Prompt::new(self.memory(), environment.text(), environment.turn() == Turn::Over)
+        let memory = self.recalled(self.memory());
+        Prompt::new(memory, environment.text(), environment.turn() == Turn::Over)
+    }
+
+    /// The whole text of an episode, counted from 0, after the memory that the episode read.
+    pub fn prompt_of_episode(&self, episode: usize) -> Prompt {
+        let later = self.records.len() - 1 - episode;
+        let memory = &self.memory()[..self.memory().len().saturating_sub(later)];
+        Prompt::new(self.recalled(memory), self.environments[episode].text(), false)
+    }
+
+    /// The entries of `memory` that a prompt holds. With a [running
+    /// note](Environment::has_running_note) they are the latest, and the one from an archive.
+    fn recalled<'a>(&self, memory: &'a [MemoryEntry]) -> &'a [MemoryEntry] {
+        let kept = 1 + usize::from(self.archive.is_some());
+        match self.environment().has_running_note() {
+            true => &memory[memory.len().saturating_sub(kept)..],
+            false => memory,
+        }
+    }
+
+    /// In a [simultaneous](Environment::simultaneous) game, asks which move the agent expects of the
+    /// opponent in the present round. The prompt is that of the agent's own move in this round. The
+    /// answer is only to be shown, so it is not handed back.
+    pub fn expectation_question(&self, seed: Seed) -> Option<Question> {
+        let (legal, mut prompt) = (self.environment().simultaneous()?.expectations(), self.prompt());
+        match self.environment().turn() {
+            Turn::Agent => {}
+            Turn::Opponent => prompt.episode.truncate(self.move_contexts.last()?.last()?.start),
+            Turn::Over => return None,
+        }
+        Some(Question { prompt, legal: Some(legal), seed })
     }
 
     /// The agent's next question, or `None` if it is not the agent's turn. Each step gets its own
@@ -275,7 +306,7 @@ impl MetaEpisode {
         &self.opponent_moves
     }
 
-    /// The memory that the present episode reads.
+    /// The memory that the present episode has. With a running note, it reads only the last entry.
     pub fn memory(&self) -> &[MemoryEntry] {
         match (&self.forced_memory, &self.archive) {
             (Some(entries), _) => &entries[..entries.len().min(self.records.len() - 1)],
@@ -286,7 +317,7 @@ impl MetaEpisode {
 
     /// The notes in the memory that the present episode reads, oldest first.
     pub(crate) fn notes(&self) -> Vec<&str> {
-        self.memory().iter().filter_map(|entry| entry.reflection.as_deref()).collect()
+        self.recalled(self.memory()).iter().filter_map(|entry| entry.reflection.as_deref()).collect()
     }
 
     /// Which of the moves in `legal` agree with the last note's plan, if the plan covers this

@@ -21,6 +21,7 @@
 // The games, in the order of menus. `build.rs` reads these lines, so every public module is a game.
 pub mod kuhn;
 pub mod tictactoe;
+pub mod rps;
 pub mod sokoban;
 pub mod household;
 pub mod shop;

@@ -10,13 +10,14 @@ use native_train::{
 use pyo3::prelude::*;
 use serde_json::{Value, json};
 
-use crate::{channel::Channel, error::to_python};
+use crate::{channel::Channel, error::to_python, roshambo::Bots};
 
 /// A game as Python passes it.
 #[derive(FromPyObject)]
 pub enum GameArgument {
     Name(String),
     InProcess(Py<Channel>),
+    RoShamBo(Py<Bots>),
 }
 
 impl GameArgument {
@@ -24,6 +25,7 @@ impl GameArgument {
         match self {
             Self::Name(name) => find_game(name),
             Self::InProcess(channel) => channel.get().connect(),
+            Self::RoShamBo(bots) => Ok(bots.get().game()),
         }
     }
 }

@@ -6,6 +6,7 @@ mod jobs;
 mod credit;
 mod envs;
 mod error;
+mod roshambo;
 mod trials;
 mod versus;
 
@@ -34,6 +35,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(jobs::compare, module)?)?;
     credit::register(module)?;
     envs::register(module)?;
+    module.add_class::<roshambo::Bots>()?;
     versus::register(module)?;
     Ok(())
 }

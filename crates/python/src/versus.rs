@@ -3,10 +3,7 @@
 use std::{ops::ControlFlow, path::PathBuf};
 
 use futures::executor::block_on;
-use mage_core::{
-    Answer, EpisodeRecord, MetaEpisode, NextStep, Question, Rules, Seat, Seed, Setup, Split, Task,
-    Turn,
-};
+use mage_core::{Answer, EpisodeRecord, MetaEpisode, NextStep, Question, Rules, Seed, Split};
 use mage_learn::{GenerationRequest, truncation_rule};
 use mage_model::{Model, Session};
 use native_train::{Event, ModelOptions, Result, Role, internal::bad_input, load_model};
@@ -27,22 +24,6 @@ struct Settings {
     temperature: Option<f64>,
 }
 
-/// Whether the game's moves are simultaneous: the agent chooses first, and what the opponent is then
-/// shown does not depend on that choice.
-fn hides_moves(task: &dyn Task, seat: Seat) -> bool {
-    let start =
-        || task.start(Setup { episode: 0, seat, rounds: 1, chance: Seed(0), opponent: Seed(0) });
-    let seen_after = |action| {
-        let mut environment = start();
-        environment.play(action);
-        (environment.turn() == Turn::Opponent).then(|| environment.opponent_text())
-    };
-    let opening = start();
-    opening.turn() == Turn::Agent
-        && opening.legal().len() > 1
-        && seen_after(0).is_some_and(|seen| Some(seen) == seen_after(1))
-}
-
 #[pyclass(name = "Match", module = "mage_rl._native")]
 pub struct NativeMatch {
     model: Model,
@@ -50,7 +31,8 @@ pub struct NativeMatch {
     session: Session,
     meta: MetaEpisode,
     seed: Seed,
-    hides_moves: bool,
+    /// In a simultaneous game, the agent's probabilities for the opponent's move in each round.
+    expectations: Vec<Vec<f64>>,
     was_truncated: bool,
     /// The warnings that Python has not taken yet.
     warnings: Vec<String>,
@@ -91,7 +73,7 @@ impl NativeMatch {
         Ok(Self {
             session: Session::new(&model.decoder),
             model,
-            hides_moves: hides_moves(&*task, seat),
+            expectations: Vec::new(),
             meta: MetaEpisode::new(task, rules, seat, seed),
             seed,
             was_truncated: false,
@@ -112,6 +94,19 @@ impl NativeMatch {
         }
     }
 
+    /// Records what the agent expects of the present round. It is asked at temperature 1, at which
+    /// it was trained to be calibrated.
+    fn state_expectation(&mut self) -> Result<()> {
+        let Some(question) = self.meta.expectation_question(self.seed) else { return Ok(()) };
+        let temperature = std::mem::replace(&mut self.model.settings.temperature, 1.0);
+        let answer = self.generate(&question);
+        self.model.settings.temperature = temperature;
+        if let Answer::Move { probabilities, .. } = answer? {
+            self.expectations.push(probabilities);
+        }
+        Ok(())
+    }
+
     fn answer_next_question(&mut self) -> Result<bool> {
         let Some(question) = self.meta.question(self.seed.named("sampling")) else {
             return Ok(false);
@@ -121,6 +116,7 @@ impl NativeMatch {
             self.session = Session::new(&self.model.decoder);
         }
         let answer = self.generate(&question)?;
+        self.state_expectation()?;
         self.meta.answer(answer)?;
         Ok(true)
     }
@@ -154,12 +150,18 @@ impl NativeMatch {
 
     /// The agent's moves that the opponent has seen.
     fn agent_moves(&self) -> Vec<usize> {
-        let mut seen = Vec::new();
+        let (mut seen, is_hidden) = (Vec::new(), self.meta.environment().simultaneous().is_some());
         for record in self.meta.records() {
-            let rounds = if self.hides_moves { record.round_rewards.len() } else { usize::MAX };
+            let rounds = if is_hidden { record.round_rewards.len() } else { usize::MAX };
             seen.extend(record.moves.iter().filter(|it| it.round < rounds).map(|it| it.action));
         }
         seen
+    }
+
+    /// The agent's expectations in the rounds that are over.
+    fn expectations(&self) -> Vec<Vec<f64>> {
+        let rounds = self.meta.records().iter().map(|record| record.round_rewards.len()).sum();
+        self.expectations.iter().take(rounds).cloned().collect()
     }
 
     fn rewards(&self) -> Vec<f64> {

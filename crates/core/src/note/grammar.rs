@@ -83,7 +83,10 @@ impl NoteGrammar {
         ];
         Self {
             facts,
-            situations: situations(meta, episode),
+            situations: match environment.simultaneous() {
+                Some(_) => Vec::new(),
+                None => situations(meta, episode),
+            },
             fallbacks: fallbacks.into_iter().flatten().collect(),
             last: None,
             quoted: Vec::new(),

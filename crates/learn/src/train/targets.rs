@@ -1,6 +1,6 @@
 //! Supervised targets, which both the warm start and MAGE's auxiliary losses use.
 
-use mage_core::{MetaEpisode, Prompt};
+use mage_core::{MetaEpisode, MoveContext, Simultaneous};
 use mage_model::{Model, Token};
 
 use super::batch::GroupBatch;
@@ -33,7 +33,8 @@ pub(super) fn supervised_decision(
 
 /// For each episode, a trace that predicts all of the text that the agent did not write, as
 /// pretraining would. It teaches the model to read its opponent, or its world, from the notes.
-/// There are no traces if `weight` is 0.
+/// In a simultaneous game the trace trains the agent's stated expectations instead. There are no
+/// traces if `weight` is 0.
 pub(super) fn prediction_traces(
     model: &Model,
     meta: &MetaEpisode,
@@ -42,21 +43,40 @@ pub(super) fn prediction_traces(
     let mut batch = GroupBatch::new();
     let episodes = meta.environments().iter().zip(meta.move_contexts()).enumerate();
     for (episode, (environment, moves)) in episodes.filter(|_| weight > 0.0) {
-        let memory = meta.memory().iter().take(episode).map(|entry| entry.pieces()).collect();
-        let prompt = Prompt { memory, episode: environment.text().to_vec() };
-        let (tokens, mut decisions) = (EncodedPrompt::plain(model, &prompt, 0)?.tokens, Vec::new());
-        let mut end = tokens.len();
+        let prompt = meta.prompt_of_episode(episode);
+        let tokens = EncodedPrompt::plain(model, &prompt, 0)?.tokens;
+        // The tokens of piece n of the episode are those from `bounds[n]` to `bounds[n + 1]`.
+        let mut bounds = vec![tokens.len(); prompt.episode.len() + 1];
         for (index, piece) in prompt.episode.iter().enumerate().rev() {
-            let start = end - model.tokenizer.encode([piece])?.len();
-            if moves.iter().all(|made| made.start != index) {
-                let predict =
-                    |at: usize| supervised_decision(at - 1, tokens[at], vec![(tokens[at], 1.0)]);
-                decisions.extend((start..end).rev().map(predict));
-            }
-            end = start;
+            bounds[index] = bounds[index + 1] - model.tokenizer.encode([piece])?.len();
         }
-        decisions.reverse();
+        let expected = environment.simultaneous().map(|it| expectations(model, it, moves, &bounds));
+        let decisions = expected.transpose()?.flatten().unwrap_or_else(|| {
+            let replies = (0..prompt.episode.len()).filter(|&at| moves.iter().all(|it| it.start != at));
+            let predict = |at: usize| supervised_decision(at - 1, tokens[at], vec![(tokens[at], 1.0)]);
+            replies.flat_map(|index| bounds[index]..bounds[index + 1]).map(predict).collect()
+        });
         batch.push((Trace { tokens, decisions }, weight));
     }
     Ok(batch)
+}
+
+/// For each round, a decision among the sentences that expect a move, whose target is the move that
+/// came. It follows the same token as the agent's own move, so the policy can use what the model
+/// has worked out there. There are none unless each sentence is one token.
+fn expectations(
+    model: &Model,
+    episode: &dyn Simultaneous,
+    moves: &[MoveContext],
+    bounds: &[usize],
+) -> Result<Option<Vec<Decision>>> {
+    let sentences = episode.expectations();
+    let options = model.tokenizer.encode(&sentences)?;
+    let decision = |(made, revealed): (&MoveContext, usize)| {
+        let (after, token) = (bounds[made.start] - 1, options[revealed]);
+        let options = Some(options.clone());
+        Decision { options, ..supervised_decision(after, token, vec![(token, 1.0)]) }
+    };
+    let decisions = || moves.iter().zip(episode.revealed_moves()).map(decision).collect();
+    Ok((options.len() == sentences.len()).then(decisions))
 }

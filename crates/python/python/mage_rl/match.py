@@ -82,6 +82,14 @@ class Match:
         return self._match.agent_moves()
 
     @property
+    def expectations(self) -> list[list[float]]:
+        """For each round that is over, the probability that the model gave each of your moves.
+
+        The list is empty unless moves are simultaneous, as in `rps`.
+        """
+        return self._match.expectations()
+
+    @property
     def rewards(self) -> list[float]:
         """The agent's reward in each finished episode."""
         return self._match.rewards()
