@@ -82,7 +82,8 @@ fn the_generic_teacher_quotes_truly_and_keeps_its_plans() {
                 assert_eq!(check(&text.replacen('\n', "\nPigs flew.\n", 1)), Verdict::False);
                 assert_eq!(check(&text[..text.len() - 1]), Verdict::Malformed);
             }
-            if meta.environment().demonstrator().is_none() {
+            let environment = meta.environment();
+            if environment.demonstrator().is_none() && environment.simultaneous().is_none() {
                 plans.add(&meta);
             }
         });
