@@ -191,7 +191,8 @@ impl MetaEpisode {
     /// opponent in the present round. The prompt is that of the agent's own move in this round. The
     /// answer is only to be shown, so it is not handed back.
     pub fn expectation_question(&self, seed: Seed) -> Option<Question> {
-        let (legal, mut prompt) = (self.environment().simultaneous()?.expectations(), self.prompt());
+        let (legal, mut prompt) =
+            (self.environment().simultaneous()?.expectations(), self.prompt());
         match self.environment().turn() {
             Turn::Agent => {}
             Turn::Opponent => prompt.episode.truncate(self.move_contexts.last()?.last()?.start),
@@ -317,7 +318,10 @@ impl MetaEpisode {
 
     /// The notes in the memory that the present episode reads, oldest first.
     pub(crate) fn notes(&self) -> Vec<&str> {
-        self.recalled(self.memory()).iter().filter_map(|entry| entry.reflection.as_deref()).collect()
+        self.recalled(self.memory())
+            .iter()
+            .filter_map(|entry| entry.reflection.as_deref())
+            .collect()
     }
 
     /// Which of the moves in `legal` agree with the last note's plan, if the plan covers this

@@ -21,12 +21,12 @@
 // The games, in the order of menus. `build.rs` reads these lines, so every public module is a game.
 pub mod kuhn;
 pub mod tictactoe;
-pub mod rps;
 pub mod sokoban;
 pub mod household;
 pub mod shop;
 pub mod treasure;
 pub mod tools;
+pub mod rps;
 
 mod opponent_file;
 mod pool;

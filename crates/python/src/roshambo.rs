@@ -49,7 +49,9 @@ impl Bot {
         library.srandom.call1(py, (seed,))?;
         let [state, bot] = match &mut self.objects {
             Some(objects) => objects,
-            none => none.insert([library.new_state.call0(py)?, library.make_bot.call1(py, (1, name))?]),
+            none => {
+                none.insert([library.new_state.call0(py)?, library.make_bot.call1(py, (1, name))?])
+            }
         };
         if let Some(last) = last {
             let actions = [last.agent as usize, last.opponent as usize];
@@ -163,9 +165,7 @@ impl Game for RoShamBo {
 
     fn population(&self, members: &[(Opponent, f64)]) -> Result<Box<dyn Population>, InputError> {
         let member = |member: &(Opponent, f64)| {
-            let is_meant = |bot: &&BotTask| {
-                matches!(&member.0, Opponent::Named(name) if name == ALL.name || name == bot.name)
-            };
+            let is_meant = |bot: &&BotTask| matches!(&member.0, Opponent::Named(name) if name == ALL.name || name == bot.name);
             let bots = Vec::from_iter(self.bots.iter().filter(is_meant).copied());
             match bots.is_empty() {
                 true => rps::GAME.population(std::slice::from_ref(member)).map(Member::BuiltIn),
@@ -173,7 +173,10 @@ impl Game for RoShamBo {
             }
         };
         let weights = members.iter().map(|(_, weight)| *weight).collect();
-        Ok(Box::new(Mixture { members: members.iter().map(member).collect::<Result<_, _>>()?, weights }))
+        Ok(Box::new(Mixture {
+            members: members.iter().map(member).collect::<Result<_, _>>()?,
+            weights,
+        }))
     }
 }
 
@@ -232,7 +235,12 @@ impl Bots {
 impl Bots {
     /// The trainer takes games that live as long as the process, so these few bytes are never freed.
     #[new]
-    fn new(names: Vec<String>, new_state: Py<PyAny>, make_bot: Py<PyAny>, srandom: Py<PyAny>) -> Self {
+    fn new(
+        names: Vec<String>,
+        new_state: Py<PyAny>,
+        make_bot: Py<PyAny>,
+        srandom: Py<PyAny>,
+    ) -> Self {
         let library = OpenSpiel { new_state, make_bot, srandom, fault: OnceLock::new() };
         let library = &*Box::leak(Box::new(library));
         let bots = Vec::from_iter(names.into_iter().map(|it| BotTask { name: it.leak(), library }));

@@ -18,6 +18,7 @@ mod list;
 mod play;
 mod pretrained;
 mod refusals;
+mod rps;
 mod runs;
 mod serve;
 mod server;

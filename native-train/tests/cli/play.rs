@@ -32,3 +32,14 @@ fn an_illegal_move_is_asked_again_and_the_end_of_input_leaves() {
     );
     assert_eq!(shown.matches("The agent takes").count(), 1);
 }
+
+#[test]
+fn the_agent_says_which_throw_it_expected() {
+    let shown = play("--game rps --episodes 2 --hands 20", &"s\n".repeat(40));
+    assert_eq!(shown.matches("The agent expected ").count(), 40);
+    let last = "expected scissors.\nThrow 20: your scissors meets the agent's rock. You lose.";
+    assert!(
+        shown.contains(last) && shown.contains("They nearly always threw scissors."),
+        "{shown}"
+    );
+}

@@ -154,7 +154,8 @@ impl Strategist {
         for &target in Side::BOTH {
             for anchor in [None, Some(Side::Agent), Some(Side::Opponent)] {
                 let decays = [1.0, 0.95, 0.8];
-                predictors.extend(decays.map(|it| Predictor::new(target, Context::NONE, anchor, it)));
+                predictors
+                    .extend(decays.map(|it| Predictor::new(target, Context::NONE, anchor, it)));
             }
             for context in Context::MARKOV {
                 predictors.push(Predictor::new(target, context, None, rng.pick(&[1.0, 0.9, 0.4])));

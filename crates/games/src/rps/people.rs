@@ -37,7 +37,8 @@ impl Player for Quirk {
                 Throw::ALL[largest(&Throw::ALL.map(|throw| wait(throw) as f64), rng)]
             }
             Self::Chaser => {
-                let count = |throw| past.iter().rev().take(3).filter(|it| it.agent == throw).count();
+                let count =
+                    |throw| past.iter().rev().take(3).filter(|it| it.agent == throw).count();
                 Throw::ALL[largest(&Throw::ALL.map(|throw| count(throw) as f64), rng)].up(1)
             }
         }

@@ -41,8 +41,16 @@ const TALLIES: [Tally; 6] = [
         cases: ["copied my last throw", "beat my last throw", "lost to my last throw"],
         case: |before, round| Some(round.opponent.above(before?.agent)),
     },
-    Tally { subject: "After winning they", cases: SHIFTS, case: |before, it| shift(before, it, &[-1]) },
-    Tally { subject: "After losing they", cases: SHIFTS, case: |before, it| shift(before, it, &[1]) },
+    Tally {
+        subject: "After winning they",
+        cases: SHIFTS,
+        case: |before, it| shift(before, it, &[-1]),
+    },
+    Tally {
+        subject: "After losing they",
+        cases: SHIFTS,
+        case: |before, it| shift(before, it, &[1]),
+    },
     Tally {
         subject: "I",
         cases: ["tied", "won", "lost"],
@@ -70,7 +78,8 @@ impl Tally {
             true => usize::from(counts[case] < NEARLY_ALWAYS * total),
             false => 2,
         };
-        (excess[case].abs() > DEVIATIONS * (2.0 * total).sqrt()).then(|| self.sentence(frequency, case))
+        (excess[case].abs() > DEVIATIONS * (2.0 * total).sqrt())
+            .then(|| self.sentence(frequency, case))
     }
 }
 

@@ -1,6 +1,6 @@
 use mage_core::{
-    Answer, Environment, GenericTeacher, MetaEpisode, Opponent, Policy, Rules, MemoryMode, Protocol, Uniform, Seat, Seed,
-    Setup, Split, note::Note, play_out,
+    Answer, Environment, GenericTeacher, MemoryMode, MetaEpisode, Opponent, Policy, Protocol,
+    Rules, Seat, Seed, Setup, Split, Uniform, note::Note, play_out,
 };
 
 use super::{
@@ -14,12 +14,8 @@ use super::{
     tally,
 };
 
-const MATCH: Rules = Rules {
-    episodes: 50,
-    hands: 20,
-    protocol: Protocol::Fresh,
-    memory: MemoryMode::Reflection,
-};
+const MATCH: Rules =
+    Rules { episodes: 50, hands: 20, protocol: Protocol::Fresh, memory: MemoryMode::Reflection };
 
 fn start(opponent: Opponent, rules: Rules, seed: u64) -> MetaEpisode {
     let task = GAME.population(&[(opponent, 1.0)]).unwrap().draw(Seed(seed), Split::Test);
@@ -73,7 +69,8 @@ fn setup(rounds: usize) -> Setup {
 
 #[test]
 fn paper_beats_rock_beats_scissors_beats_paper() {
-    let payoffs = Throw::ALL.map(|agent| Throw::ALL.map(|opponent| Round { agent, opponent }.payoff()));
+    let payoffs =
+        Throw::ALL.map(|agent| Throw::ALL.map(|opponent| Round { agent, opponent }.payoff()));
     assert_eq!(payoffs, [[0, -1, 1], [1, 0, -1], [-1, 1, 0]]);
 }
 
@@ -109,7 +106,10 @@ fn the_opponent_and_the_score_last_from_episode_to_episode() {
         assert_eq!(table.opponent_move(), round % 3);
         table.play(round % 3);
     }
-    assert_eq!(openings, ["The score is close.", "I trail by 10 or more.", "I trail by 20 or more."]);
+    assert_eq!(
+        openings,
+        ["The score is close.", "I trail by 10 or more.", "I trail by 20 or more."]
+    );
 }
 
 #[test]

@@ -52,8 +52,10 @@ pub(super) fn prediction_traces(
         }
         let expected = environment.simultaneous().map(|it| expectations(model, it, moves, &bounds));
         let decisions = expected.transpose()?.flatten().unwrap_or_else(|| {
-            let replies = (0..prompt.episode.len()).filter(|&at| moves.iter().all(|it| it.start != at));
-            let predict = |at: usize| supervised_decision(at - 1, tokens[at], vec![(tokens[at], 1.0)]);
+            let replies =
+                (0..prompt.episode.len()).filter(|&at| moves.iter().all(|it| it.start != at));
+            let predict =
+                |at: usize| supervised_decision(at - 1, tokens[at], vec![(tokens[at], 1.0)]);
             replies.flat_map(|index| bounds[index]..bounds[index + 1]).map(predict).collect()
         });
         batch.push((Trace { tokens, decisions }, weight));

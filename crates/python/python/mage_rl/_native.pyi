@@ -14,6 +14,16 @@ class Channel:
     @property
     def timed_out(self) -> bool: ...
 
+class Bots:
+    def __new__(
+        cls,
+        names: list[str],
+        new_state: Callable[[], Any],
+        make_bot: Callable[[int, str], Any],
+        srandom: Callable[[int], Any],
+    ) -> Bots: ...
+    def returns(self, settings: dict[str, Any]) -> list[int]: ...
+
 _Game = str | Channel | Bots
 
 def run_command(arguments: list[str]) -> int: ...
@@ -59,16 +69,6 @@ class Trial:
     def play_at_random(self) -> None: ...
     def write(self, text: str) -> None: ...
     def transcript(self) -> str: ...
-
-class Bots:
-    def __new__(
-        cls,
-        names: list[str],
-        new_state: Callable[[], Any],
-        make_bot: Callable[[int, str], Any],
-        srandom: Callable[[int], Any],
-    ) -> Bots: ...
-    def returns(self, settings: dict[str, Any]) -> list[int]: ...
 
 class Match:
     def __new__(cls, settings: dict[str, Any]) -> Match: ...

@@ -41,7 +41,15 @@ _Path = str | os.PathLike[str]
 _Action = str | SupportsIndex
 
 # The most legal moves that a game ever has, which is the length of its action mask.
-_MAX_MOVES = {"kuhn": 2, "tictactoe": 9, "sokoban": 4, "shop": 8, "treasure": 33, "tools": 6}
+_MAX_MOVES = {
+    "kuhn": 2,
+    "tictactoe": 9,
+    "sokoban": 4,
+    "shop": 8,
+    "treasure": 33,
+    "tools": 6,
+    "rps": 3,
+}
 _MAX_MOVES_OF_OTHER_GAMES = 64
 
 

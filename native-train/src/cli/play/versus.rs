@@ -30,6 +30,9 @@ pub fn run(game: &dyn Game, model: &Model, rules: Rules, seat: Seat, seed: Seed)
         }
         if let NextStep::OpponentMove(legal) = meta.next_step() {
             let Some(action) = ask_person(&legal)? else { return Ok(()) };
+            if let Some(expected) = expected_move(model, &meta, seed)? {
+                writeln!(out, "  The agent expected {}.", move_names(&legal)[expected])?;
+            }
             meta.play_opponent(action)?;
         } else if let Some(question) = meta.question(seed.named("sampling")) {
             let answer = ask_model(model, &question)?;
@@ -43,6 +46,13 @@ pub fn run(game: &dyn Game, model: &Model, rules: Rules, seat: Seat, seed: Seed)
             return Ok(writeln!(out, "\nThe agent's {}: {}", game.unit(), scores.join(", "))?);
         }
     }
+}
+
+/// In a simultaneous game, the person's move that the model finds likeliest in the present round.
+fn expected_move(model: &Model, meta: &MetaEpisode, seed: Seed) -> Result<Option<usize>> {
+    let Some(question) = meta.expectation_question(seed) else { return Ok(None) };
+    let Answer::Move { probabilities, .. } = ask_model(model, &question)? else { return Ok(None) };
+    Ok((0..probabilities.len()).max_by(|&a, &b| probabilities[a].total_cmp(&probabilities[b])))
 }
 
 fn last_word(text: &str) -> &str {

@@ -74,7 +74,9 @@ def evaluate(
 
         def aggregate(candidate: float) -> float:
             label = f"control at temperature {candidate:g}"
-            return _play(names, {**tuning, "temperature": candidate}, label, progress).aggregate.mean
+            return _play(
+                names, {**tuning, "temperature": candidate}, label, progress
+            ).aggregate.mean
 
         settings["temperature"] = max(_CONTROL_TEMPERATURES, key=aggregate)
     return _play(names, settings, player, progress)
