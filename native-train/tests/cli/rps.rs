@@ -29,5 +29,5 @@ fn a_whole_match_against_a_strategist_costs_little_and_truncates_no_prompt() {
     let flags = "--game rps --opponent strategist --hands 20 --episodes 50 --trials 16";
     let report = Desk::new().eval(flags);
     assert!(after_the_first(&report) > -0.045, "{report}");
-    assert!(report["truncated_prompts"].is_null());
+    assert_eq!(report["forgetful_prompts"], 0);
 }
