@@ -22,7 +22,7 @@ HELD_OUT = (
     "russrocker4",
     "sweetrock",
 )
-"""The bots that `train` never meets: every fourth of the sorted names, from the third on."""
+"""The bots that `train` never meets. They include the two strongest."""
 
 _GAME = "repeated_game(stage_game=matrix_rps(),num_repetitions=1000,recall=1)"
 
