@@ -165,7 +165,12 @@ impl Game for RoShamBo {
 
     fn population(&self, members: &[(Opponent, f64)]) -> Result<Box<dyn Population>, InputError> {
         let member = |member: &(Opponent, f64)| {
-            let is_meant = |bot: &&BotTask| matches!(&member.0, Opponent::Named(name) if name == ALL.name || name == bot.name);
+            let is_meant = |bot: &&BotTask| match &member.0 {
+                Opponent::Named(name) => {
+                    [ALL.name, bot.name].iter().any(|it| it.eq_ignore_ascii_case(name.trim()))
+                }
+                Opponent::File { .. } => false,
+            };
             let bots = Vec::from_iter(self.bots.iter().filter(is_meant).copied());
             match bots.is_empty() {
                 true => rps::GAME.population(std::slice::from_ref(member)).map(Member::BuiltIn),
