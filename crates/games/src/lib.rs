@@ -27,6 +27,7 @@ pub mod shop;
 pub mod treasure;
 pub mod tools;
 pub mod leduc;
+pub mod rps;
 
 mod opponent_file;
 mod pool;

@@ -83,9 +83,11 @@ fn the_generic_teacher_quotes_truly_and_keeps_its_plans() {
                 assert_eq!(check(&text.replacen('\n', "\nPigs flew.\n", 1)), Verdict::False);
                 assert_eq!(check(&text[..text.len() - 1]), Verdict::Malformed);
             }
-            if (meta.environment() as &dyn std::any::Any).is::<mage_games::leduc::Table>() {
+            // A plan in a simultaneous game names no move, so it has none to cover.
+            let environment = meta.environment();
+            if (environment as &dyn std::any::Any).is::<mage_games::leduc::Table>() {
                 leduc_plans.add(&meta);
-            } else if meta.environment().demonstrator().is_none() {
+            } else if environment.demonstrator().is_none() && environment.simultaneous().is_none() {
                 plans.add(&meta);
             }
         });

@@ -19,6 +19,7 @@ mod list;
 mod play;
 mod pretrained;
 mod refusals;
+mod rps;
 mod runs;
 mod serve;
 mod server;

@@ -49,6 +49,7 @@ _MAX_MOVES = {
     "treasure": 33,
     "tools": 6,
     "leduc": 3,
+    "rps": 3,
 }
 _MAX_MOVES_OF_OTHER_GAMES = 64
 
