@@ -8,15 +8,19 @@ use std::{
 
 use anyhow::Result;
 use mage_core::Game;
+use mage_games::alfworld;
 use mage_learn::{PromptFormat, writes_generic_notes};
 use mage_model::Tokenizer;
 
 use crate::{
+    alfworld_data,
     bridge::{BridgedGame, Connection, Program, Variant},
     error::bad_input,
+    shortened::shorten,
 };
 
 const BRIDGE: &str = "bridge:";
+const SHORT: &str = "short:";
 
 /// Every variant of a bridged game that has been handed out, so that it can be known by its address.
 static BRIDGED: Mutex<Vec<&BridgedGame>> = Mutex::new(Vec::new());
@@ -48,11 +52,19 @@ fn game_of(connection: Connection) -> &'static BridgedGame {
 ///
 /// The name `bridge:COMMAND` gives a game that the program COMMAND runs, speaking the protocol of
 /// `docs/bridge.md`. The program is started the first time that it is asked for, and is kept until it
-/// fails or the process ends.
+/// fails or the process ends. If it plays the real ALFWorld, `short:COMMAND` gives that game in the
+/// shortened text of the built-in `alfworld`, whose own games are read from `ALFWORLD_DATA`.
 pub fn find_game(name: &str) -> Result<&'static dyn Game> {
-    let parts = name.trim().split_at_checked(BRIDGE.len());
-    let Some((_, command)) = parts.filter(|(start, _)| start.eq_ignore_ascii_case(BRIDGE)) else {
-        return Ok(mage_games::game(name)?);
+    let after = |prefix: &str| {
+        let (start, rest) = name.trim().split_at_checked(prefix.len())?;
+        start.eq_ignore_ascii_case(prefix).then_some(rest)
+    };
+    if let Some(command) = after(SHORT) {
+        return shorten(find_game(&[BRIDGE, command].concat())?);
+    }
+    let Some(command) = after(BRIDGE) else {
+        let game = mage_games::game(name)?;
+        return if game.name() == alfworld::GAME.name() { alfworld_data::game() } else { Ok(game) };
     };
     static STARTED: Mutex<BTreeMap<String, &BridgedGame>> = Mutex::new(BTreeMap::new());
     let mut started = lock(&STARTED);

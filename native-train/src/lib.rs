@@ -48,6 +48,7 @@
 #![deny(clippy::print_stderr, clippy::print_stdout)]
 
 mod agent;
+mod alfworld_data;
 mod bridge;
 mod checkpoint;
 mod cli;
@@ -64,6 +65,7 @@ mod layout;
 mod memory;
 mod models;
 mod recipe;
+mod shortened;
 mod recipe_diff;
 mod terminal;
 mod skipped_tasks;

@@ -1,7 +1,7 @@
-//! Warns of the tasks in a user's file that a game leaves out.
+//! Warns of the tasks in a user's file that a game leaves out, and of a benchmark that is absent.
 
 use mage_core::{Game, Opponent};
-use mage_games::sokoban;
+use mage_games::{alfworld, sokoban};
 
 use crate::event::{Event, Monitor};
 
@@ -12,5 +12,10 @@ pub fn warn(game: &dyn Game, opponent: &Opponent, monitor: &Monitor) {
         && let Some(report) = sokoban::skipped_levels(name, text)
     {
         monitor.emit(Event::Warning(&report));
+    }
+    if matches!(opponent, Opponent::Named(_)) && game.title() == alfworld::GAME.title() {
+        monitor.emit(Event::Warning(
+            "ALFWORLD_DATA is not set, so the tasks are in a sample room, and are not ALFWorld's",
+        ));
     }
 }

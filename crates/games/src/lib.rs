@@ -26,6 +26,7 @@ pub mod household;
 pub mod shop;
 pub mod treasure;
 pub mod tools;
+pub mod alfworld;
 
 mod opponent_file;
 mod pool;

@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, io::Write, path::PathBuf, time::Instant};
 
 use crate::{
-    DeviceName,
-    internal::{open_device, read_model},
+    DeviceName, find_game,
+    internal::{bad_input, open_device, read_model},
 };
 use anyhow::Result;
 use futures::executor::block_on;
@@ -63,10 +63,12 @@ fn steps_per_second(game: &dyn Game) -> f64 {
 
 fn time_worlds(repeats: u32) -> Result<()> {
     let best = |game: &&dyn Game| {
-        let speed = (0..repeats).map(|_| steps_per_second(*game)).fold(0.0, f64::max);
-        (game.name(), speed.round())
+        let game = find_game(game.name())?;
+        let speed = (0..repeats).map(|_| steps_per_second(game)).fold(0.0, f64::max);
+        game.fault().map_or(Ok((game.name(), speed.round())), |fault| Err(bad_input(fault)))
     };
-    let speeds: BTreeMap<_, _> = GAMES.iter().filter(|game| game.is_solo()).map(best).collect();
+    let worlds = GAMES.iter().filter(|game| game.is_solo());
+    let speeds = worlds.map(best).collect::<Result<BTreeMap<_, _>>>()?;
     Ok(writeln!(std::io::stdout(), "{}", serde_json::json!({ "steps_per_second": speeds }))?)
 }
 

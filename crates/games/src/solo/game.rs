@@ -21,7 +21,7 @@ const CANDIDATES: usize = 4;
 const MAX_DRAWS: usize = 10_000;
 
 /// A tenth of all tasks is for testing, and a tenth for validation.
-fn split_of(key: u64) -> Split {
+pub(crate) fn split_of(key: u64) -> Split {
     match key % 10 {
         0 => Split::Test,
         1 => Split::Validation,

@@ -10,6 +10,7 @@ mod world;
 
 pub use attempt::Attempt;
 pub use game::Solo;
+pub(crate) use game::split_of;
 pub(crate) use tutor::{Facts, Tutor, Wording};
 pub use world::{PROMPT, WON, World};
 pub(crate) use world::{fingerprint, say};

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 from pathlib import Path
 from typing import Any, Callable
@@ -27,12 +28,31 @@ def is_playable(game: Path) -> bool:
     return bool(json.loads(game.read_text(encoding="utf-8")).get("solvable"))
 
 
+@functools.lru_cache(maxsize=None)
+def cache_parsers() -> None:
+    """Makes TextWorld several times as fast, with the same text and commands.
+
+    It parses the same templates at every step, and translates a game for its planner four times
+    before the first step. Two of those translations serve only the search for a plan.
+    """
+    remedy = "run pip install alfworld"
+    planner, textgen = require("fast_downward", remedy), require("textworld.envs.pddl.textgen", remedy)
+    logic, rule = require("textworld.envs.pddl.logic", remedy), textgen.Rule
+    translate = functools.lru_cache(maxsize=256)(planner.pddl2sas)
+    planner.pddl2sas = lambda domain, problem, **_: translate(domain, problem)
+    cache = functools.lru_cache(maxsize=1024)
+    textgen._parse_and_convert = cache(textgen._parse_and_convert)
+    logic._parse_and_convert = cache(logic._parse_and_convert)
+    rule.parse_conjunctive_query = cache(rule.parse_conjunctive_query)
+
+
 def load(steps: int) -> tuple[str, Callable[[Reset], Episode]]:
     """Imports ALFWorld, and returns the game's name and the function that plays an episode."""
     remedy = "run pip install alfworld"
     data = require("alfworld.info", remedy).ALFWORLD_DATA
     demangler = require("alfworld.agents.environment.alfred_tw_env", remedy).AlfredDemangler
     textworld = require("textworld", remedy)
+    cache_parsers()
 
     splits: dict[str, list[Path]] = {}
     infos = textworld.EnvInfos(won=True, admissible_commands=True)
