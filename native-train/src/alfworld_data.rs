@@ -35,7 +35,8 @@ pub fn game() -> Result<&'static dyn Game> {
     if opened.get(&root).is_none_or(|game| game.fault().is_some()) {
         let read = root.clone().map(|root| -> ReadFolder {
             Box::new(move |folders| {
-                read_folders(&root.join(RELEASE), folders).map_err(|it| InputError(format!("{it:#}")))
+                read_folders(&root.join(RELEASE), folders)
+                    .map_err(|it| InputError(format!("{it:#}")))
             })
         });
         opened.insert(root.clone(), Box::leak(Box::new(Alfworld::new(read))));
@@ -45,8 +46,10 @@ pub fn game() -> Result<&'static dyn Game> {
 
 /// The folders inside a folder, in order. A folder that does not exist has none.
 fn subfolders(folder: &Path) -> Result<Vec<PathBuf>> {
-    let list = || fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>();
-    let mut paths = if folder.exists() { list().map_err(|it| cannot("read", folder, it))? } else { vec![] };
+    let list =
+        || fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>();
+    let mut paths =
+        if folder.exists() { list().map_err(|it| cannot("read", folder, it))? } else { vec![] };
     paths.retain(|path| path.is_dir());
     paths.sort();
     Ok(paths)

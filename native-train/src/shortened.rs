@@ -15,7 +15,9 @@ use crate::error::bad_input;
 pub fn shorten(bridged: &'static dyn Game) -> Result<&'static dyn Game> {
     match bridged.name() {
         name if name == alfworld::GAME.name() => Ok(Box::leak(Box::new(Shortened(bridged)))),
-        name => Err(bad_input(format!("only alfworld has a short text, and the program plays {name}"))),
+        name => {
+            Err(bad_input(format!("only alfworld has a short text, and the program plays {name}")))
+        }
     }
 }
 

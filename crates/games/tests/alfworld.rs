@@ -1,104 +1,162 @@
-//! The native ALFWorld against traces of the real one, which `bench/alfworld_peer.py` records.
-//!
-//! The committed sample holds commands and a hash of what the real simulator said. `ALFWORLD_TRACES`
-//! may name a whole recording in its place. Both need the games, in `ALFWORLD_DATA`.
+//! The shortening of ALFWorld's text, the demonstrator and the splits. None of this needs the games.
 
 use std::{
     collections::BTreeSet,
-    env, fs,
-    io::{Write, stderr},
-    path::PathBuf,
-    sync::Arc,
+    sync::{Arc, Mutex},
 };
 
-use mage_games::alfworld::{Simulator, TextGame, read_game};
-use serde_json::{Value, json};
+use mage_core::{
+    Environment, Game, GenericTeacher, InputError, MetaEpisode, Opponent, Protocol, Rules, Seat,
+    Seed, Split, Turn, play_out,
+};
+use mage_games::alfworld::{Alfworld, Episode, GAME, TextGame, read_game};
 
-/// The folder of the splits. Without it, this says that `test` is skipped.
-fn release(test: &str) -> Option<PathBuf> {
-    let root = env::var_os("ALFWORLD_DATA").filter(|it| !it.is_empty());
-    if root.is_none() {
-        // The test harness would hide what `eprintln!` writes.
-        writeln!(stderr(), "skipped {test}: ALFWORLD_DATA is not set").unwrap();
+/// A simulator that follows a script of commands and replies. The last command wins.
+struct Scripted {
+    feedback: &'static str,
+    steps: Vec<[&'static str; 2]>,
+    commands: Vec<String>,
+}
+
+impl Scripted {
+    fn list_commands(&mut self) {
+        let next = self.steps.first().map(|[command, _]| *command);
+        self.commands = next.into_iter().chain(["help"]).map(Into::into).collect();
     }
-    root.map(|root| PathBuf::from(root).join("json_2.1.1"))
 }
 
-fn sample() -> Vec<Value> {
-    parse_lines(include_str!("../../../samples/alfworld-traces.jsonl"))
-}
-
-fn parse_lines(text: &str) -> Vec<Value> {
-    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
-}
-
-fn game_file(release: &std::path::Path, trace: &Value) -> Value {
-    let text = fs::read_to_string(release.join(trace["game"].as_str().unwrap())).unwrap();
-    serde_json::from_str(&text).unwrap()
-}
-
-/// The text, the admissible commands and whether the game is won, at the start and after each command.
-fn replay(file: &Value, commands: &Value) -> Vec<Value> {
-    let problem = read_game("game", &file.to_string()).unwrap().unwrap();
-    let mut game = Simulator::new(Arc::new(problem));
-    let state = |game: &Simulator| json!([game.feedback(), game.commands(), game.is_won()]);
-    let mut states = vec![state(&game)];
-    for command in commands.as_array().unwrap() {
-        game.step(command.as_str().unwrap());
-        states.push(state(&game));
+impl TextGame for Scripted {
+    fn feedback(&self) -> &str {
+        self.feedback
     }
-    states
+
+    fn commands(&self) -> &[String] {
+        &self.commands
+    }
+
+    fn step(&mut self, command: &str) {
+        let [expected, reply] = self.steps.remove(0);
+        assert_eq!(command, expected);
+        self.feedback = reply;
+        self.list_commands();
+    }
+
+    fn is_won(&self) -> bool {
+        self.steps.is_empty()
+    }
 }
 
-/// The 64-bit FNV-1a hash of the states, as compact JSON.
-fn digest(states: &[Value]) -> String {
-    let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    format!("{:016x}", json!(states).to_string().bytes().fold(0xcbf2_9ce4_8422_2325, mix))
+fn played(steps: &[[&'static str; 2]]) -> Episode {
+    let feedback = "-= Welcome to TextWorld, ALFRED! =-\n\nYou are in the middle of a room. Looking \
+        quickly around you, you see a drawer 1, and a shelf 1.\n\nYour task is to: put a clean knife \
+        in drawer.";
+    let mut game = Scripted { feedback, steps: steps.to_vec(), commands: Vec::new() };
+    game.list_commands();
+    let mut episode = Episode::new(game, 0);
+    while episode.turn() != Turn::Over {
+        assert_eq!(episode.legal().len(), 1, "help is left out");
+        episode.play(0);
+    }
+    episode
 }
 
 #[test]
-fn the_text_and_the_commands_are_the_real_simulator_s() {
-    let Some(release) = release("the comparison with the real ALFWorld") else { return };
-    let recording = env::var_os("ALFWORLD_TRACES").map(|path| fs::read_to_string(path).unwrap());
-    let traces = recording.map_or_else(sample, |text| parse_lines(&text));
-    let (mut games, mut steps) = (BTreeSet::new(), 0);
-    for trace in &traces {
-        let mut file = game_file(&release, trace);
-        for (key, value) in trace["replaced"].as_object().into_iter().flatten() {
-            file[key] = value.clone();
-        }
-        let states = replay(&file, &trace["commands"]);
-        let real = trace["states"].as_array().into_iter().flatten();
-        for (step, (native, real)) in states.iter().zip(real).enumerate() {
-            assert_eq!(native, real, "{}, step {step} of {}", trace["game"], trace["commands"]);
-        }
-        assert_eq!(digest(&states), trace["digest"], "{}", trace["game"]);
-        games.insert(trace["game"].as_str());
-        steps += states.len() - 1;
+fn both_wordings_shorten_to_one_text() {
+    for put in ["put knife 2 in/on drawer 2", "move knife 2 to drawer 2"] {
+        let episode = played(&[
+            ["go to shelf 1", "You arrive at loc 3. On the shelf 1, you see a butterknife 1."],
+            ["go to drawer 1", "You arrive at drawer 1. The drawer 1 is closed."],
+            [
+                "open drawer 1",
+                "You open the drawer 1. The drawer 1 is open. In it, you see a knife 2, a cd 1, and a knife 1.",
+            ],
+            ["take knife 2 from drawer 1", "You pick up the knife 2 from the drawer 1."],
+            ["go to sinkbasin 1", "You arrive at loc 9. On the sinkbasin 1, you see nothing."],
+            ["clean knife 2 with sinkbasin 1", "You clean the knife 2 using the sinkbasin 1."],
+            [put, "You put the knife 2 in/on the drawer 2."],
+        ]);
+        let visits = [
+            "\n> go to shelf 1, nothing of note.",
+            "\n> go to drawer 1, closed.\n> open, I see knife and knife.\n> take knife 2,",
+            "\n> go to sinkbasin 1, nothing of note.\n> clean it,\n> put it in drawer 2,",
+        ];
+        let text = format!("\nTask: put a clean knife in drawer.{}\nI did it.", visits.concat());
+        assert_eq!(episode.text().concat(), text);
+        assert_eq!(episode.facts(), [visits[1], visits[2], "\nI did it.", visits[0]]);
+        assert_eq!(episode.round_rewards(), [1.0]);
     }
-    assert!(steps > 0);
-    println!("{} games, {} episodes and {steps} steps agree", games.len(), traces.len());
 }
 
 #[test]
-fn a_file_with_other_rules_or_damage_is_refused_with_the_cause() {
-    let Some(release) = release("the refusal of changed ALFWorld games") else { return };
-    let file = game_file(&release, &sample()[0]);
-    for (key, old, new, cause) in [
-        ("pddl_domain", "(not (holdsAny ?a))", "", "its pddl_domain is not that of a known"),
-        ("grammar", "You pick up", "You grab", "its grammar is not that of a known"),
-        ("grammar", "put {o} in/on {r}", "drop {o} on {r}", "its grammar is not that of a known"),
-        ("grammar", "Your task is to", "Please", "its grammar states no task"),
-        ("pddl_problem", "(pickupable", "(edible", "the fact (edible "),
-        ("pddl_problem", "(:goal", "(:wish", "it has no :goal section"),
-        ("pddl_problem", "(:goal", "(:goal (", "its define section is never closed"),
-        ("pddl_problem", "(exists", "(forall", "its goal is none of ALFWorld's six chores"),
-        ("pddl_problem", "- receptacle", "- thing", "is not declared with the type receptacle"),
-        ("pddl_problem", "(atLocation agent1", ";", "the agent has no location"),
+fn an_episode_has_ten_turns() {
+    let look = ["look", "You are facing the shelf 1. Next to it, you see a knife 1."];
+    assert!(played(&[look; 10]).is_won());
+    let lost = played(&[look; 11]);
+    assert_eq!(lost.text()[1..].concat(), "\n> look,".repeat(10) + "\nI ran out of turns.");
+    assert_eq!(lost.round_rewards(), [0.0]);
+}
+
+#[test]
+fn the_demonstrator_does_every_chore_of_the_sample_room() {
+    let rules = Rules { episodes: 1, protocol: Protocol::Retry, ..Rules::default() };
+    let mut done = BTreeSet::new();
+    for seed in (0..200).map(Seed) {
+        let task = GAME.default_population().draw(seed, Split::Test);
+        let mut meta = MetaEpisode::new(task, rules, Seat::First, seed);
+        play_out(&mut meta, &mut GenericTeacher::with_demonstrator(seed.rng())).unwrap();
+        let text = meta.environment().text().concat();
+        let marks = ["> clean it", "> heat it", "> cool it", " two "];
+        done.extend(text.ends_with("I did it.").then(|| marks.map(|it| text.contains(it))));
+    }
+    assert_eq!(done.len(), 5, "{done:?}");
+}
+
+#[test]
+fn the_sample_room_s_splits_share_no_task() {
+    let tasks = |split| -> BTreeSet<String> {
+        (0..300).map(|seed| GAME.default_population().draw(Seed(seed), split).describe()).collect()
+    };
+    let [train, validation, test] = [Split::Train, Split::Validation, Split::Test].map(tasks);
+    assert!(train.is_disjoint(&test) && train.is_disjoint(&validation));
+    assert!(test.len() > 50, "{}", test.len());
+}
+
+#[test]
+fn each_split_reads_only_its_own_folders() {
+    for (split, expected) in [
+        (Split::Train, "train valid_train"),
+        (Split::Validation, "train valid_train"),
+        (Split::Test, "valid_seen"),
+        (Split::Ood, "valid_unseen"),
     ] {
-        let mut changed = file.clone();
-        changed[key] = file[key].as_str().unwrap().replace(old, new).into();
-        let error = read_game("my.tw-pddl", &changed.to_string()).unwrap_err().0;
-        assert!(error.starts_with("my.tw-pddl: ") && error.contains(cause), "{old}: {error}");
+        let asked = Arc::new(Mutex::new(Vec::new()));
+        let log = asked.clone();
+        let game = Alfworld::new(Some(Box::new(move |folders| {
+            log.lock().unwrap().push(folders.join(" "));
+            Err(InputError("no games".into()))
+        })));
+        game.default_population().draw(Seed(0), split);
+        assert_eq!(*asked.lock().unwrap(), [expected]);
+        assert_eq!(game.fault().unwrap(), "no games");
     }
+}
+
+#[test]
+fn what_cannot_be_played_is_refused_with_the_cause() {
+    let file = |solvable| {
+        format!(
+            r#"{{"pddl_domain": "(define)", "grammar": "", "pddl_problem": "", "solvable": {solvable}}}"#
+        )
+    };
+    assert!(read_game("a", &file(false)).unwrap().is_none());
+    for (text, cause) in [
+        (&file(true)[..], "a: its pddl_domain is not that of a known ALFWorld release"),
+        (&file(true)[..30], "a: it is damaged, or not an ALFWorld game file: EOF"),
+        ("{}", "missing field `pddl_domain`"),
+    ] {
+        let error = read_game("a", text).unwrap_err().0;
+        assert!(error.contains(cause), "{error}");
+    }
+    let refusal = GAME.population(&[(Opponent::Named("benchmark".into()), 1.0)]).err().unwrap();
+    assert!(refusal.0.contains("set ALFWORLD_DATA"));
 }

@@ -79,8 +79,11 @@ impl Goal {
         let (rest, target) = sentence.strip_suffix('.')?.rsplit_once(' ')?;
         let read = |chore: Chore, [before, between]: [&str; 2]| {
             let object = rest.strip_prefix(before)?.strip_suffix(between)?.trim();
-            (!object.contains(' '))
-                .then(|| Self { chore, object: object.into(), target: target.into() })
+            (!object.contains(' ')).then(|| Self {
+                chore,
+                object: object.into(),
+                target: target.into(),
+            })
         };
         let by_chore = |chore: Chore| chore.templates().into_iter().find_map(|it| read(chore, it));
         Chore::ALL.into_iter().find_map(by_chore)

@@ -25,7 +25,8 @@ type Options = Option<Vec<usize>>;
 
 impl View<'_> {
     fn all(&self, verb: &str, is_wanted: impl Fn(Command) -> bool) -> Options {
-        let is_option = |&it: &usize| self.commands[it].verb == verb && is_wanted(self.commands[it]);
+        let is_option =
+            |&it: &usize| self.commands[it].verb == verb && is_wanted(self.commands[it]);
         Some(Vec::from_iter((0..self.commands.len()).filter(is_option))).filter(|it| !it.is_empty())
     }
 
@@ -38,7 +39,8 @@ impl View<'_> {
     /// Heads for a receptacle in which such an object was seen, or else for one not yet seen inside.
     fn search(&self, is_wanted: impl Fn(&str) -> bool) -> Options {
         let Observed { contents, here, .. } = self.observed;
-        let has_one = |place: &str| contents.get(place).is_some_and(|all| all.iter().any(|it| is_wanted(it)));
+        let has_one =
+            |place: &str| contents.get(place).is_some_and(|all| all.iter().any(|it| is_wanted(it)));
         self.reach(has_one)
             .or_else(|| self.all("open", |it| it.subject == here && !contents.contains_key(here)))
             .or_else(|| self.all("go to", |it| !contents.contains_key(it.subject)))
@@ -69,7 +71,8 @@ impl View<'_> {
             }
             Chore::PutTreated(how) if !treated.contains(&[held.clone(), how.verb().into()]) => {
                 let appliance = format!("{} 1", how.appliance());
-                self.all(how.verb(), |_| true).or_else(|| self.all("go to", |it| it.subject == appliance))
+                self.all(how.verb(), |_| true)
+                    .or_else(|| self.all("go to", |it| it.subject == appliance))
             }
             _ => {
                 let delivered = self.delivered().map(|(_, place)| place.clone());

@@ -52,8 +52,17 @@ impl Episode {
         let observed = Observed::new(game.feedback());
         let (text, game) = (vec![shorten::opening(&observed)], Box::new(game));
         let (last_reply, visits, legal) = Default::default();
-        let mut new =
-            Self { game, index, turns: 0, is_won: false, observed, text, last_reply, visits, legal };
+        let mut new = Self {
+            game,
+            index,
+            turns: 0,
+            is_won: false,
+            observed,
+            text,
+            last_reply,
+            visits,
+            legal,
+        };
         new.list_legal_moves();
         new
     }

@@ -117,9 +117,14 @@ impl<'a> Scene<'a> {
         let objects = self.state.objects.iter().enumerate();
         let nearby = objects.filter(|(_, it)| it.locations.contains(&self.state.location));
         let loose = nearby.flat_map(|(index, object)| {
-            object.taken_from.iter().filter(|it| faced.contains(it)).map(move |_| self.object(index))
+            object
+                .taken_from
+                .iter()
+                .filter(|it| faced.contains(it))
+                .map(move |_| self.object(index))
         });
-        let (loose, faced) = (list("a ", loose), list("", faced.iter().map(|&it| self.receptacle(it))));
+        let (loose, faced) =
+            (list("a ", loose), list("", faced.iter().map(|&it| self.receptacle(it))));
         format!("You are facing the {faced}. Next to it, you see {loose}.")
     }
 

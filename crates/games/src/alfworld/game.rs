@@ -121,7 +121,8 @@ impl Game for Alfworld {
     }
 
     fn phrases(&self) -> Vec<String> {
-        let generators = self.dataset.iter().flat_map(|it| it.generator()).chain([&*sample::GENERATOR]);
+        let generators =
+            self.dataset.iter().flat_map(|it| it.generator()).chain([&*sample::GENERATOR]);
         shorten::phrases(&Vec::from_iter(generators.flat_map(|it| it.games.clone())))
     }
 
@@ -142,7 +143,8 @@ impl Game for Alfworld {
         };
         let from_file = |name: &str, text: &str| {
             let refuse = |cause| InputError(format!("{name}: {cause}"));
-            let read = self.read_file.ok_or_else(|| refuse("only the mage command reads game files"))?;
+            let read =
+                self.read_file.ok_or_else(|| refuse("only the mage command reads game files"))?;
             let game = read(name, text)?.ok_or_else(|| refuse("it is not marked as solvable"))?;
             Ok(Family::File(Arc::new(game)))
         };
@@ -178,7 +180,9 @@ impl Population for Pool<Family> {
 
     fn draw_easy(&self, seed: Seed) -> Arc<dyn Task> {
         let candidates = (0..CANDIDATES).map(|index| self.problem(seed.nth(index), Split::Train));
-        Arc::new(ChoreTask(candidates.min_by_key(|it| it.difficulty()).expect("there are candidates")))
+        Arc::new(ChoreTask(
+            candidates.min_by_key(|it| it.difficulty()).expect("there are candidates"),
+        ))
     }
 
     fn bounds(&self, _: Seats, _: usize) -> Option<Bounds> {

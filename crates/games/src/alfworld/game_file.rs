@@ -99,7 +99,8 @@ impl GameFile {
         if !is_consistent || fingerprint(grammar.trim()) != GRAMMAR {
             return Err(unknown("grammar"));
         }
-        let help = help.filter(|_| has_help);
+        // TextWorld's parser skips the line break that the reply begins with.
+        let help = help.filter(|_| has_help).map(|it| it.trim_start().to_owned());
         Ok((task, Wording { names_locations, says_put, help, sinks_clean }))
     }
 }

@@ -32,7 +32,8 @@ pub(super) struct Generator {
 impl Generator {
     /// There must be at least one game.
     pub fn new(games: Vec<Arc<Problem>>) -> Self {
-        let mut new = Self { games: games.clone(), places: BTreeMap::new(), goals: BTreeMap::new() };
+        let mut new =
+            Self { games: games.clone(), places: BTreeMap::new(), goals: BTreeMap::new() };
         for Problem { room, start, goal, .. } in games.iter().map(|game| &**game) {
             for kind in [&goal.object, &goal.target] {
                 *new.goals.entry((goal.chore, kind.clone())).or_default() += 1.0;
@@ -54,7 +55,9 @@ impl Generator {
         for _ in 0..MAX_DRAWS {
             let game = &self.games[rng.below(self.games.len())];
             let start = self.move_objects(&game.room, &game.start, rng);
-            let Some(goal) = self.draw_goal(&game.room, &start, game.goal.chore, rng) else { continue };
+            let Some(goal) = self.draw_goal(&game.room, &start, game.goal.chore, rng) else {
+                continue;
+            };
             // Both sentences of a goal belong to one split.
             let mut new = Problem { room: game.room.clone(), start, task: goal.sentence(0), goal };
             if split_of(fingerprint(&new.describe())) == split {
@@ -73,11 +76,14 @@ impl Generator {
                 let counts = &self.places[&object.kind];
                 let weights = room.receptacles.iter().map(|it| {
                     let [found, chances] = counts[&it.kind];
-                    f64::from(it.can_contain[index]) * (found + PLACE_PRIOR[0]) / (chances + PLACE_PRIOR[1])
+                    f64::from(it.can_contain[index]) * (found + PLACE_PRIOR[0])
+                        / (chances + PLACE_PRIOR[1])
                 });
                 let place = rng.weighted(&Vec::from_iter(weights));
-                let (receptacles, locations) = (vec![place], vec![room.receptacles[place].location]);
-                state.objects[index] = ObjectState { receptacles, locations, ..ObjectState::default() };
+                let (receptacles, locations) =
+                    (vec![place], vec![room.receptacles[place].location]);
+                state.objects[index] =
+                    ObjectState { receptacles, locations, ..ObjectState::default() };
             }
         }
         state
@@ -86,13 +92,16 @@ impl Generator {
     /// Draws a goal that can be met and is not met yet, or gives `None` if the draw is no such goal.
     fn draw_goal(&self, room: &Room, state: &State, chore: Chore, rng: &mut Rng) -> Option<Goal> {
         let mut draw = |kinds: Vec<&String>| {
-            let weight = |&it: &&String| GOAL_PRIOR + self.goals.get(&(chore, it.clone())).unwrap_or(&0.0);
+            let weight =
+                |&it: &&String| GOAL_PRIOR + self.goals.get(&(chore, it.clone())).unwrap_or(&0.0);
             let weights = Vec::from_iter(kinds.iter().map(weight));
             (!kinds.is_empty()).then(|| kinds[rng.weighted(&weights)].clone())
         };
         let has = |kind: &str| room.receptacles.iter().any(|it| it.kind == kind);
-        let placed = || (0..room.objects.len()).filter(|&it| !state.objects[it].receptacles.is_empty());
-        let of_kind = |kind: &str| Vec::from_iter(placed().filter(|&it| room.objects[it].kind == kind));
+        let placed =
+            || (0..room.objects.len()).filter(|&it| !state.objects[it].receptacles.is_empty());
+        let of_kind =
+            |kind: &str| Vec::from_iter(placed().filter(|&it| room.objects[it].kind == kind));
         let suitable = placed().map(|it| &room.objects[it]).filter(|it| {
             it.is_pickupable
                 && match chore {
@@ -105,12 +114,17 @@ impl Generator {
 
         let instances = of_kind(&object);
         let mut targets: Vec<&String> = if chore == Chore::Look {
-            placed().map(|it| &room.objects[it]).filter(|it| it.is_toggleable).map(|it| &it.kind).collect()
+            placed()
+                .map(|it| &room.objects[it])
+                .filter(|it| it.is_toggleable)
+                .map(|it| &it.kind)
+                .collect()
         } else {
             // As in ALFWorld, an object starts in its target only if it has yet to be treated.
             let places = || instances.iter().flat_map(|&it| &state.objects[it].receptacles);
             let is_new = |kind: &&String| {
-                matches!(chore, Chore::PutTreated(_)) || places().all(|&it| room.receptacles[it].kind != **kind)
+                matches!(chore, Chore::PutTreated(_))
+                    || places().all(|&it| room.receptacles[it].kind != **kind)
             };
             let fitting = room.receptacles.iter().filter(|it| it.can_contain[instances[0]]);
             fitting.map(|it| &it.kind).filter(is_new).collect()

@@ -18,8 +18,6 @@ mod sample;
 mod shorten;
 mod simulator;
 mod state;
-#[cfg(test)]
-mod tests;
 
 pub use episode::{Episode, TextGame};
 pub use game::{Alfworld, ReadFolder};

@@ -20,7 +20,8 @@ impl<'a> Command<'a> {
             return Self { verb: "go to", subject, other: "" };
         }
         let (verb, rest) = text.split_once(' ').unwrap_or((text, ""));
-        let split = [" from ", " with ", " in/on ", " to "].iter().find_map(|it| rest.split_once(it));
+        let split =
+            [" from ", " with ", " in/on ", " to "].iter().find_map(|it| rest.split_once(it));
         let (subject, other) = split.unwrap_or((rest, ""));
         Self { verb: if verb == "move" { "put" } else { verb }, subject, other }
     }
@@ -67,7 +68,11 @@ impl Observed {
     }
 
     /// Takes in a command and its reply, and returns what the reply shows of a receptacle.
-    pub fn update(&mut self, Command { verb, subject, other }: Command, reply: &str) -> Option<Sight> {
+    pub fn update(
+        &mut self,
+        Command { verb, subject, other }: Command,
+        reply: &str,
+    ) -> Option<Sight> {
         match verb {
             "go to" => self.here = subject.into(),
             "take" => {

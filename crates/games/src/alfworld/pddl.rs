@@ -13,7 +13,8 @@ type Result<T> = std::result::Result<T, String>;
 pub(super) fn tokens(text: &str) -> Vec<&str> {
     let mut tokens = Vec::new();
     let code = text.lines().map(|line| line.split(';').next().unwrap_or_default());
-    for piece in code.flat_map(str::split_whitespace).flat_map(|it| it.split_inclusive(['(', ')'])) {
+    for piece in code.flat_map(str::split_whitespace).flat_map(|it| it.split_inclusive(['(', ')']))
+    {
         let (word, bracket) = piece.split_at(piece.trim_end_matches(['(', ')']).len());
         tokens.extend([word, bracket].into_iter().filter(|it| !it.is_empty()));
     }
@@ -106,7 +107,10 @@ impl<'a> Entities<'a> {
         let (mut words, mut untyped) = (declarations.iter().copied(), Vec::new());
         while let Some(word) = words.next() {
             match word {
-                "-" => by_type.entry(words.next().unwrap_or_default()).or_default().append(&mut untyped),
+                "-" => by_type
+                    .entry(words.next().unwrap_or_default())
+                    .or_default()
+                    .append(&mut untyped),
                 _ => untyped.extend(mentioned.get(word).copied()),
             }
         }

@@ -107,6 +107,7 @@ impl Problem {
             Chore::PutTreated(_) => 5,
             Chore::PutTwo => 7,
         };
-        chore + self.room.receptacles.iter().map(|it| 1 + usize::from(it.is_openable)).sum::<usize>()
+        chore
+            + self.room.receptacles.iter().map(|it| 1 + usize::from(it.is_openable)).sum::<usize>()
     }
 }

@@ -76,7 +76,8 @@ fn kitchen() -> (Room, State) {
             for (index, receptacle) in room.receptacles.iter_mut().enumerate() {
                 receptacle.can_contain.push(fitting.contains(&receptacle.kind));
                 if receptacle.name == *place {
-                    (object.receptacles, object.locations) = (vec![index], vec![receptacle.location]);
+                    (object.receptacles, object.locations) =
+                        (vec![index], vec![receptacle.location]);
                 }
             }
             state.objects.push(object);

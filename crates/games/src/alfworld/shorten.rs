@@ -58,7 +58,9 @@ pub(super) fn phrases(games: &[impl AsRef<Problem>]) -> Vec<String> {
         heat it with|cool it with";
     let mut phrases: BTreeSet<String> =
         COMMANDS.split('|').map(|words| format!("{PROMPT} {words}")).collect();
-    phrases.extend([CLOSED, NOTHING, " I see", " and", "."].into_iter().chain(OUTCOMES).map(Into::into));
+    phrases.extend(
+        [CLOSED, NOTHING, " I see", " and", "."].into_iter().chain(OUTCOMES).map(Into::into),
+    );
     for [before, between] in Chore::ALL.into_iter().flat_map(Chore::templates) {
         phrases.extend([format!("\nTask: {before}"), format!(" {between}")]);
     }

@@ -37,7 +37,8 @@ impl State {
     }
 
     pub(super) fn contents(&self, receptacle: usize) -> impl Iterator<Item = usize> {
-        (0..self.objects.len()).filter(move |&it| self.objects[it].receptacles.contains(&receptacle))
+        (0..self.objects.len())
+            .filter(move |&it| self.objects[it].receptacles.contains(&receptacle))
     }
 
     pub(super) fn is_closed(&self, room: &Room, receptacle: usize) -> bool {
@@ -54,6 +55,7 @@ impl State {
                 false => actions.push(Action::GoTo(index)),
             }
         }
+        // The domain would also allow any object in view, but the real simulator does not.
         actions.extend(self.held.map(Action::ExamineObject));
         let is_knife = |it: &usize| ["knife", "butterknife"].contains(&&*room.objects[*it].kind);
         if let Some(knife) = self.held.filter(is_knife) {
@@ -70,23 +72,25 @@ impl State {
         let (here, is_closed) = (&room.receptacles[receptacle], self.is_closed(room, receptacle));
         actions.push(Action::ExamineReceptacle(receptacle));
         if here.is_openable {
-            actions.push(if is_closed { Action::Open(receptacle) } else { Action::Close(receptacle) });
+            actions.push(if is_closed {
+                Action::Open(receptacle)
+            } else {
+                Action::Close(receptacle)
+            });
         }
         for object in self.contents(receptacle) {
             let it = &room.objects[object];
             actions.extend(it.is_toggleable.then_some(Action::Use(object)));
-            if !is_closed {
-                actions.push(Action::ExamineObject(object));
-                let can_take = it.is_pickupable && self.held.is_none();
-                actions.extend(can_take.then_some(Action::Take { object, receptacle }));
-            }
+            let can_take = !is_closed && it.is_pickupable && self.held.is_none();
+            actions.extend(can_take.then_some(Action::Take { object, receptacle }));
         }
         let Some(object) = self.held else { return };
         if !is_closed && here.can_contain[object] {
             actions.push(Action::Put { object, receptacle });
         }
         for how in Treatment::ALL {
-            let is_sink = how == Treatment::Clean && room.wording.sinks_clean && here.kind == "sink";
+            let is_sink =
+                how == Treatment::Clean && room.wording.sinks_clean && here.kind == "sink";
             if room.objects[object].is_treatable[how as usize]
                 && (here.kind == how.appliance() || is_sink)
             {
@@ -150,7 +154,8 @@ impl State {
                 && self.faced(room).any(|receptacle| self.contents(receptacle).any(is_lit));
         }
         let needed = if goal.chore == Chore::PutTwo { 2 } else { 1 };
-        let mut targets = (0..room.receptacles.len()).filter(|&it| room.receptacles[it].kind == goal.target);
+        let mut targets =
+            (0..room.receptacles.len()).filter(|&it| room.receptacles[it].kind == goal.target);
         targets.any(|target| self.contents(target).filter(is_wanted).count() >= needed)
     }
 }
