@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import importlib
 import json
 from pathlib import Path
 from typing import Any, Callable
@@ -19,6 +20,7 @@ RULES = (
 # ALFWorld publishes its figures on valid_seen and valid_unseen, so those are kept for testing.
 # Every tenth training game is held out for validation.
 FOLDERS = {"train": "train", "validation": "train", "test": "valid_seen", "ood": "valid_unseen"}
+CACHED_MODULES = ["fast_downward", "textworld.envs.pddl.logic", "textworld.envs.pddl.textgen"]
 
 
 def is_playable(game: Path) -> bool:
@@ -35,15 +37,18 @@ def cache_parsers() -> None:
     It parses the same templates at every step, and translates a game for its planner four times
     before the first step. Two of those translations serve only the search for a plan.
     """
-    remedy = "run pip install alfworld"
-    planner, textgen = require("fast_downward", remedy), require("textworld.envs.pddl.textgen", remedy)
-    logic, rule = require("textworld.envs.pddl.logic", remedy), textgen.Rule
-    translate = functools.lru_cache(maxsize=256)(planner.pddl2sas)
-    planner.pddl2sas = lambda domain, problem, **_: translate(domain, problem)
-    cache = functools.lru_cache(maxsize=1024)
-    textgen._parse_and_convert = cache(textgen._parse_and_convert)
-    logic._parse_and_convert = cache(logic._parse_and_convert)
-    rule.parse_conjunctive_query = cache(rule.parse_conjunctive_query)
+    try:
+        planner, logic, textgen = map(importlib.import_module, CACHED_MODULES)
+        translate = functools.lru_cache(maxsize=256)(planner.pddl2sas)
+        for owner, name in [
+            (logic, "_parse_and_convert"),
+            (textgen, "_parse_and_convert"),
+            (textgen.Rule, "parse_conjunctive_query"),
+        ]:
+            setattr(owner, name, functools.lru_cache(maxsize=1024)(getattr(owner, name)))
+    except (ImportError, AttributeError):
+        return  # These names are TextWorld 1.8's. Another release runs at its own speed.
+    vars(planner)["pddl2sas"] = lambda domain, problem, **_: translate(domain, problem)
 
 
 def load(steps: int) -> tuple[str, Callable[[Reset], Episode]]:
