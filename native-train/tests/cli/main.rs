@@ -1,6 +1,7 @@
 //! The `mage` binary, run as users run it, and the library beneath it.
 
 mod adapters;
+mod alfworld;
 #[cfg(unix)]
 mod bridge;
 mod compare;
