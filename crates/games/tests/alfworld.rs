@@ -77,7 +77,7 @@ fn both_wordings_shorten_to_one_text() {
         ]);
         let visits = [
             "\n> go to shelf 1, nothing of note.",
-            "\n> go to drawer 1, closed.\n> open, I see knife and knife.\n> take knife 2,",
+            "\n> go to drawer 1, closed.\n> open, I see knife and knife.\n> take knife,",
             "\n> go to sinkbasin 1, nothing of note.\n> clean it,\n> put it in drawer 2,",
         ];
         let text = format!("\nTask: put a clean knife in drawer.{}\nI did it.", visits.concat());

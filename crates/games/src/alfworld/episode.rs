@@ -75,6 +75,7 @@ impl Episode {
             let shortened = |text| shorten::command(&self.observed, Command::parse(text));
             self.legal.extend(commands.map(|(text, index)| (shortened(text), index)));
             self.legal.sort_unstable();
+            self.legal.dedup_by(|later, first| later.0 == first.0);
         }
         self.text.extend(self.outcome().map(Into::into));
     }

@@ -14,7 +14,7 @@ use crate::solo::{fingerprint, split_of};
 const MOVED_SHARE: f64 = 0.6;
 /// These are added to each count of a goal's parts, and to each count of an object's places and of
 /// the chances that it had there, so that whatever the rules allow can be drawn.
-const GOAL_PRIOR: f64 = 0.3;
+const GOAL_PRIOR: f64 = 1.0;
 const PLACE_PRIOR: [f64; 2] = [0.1, 5.0];
 /// The smallest split holds a tenth of the tasks, so this many misses mean that it is empty.
 const MAX_DRAWS: usize = 1000;

@@ -20,6 +20,7 @@ pub(super) fn opening(observed: &Observed) -> String {
 }
 
 /// The object in hand becomes "it", and the receptacle that the agent went to last is left out.
+/// An object to be taken loses its number, as it does in a reply.
 pub(super) fn command(observed: &Observed, Command { verb, subject, other }: Command) -> String {
     let (is_held, is_here) = (subject == observed.held, other == observed.here);
     let words: &[&str] = match (verb, other) {
@@ -28,8 +29,8 @@ pub(super) fn command(observed: &Observed, Command { verb, subject, other }: Com
         (_, "") if subject == observed.here => &[],
         (_, "") if is_held => &[" it"],
         (_, "") | ("slice", _) => &[" ", subject],
-        ("take", _) if is_here => &[" ", subject],
-        ("take", _) => &[" ", subject, " from ", other],
+        ("take", _) if is_here => &[" ", kind(subject)],
+        ("take", _) => &[" ", kind(subject), " from ", other],
         ("put", _) if is_here => &[" it here"],
         ("put", _) => &[" it in ", other],
         _ if is_here => &[" it"],
@@ -59,7 +60,10 @@ pub(super) fn phrases(games: &[impl AsRef<Problem>]) -> Vec<String> {
     let mut phrases: BTreeSet<String> =
         COMMANDS.split('|').map(|words| format!("{PROMPT} {words}")).collect();
     phrases.extend(
-        [CLOSED, NOTHING, " I see", " and", "."].into_iter().chain(OUTCOMES).map(Into::into),
+        [CLOSED, NOTHING, " I see", " and", " from", ".", ","]
+            .into_iter()
+            .chain(OUTCOMES)
+            .map(Into::into),
     );
     for [before, between] in Chore::ALL.into_iter().flat_map(Chore::templates) {
         phrases.extend([format!("\nTask: {before}"), format!(" {between}")]);
@@ -67,11 +71,9 @@ pub(super) fn phrases(games: &[impl AsRef<Problem>]) -> Vec<String> {
     for room in games.iter().map(|game| &game.as_ref().room) {
         let (receptacles, objects) = (room.receptacles.iter(), room.objects.iter());
         phrases.extend(receptacles.clone().map(|it| format!("{PROMPT} go to {},", it.name)));
-        let names = receptacles.map(|it| (&it.name, false));
-        for (name, is_taken) in names.chain(objects.map(|it| (&it.name, it.is_pickupable))) {
+        for name in receptacles.map(|it| &it.name).chain(objects.map(|it| &it.name)) {
             let (kind, number) = name.split_once(' ').unwrap_or((name, ""));
             phrases.extend([format!(" {kind}"), format!(" {number},")]);
-            phrases.extend(is_taken.then(|| format!(" {number} from")));
         }
     }
     phrases.into_iter().collect()

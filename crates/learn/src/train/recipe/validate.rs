@@ -141,6 +141,10 @@ impl Recipe {
                 "warm_start.prediction does nothing with a tutor; set warm_start.teacher to generic",
             ),
             (
+                warm_start.teacher() == Teacher::Tutor && warm_start.legal_only == Some(true),
+                "warm_start.legal_only does nothing with a tutor; set warm_start.teacher to generic",
+            ),
+            (
                 mage.rule_bonus() > 0.0
                     && (mage.rule_credit != Some(true) || mage.truth_penalty() == 0.0),
                 "mage.rule_bonus needs mage.rule_credit and mage.truth_penalty",

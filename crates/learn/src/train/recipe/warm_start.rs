@@ -28,6 +28,9 @@ pub struct WarmStartSettings {
     pub teacher: Option<Teacher>,
     /// The weight of the loss on predicting the game's replies.
     pub prediction: Option<f64>,
+    /// Whether a move's softmax covers only the legal moves, as it does in play. The model then
+    /// spends nothing on guessing which moves are legal.
+    pub legal_only: Option<bool>,
 }
 
 impl WarmStartSettings {
@@ -47,6 +50,7 @@ impl Default for WarmStartSettings {
             draws: None,
             teacher: None,
             prediction: None,
+            legal_only: None,
             muon: None,
         }
     }

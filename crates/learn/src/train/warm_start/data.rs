@@ -30,7 +30,7 @@ pub(super) fn supervised_batch(
             (None, Teacher::Tutor) => tutor_transcript(rng.pick(&populations), rules, seed, draws)?,
             (None, teacher) => {
                 let shown = Demonstration::play(rng.pick(&populations), rules, seed, teacher)?;
-                batch.extend(shown.traces(model, settings.prediction.unwrap_or(0.0))?);
+                batch.extend(shown.traces(model, &settings)?);
                 continue;
             }
         };

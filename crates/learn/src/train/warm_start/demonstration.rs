@@ -12,9 +12,10 @@ use super::transcript::{Example, start_transcript};
 use crate::{
     Result,
     prompt::{EncodedPrompt, max_free_text_tokens},
-    trace::Trace,
+    trace::{Decision, Trace},
     train::{
         batch::GroupBatch,
+        recipe::WarmStartSettings,
         targets::{next_tokens, prediction_traces, supervised_decision},
     },
 };
@@ -57,6 +58,8 @@ impl PromptOutline {
 struct Step {
     prompt: PromptOutline,
     choices: Vec<Choice>,
+    /// The legal moves that the teacher would not make.
+    rejected: Vec<String>,
     is_note: bool,
 }
 
@@ -82,7 +85,14 @@ impl Policy for Recorder {
         let drawn = self.rng.below(candidates.len());
         let options = candidates.iter().map(|&action| (legal[action].clone(), 1.0)).collect();
         let choices = vec![Choice { options, drawn }];
-        self.steps.push(Step { prompt: PromptOutline::of(meta, false), choices, is_note: false });
+        let rejected = (0..legal.len()).filter(|action| !candidates.contains(action));
+        let rejected = rejected.map(|action| legal[action].clone()).collect();
+        self.steps.push(Step {
+            prompt: PromptOutline::of(meta, false),
+            choices,
+            rejected,
+            is_note: false,
+        });
         if self.rng.chance(self.detour_share) {
             self.rng.below(legal.len())
         } else {
@@ -96,7 +106,12 @@ impl Policy for Recorder {
             let options = pieces.iter().map(|piece| (piece.text.clone(), piece.weight)).collect();
             choices.push(Choice { options, drawn });
         });
-        self.steps.push(Step { prompt: PromptOutline::of(meta, true), choices, is_note: true });
+        self.steps.push(Step {
+            prompt: PromptOutline::of(meta, true),
+            choices,
+            rejected: vec![],
+            is_note: true,
+        });
         note
     }
 
@@ -132,14 +147,16 @@ impl Demonstration {
         choices.flat_map(|choice| &choice.options).map(|(text, _)| text.as_str())
     }
 
-    /// The traces to train on. Those that predict the game's replies have the weight `prediction`,
+    /// The traces to train on. Those that predict the game's replies have the settings' weight,
     /// and the others have 1.
-    pub fn traces(&self, model: &Model, prediction: f64) -> Result<GroupBatch> {
+    pub fn traces(&self, model: &Model, settings: &WarmStartSettings) -> Result<GroupBatch> {
+        let (prediction, legal_only) =
+            (settings.prediction.unwrap_or(0.0), settings.legal_only == Some(true));
         let empty = Prompt { memory: Vec::new(), episode: Vec::new() };
         let (mut batch, mut prompt) = (GroupBatch::new(), empty.clone());
         for step in &self.steps {
             step.prompt.fill(&mut prompt, &self.meta);
-            batch.push((step.trace(model, &prompt)?, 1.0));
+            batch.push((step.trace(model, &prompt, legal_only && !step.is_note)?, 1.0));
         }
         for (outline, text) in &self.typed {
             let mut prompt = empty.clone();
@@ -152,12 +169,15 @@ impl Demonstration {
 }
 
 impl Step {
-    fn trace(&self, model: &Model, prompt: &Prompt) -> Result<Trace> {
+    fn trace(&self, model: &Model, prompt: &Prompt, legal_only: bool) -> Result<Trace> {
         let mut answer: Vec<(Token, Vec<(Token, f64)>)> = Vec::new();
         for Choice { options, drawn } in &self.choices {
             let encode =
                 |(text, weight): &(String, f64)| Ok((model.tokenizer.encode([text])?, *weight));
-            let options = options.iter().map(encode).collect::<Result<Vec<_>>>()?;
+            let mut options = options.iter().map(encode).collect::<Result<Vec<_>>>()?;
+            for text in self.rejected.iter().filter(|_| legal_only) {
+                options.push((model.tokenizer.encode([text])?, 0.0));
+            }
             let tokens = &options[*drawn].0;
             answer.extend(
                 (0..tokens.len()).map(|at| (tokens[at], next_tokens(&options, &tokens[..at]))),
@@ -175,7 +195,9 @@ impl Step {
             decisions: Vec::new(),
         };
         for (token, target) in answer {
-            trace.decisions.push(supervised_decision(trace.tokens.len() - 1, token, target));
+            let options = legal_only.then(|| target.iter().map(|&(token, _)| token).collect());
+            let decision = supervised_decision(trace.tokens.len() - 1, token, target);
+            trace.decisions.push(Decision { options, ..decision });
             trace.tokens.push(token);
         }
         Ok(trace)
