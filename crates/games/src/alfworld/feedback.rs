@@ -35,7 +35,8 @@ impl<'a> Scene<'a> {
     }
 
     pub fn opening(self, task: &str) -> String {
-        format!("-= Welcome to TextWorld, ALFRED! =-\n\n{}\n\n{TASK_HEADING}{task}", self.look())
+        let view = self.look(&list("a ", self.room.receptacles.iter().map(|it| &*it.name)));
+        format!("-= Welcome to TextWorld, ALFRED! =-\n\n{view}\n\n{TASK_HEADING}{task}")
     }
 
     pub fn command(self, action: Action) -> String {
@@ -72,7 +73,7 @@ impl<'a> Scene<'a> {
     pub fn reply(self, action: Action) -> String {
         let (o, r) = (|it| self.object(it), |it| self.receptacle(it));
         match action {
-            Action::Look => self.look(),
+            Action::Look => self.look("nothing"),
             Action::Inventory => match self.state.held {
                 Some(it) => format!("You are carrying: a {}.", o(it)),
                 None => "You are not carrying anything.".into(),
@@ -105,10 +106,10 @@ impl<'a> Scene<'a> {
         }
     }
 
-    fn look(self) -> String {
+    /// From the middle of the room one sees `all`. Only the opening lists the receptacles there.
+    fn look(self, all: &str) -> String {
         let faced: Vec<usize> = self.state.faced(self.room).collect();
         if faced.is_empty() {
-            let all = list("a ", self.room.receptacles.iter().map(|it| &*it.name));
             return format!(
                 "You are in the middle of a room. Looking quickly around you, you see {all}."
             );
