@@ -13,8 +13,9 @@ import random
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any
 
 import alfworld.info
 import textworld
@@ -67,8 +68,14 @@ def solving_command(state: Any, game: Path) -> str:
         loose = [it for it in inside if it[0].split()[0] == wanted and it[0] not in delivered]
         return at(loose[0][1], "take {} from {}".format(*loose[0])) if loose else "look"
     if held.split()[0] != wanted:
-        kinds = {fact[1].strip() for fact in facts if fact[0] == "cancontain" and fact[2].strip() == held.split()[0] + "type"}
-        places = sorted(it[1] for it in facts if it[0] == "receptacletype" and it[2].strip() in kinds)
+        kinds = {
+            fact[1].strip()
+            for fact in facts
+            if fact[0] == "cancontain" and fact[2].strip() == held.split()[0] + "type"
+        }
+        places = sorted(
+            it[1] for it in facts if it[0] == "receptacletype" and it[2].strip() in kinds
+        )
         return put(places[0]) if places else "look"
     if chore.startswith("look"):
         lamp, place = next(it for it in inside if it[0].split()[0] == target)
