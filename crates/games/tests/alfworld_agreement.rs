@@ -19,7 +19,8 @@ fn release(test: &str) -> Option<PathBuf> {
     let root = env::var_os("ALFWORLD_DATA").filter(|it| !it.is_empty());
     if root.is_none() {
         // The test harness would hide what `eprintln!` writes.
-        writeln!(stderr(), "skipped {test}: ALFWORLD_DATA is not set").unwrap();
+        let notice = format!("skipped {test}: ALFWORLD_DATA is not set\n");
+        stderr().write_all(notice.as_bytes()).unwrap();
     }
     root.map(|root| PathBuf::from(root).join("json_2.1.1"))
 }
