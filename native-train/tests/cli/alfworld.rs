@@ -49,3 +49,17 @@ fn a_program_s_alfworld_text_is_shortened() {
     desk.write("real.sh", script.replace("alfworld", "doors"));
     desk.refuses(&format!("eval {flags}"), "only alfworld has a short text");
 }
+
+/// The trials are the first of those in `docs/benchmarks-alfworld.md`.
+#[test]
+fn the_shipped_agent_meets_its_target_and_needs_its_notes() {
+    if std::env::var_os("ALFWORLD_DATA").is_none_or(|it| it.is_empty()) {
+        let notice = b"skipped the ALFWorld agent's score: ALFWORLD_DATA is not set\n";
+        return std::io::Write::write_all(&mut std::io::stderr(), notice).unwrap();
+    }
+    let [agent, blank] = ["", "--intervene blank"].map(|flags| {
+        let report = Desk::new().eval(&format!("--game alfworld --trials 300 {flags}"));
+        report["pass_at_k"].as_f64().unwrap()
+    });
+    assert!(agent >= 0.8 && agent - blank >= 0.04, "{agent}, {blank}");
+}
