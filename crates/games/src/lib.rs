@@ -28,6 +28,7 @@ pub mod treasure;
 pub mod tools;
 pub mod leduc;
 pub mod rps;
+pub mod alfworld;
 
 mod opponent_file;
 mod pool;

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import importlib
 import json
 from pathlib import Path
 from typing import Any, Callable
@@ -18,6 +20,7 @@ RULES = (
 # ALFWorld publishes its figures on valid_seen and valid_unseen, so those are kept for testing.
 # Every tenth training game is held out for validation.
 FOLDERS = {"train": "train", "validation": "train", "test": "valid_seen", "ood": "valid_unseen"}
+CACHED_MODULES = ["fast_downward", "textworld.envs.pddl.logic", "textworld.envs.pddl.textgen"]
 
 
 def is_playable(game: Path) -> bool:
@@ -27,12 +30,34 @@ def is_playable(game: Path) -> bool:
     return bool(json.loads(game.read_text(encoding="utf-8")).get("solvable"))
 
 
+@functools.lru_cache(maxsize=None)
+def cache_parsers() -> None:
+    """Makes TextWorld several times as fast, with the same text and commands.
+
+    It parses the same templates at every step, and translates a game for its planner four times
+    before the first step. Two of those translations serve only the search for a plan.
+    """
+    try:
+        planner, logic, textgen = map(importlib.import_module, CACHED_MODULES)
+        translate = functools.lru_cache(maxsize=256)(planner.pddl2sas)
+        for owner, name in [
+            (logic, "_parse_and_convert"),
+            (textgen, "_parse_and_convert"),
+            (textgen.Rule, "parse_conjunctive_query"),
+        ]:
+            setattr(owner, name, functools.lru_cache(maxsize=1024)(getattr(owner, name)))
+    except (ImportError, AttributeError):
+        return  # These names are TextWorld 1.8's. Another release runs at its own speed.
+    vars(planner)["pddl2sas"] = lambda domain, problem, **_: translate(domain, problem)
+
+
 def load(steps: int) -> tuple[str, Callable[[Reset], Episode]]:
     """Imports ALFWorld, and returns the game's name and the function that plays an episode."""
     remedy = "run pip install alfworld"
     data = require("alfworld.info", remedy).ALFWORLD_DATA
     demangler = require("alfworld.agents.environment.alfred_tw_env", remedy).AlfredDemangler
     textworld = require("textworld", remedy)
+    cache_parsers()
 
     splits: dict[str, list[Path]] = {}
     infos = textworld.EnvInfos(won=True, admissible_commands=True)
