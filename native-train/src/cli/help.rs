@@ -59,7 +59,9 @@ pub fn games() -> String {
 
 /// The help of a `--game` that also takes a bridged game.
 pub fn games_and_bridge() -> String {
-    games() + "; or \"bridge:COMMAND\", for a game that the program COMMAND runs"
+    games()
+        + "; or \"bridge:COMMAND\", for a game that the program COMMAND runs; or \
+               \"short:COMMAND\", for the real ALFWorld with the built-in game's shortened text"
 }
 
 /// The help of `--opponent`, which lists each game's default.
