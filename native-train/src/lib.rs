@@ -104,6 +104,7 @@ pub mod internal {
         layout::{METRICS, RECIPE, model_folder},
         models::read_model,
         recipe::opponents,
+        skipped_tasks::skipped_tasks,
         toml_file::read_toml,
     };
 }

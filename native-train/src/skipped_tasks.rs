@@ -6,11 +6,14 @@ use mage_games::{alfworld, sokoban};
 use crate::event::{Event, Monitor};
 
 /// Says which tasks of `opponent` cannot be played, if it is a file that has any such.
+pub fn skipped_tasks(game: &dyn Game, opponent: &Opponent) -> Option<String> {
+    let Opponent::File { name, text } = opponent else { return None };
+    (game.name() == sokoban::GAME.name()).then(|| sokoban::skipped_levels(name, text))?
+}
+
+/// Warns of skipped tasks, and of playing ALFWorld without its data.
 pub fn warn(game: &dyn Game, opponent: &Opponent, monitor: &Monitor) {
-    if let Opponent::File { name, text } = opponent
-        && game.name() == sokoban::GAME.name()
-        && let Some(report) = sokoban::skipped_levels(name, text)
-    {
+    if let Some(report) = skipped_tasks(game, opponent) {
         monitor.emit(Event::Warning(&report));
     }
     if matches!(opponent, Opponent::Named(_)) && game.title() == alfworld::GAME.title() {

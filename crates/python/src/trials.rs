@@ -3,14 +3,13 @@
 use std::sync::Arc;
 
 use mage_core::{
-    Game, MemoryMode, MetaEpisode, Opponent, Population, Protocol, Replay, Rules, Seat, Seed, Task,
-    Uniform, metrics::Evaluation, play_out,
+    Game, MemoryMode, MetaEpisode, Population, Protocol, Replay, Rules, Seat, Seed, Task, Uniform,
+    metrics::Evaluation, play_out,
 };
-use mage_games::sokoban;
 use mage_learn::Evaluator;
 use native_train::{
     EvalOptions, Result,
-    internal::{bad_input, evaluation_settings},
+    internal::{bad_input, evaluation_settings, skipped_tasks},
 };
 use pyo3::prelude::*;
 
@@ -135,11 +134,6 @@ impl Trials {
     fn task(&self, trial: &Replay) -> Arc<dyn Task> {
         self.population.draw(trial.luck.named("task"), trial.split)
     }
-}
-
-fn skipped_tasks(game: &dyn Game, opponent: &Opponent) -> Option<String> {
-    let Opponent::File { name, text } = opponent else { return None };
-    (game.name() == sokoban::GAME.name()).then(|| sokoban::skipped_levels(name, text))?
 }
 
 /// Refuses the settings that would do nothing.
