@@ -23,12 +23,29 @@ fn free_bytes() -> Option<u64> {
     Some(system.available_memory().min(confined.unwrap_or(u64::MAX))).filter(|&bytes| bytes > 0)
 }
 
-/// The bytes that `max_memory` gigabytes allow, or else the free memory of `device` if it is known.
-pub(crate) fn limit(max_memory: Option<f64>, device: DeviceName) -> Option<u64> {
-    match max_memory {
-        Some(stated) => Some((stated * 1e9) as u64),
-        None if device.is_cpu() => free_bytes(),
-        None => mage_model::free_memory(&open_device(device).ok()?),
+/// The bytes in this many gigabytes.
+pub fn bytes(gigabytes: f64) -> u64 {
+    (gigabytes * 1e9) as u64
+}
+
+/// The memory that work may take on one device.
+#[derive(Debug, Clone, Copy)]
+pub struct Limit {
+    /// `None` if the device does not tell its memory.
+    pub bytes: Option<u64>,
+    /// The device whose free memory this is, unless the user stated the limit.
+    free_on: Option<DeviceName>,
+}
+
+impl Limit {
+    /// `max_memory` gigabytes, or else the memory that `device` has free now.
+    pub fn new(max_memory: Option<f64>, device: DeviceName) -> Self {
+        let bytes = match max_memory {
+            Some(stated) => Some(bytes(stated)),
+            None if device.is_cpu() => free_bytes(),
+            None => open_device(device).ok().and_then(|it| mage_model::free_memory(&it)),
+        };
+        Self { bytes, free_on: max_memory.is_none().then_some(device) }
     }
 }
 
@@ -37,21 +54,20 @@ pub struct Requirement<'a> {
     /// What the error message calls the work.
     pub work: &'a str,
     pub bytes: u64,
-    pub device: DeviceName,
     /// How the user can make the work need less.
     pub advice: &'a str,
 }
 
 impl Requirement<'_> {
-    /// Fails if the work needs more than the [`limit`].
-    pub fn check(&self, max_memory: Option<f64>) -> Result<()> {
-        let Self { work, bytes, device, advice } = *self;
-        let source = match max_memory {
-            Some(_) => "--max-memory allows",
-            None if device.is_cpu() => "this machine has free",
-            None => &format!("--device {device} has free"),
+    /// Fails if the work needs more than `limit`.
+    pub fn check(&self, limit: Limit) -> Result<()> {
+        let Self { work, bytes, advice } = *self;
+        let source = match limit.free_on {
+            None => "--max-memory allows",
+            Some(device) if device.is_cpu() => "this machine has free",
+            Some(device) => &format!("--device {device} has free"),
         };
-        match limit(max_memory, device).filter(|&limit| limit < bytes) {
+        match limit.bytes.filter(|&limit| limit < bytes) {
             None => Ok(()),
             Some(limit) => Err(bad_input(format!(
                 "too little memory: {work} needs about {}, and {source} {}. {advice}; or, to try \

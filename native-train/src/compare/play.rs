@@ -52,6 +52,9 @@ pub fn compare(
     options.check()?;
     let (shared, opponents) = (options.shared(), options.read_opponents(game)?);
     let evaluation = evaluation_settings(game, &shared)?;
+    if options.regret && evaluation.rules.protocol != Protocol::Fresh {
+        return Err(bad_input("--regret needs --protocol fresh"));
+    }
     let arms = checked_arms(game, &options.arms, &shared, &monitor)?;
     opponents.iter().for_each(|opponent| skipped_tasks::warn(game, opponent, &monitor));
 

@@ -33,9 +33,7 @@ pub fn outcome(meta: &MetaEpisode) -> Vec<f64> {
 /// An [`outcome`] that holds each episode's regret.
 pub fn regrets(meta: &MetaEpisode) -> Result<Vec<f64>> {
     let regrets: Option<_> = meta.records().iter().map(|record| record.regret).collect();
-    regrets.filter(|_| meta.rules().protocol == Protocol::Fresh).ok_or_else(|| {
-        bad_input("--regret needs --protocol fresh, and opponents whose best response is known")
-    })
+    regrets.ok_or_else(|| bad_input("--regret needs opponents whose best response is known"))
 }
 
 /// A trial, with what every arm made of it.

@@ -13,7 +13,7 @@ use crate::{
     error::bad_input,
     event::{Event, Monitor},
     layout::{Role, WeightType},
-    memory::Requirement,
+    memory::{Limit, Requirement},
 };
 
 /// The options of [`export`].
@@ -45,13 +45,8 @@ pub fn export(
     let source = Source::find_in_run(model, WeightType::Float, Role::Mage, &monitor)?;
     // Memory holds the weights in float32, and two copies of the file while it is put together.
     let bytes = source.config.parameters() as u64 * if options.float { 12 } else { 7 };
-    Requirement {
-        work: "the export",
-        bytes,
-        device: DeviceName::CPU,
-        advice: "Use a machine with more",
-    }
-    .check(options.max_memory)?;
+    Requirement { work: "the export", bytes, advice: "Use a machine with more" }
+        .check(Limit::new(options.max_memory, DeviceName::CPU))?;
     let model = source.read(Role::Mage, &monitor)?;
     let model = if options.float { model } else { block_on(model.quantized(&Device::flex()))? };
     write_model(out, &model)

@@ -17,7 +17,7 @@ use crate::{
     error::bad_input,
     event::{Event, Monitor},
     layout::{Role, WeightType},
-    memory::Requirement,
+    memory::{self, Limit, Requirement},
 };
 
 /// Which model to load, and how it runs. The default is the game's shipped model, on the CPU.
@@ -103,7 +103,7 @@ pub fn load(
     let device = device::open_for_precision(options.device, precision)?;
     let model = block_on(saved.load_checked_in(&device, precision));
     let mut model = model.map_err(|error| model_error(&path, error))?;
-    model.decoder.limit_memory(options.max_memory.map(|gigabytes| (gigabytes * 1e9) as u64));
+    model.decoder.limit_memory(options.max_memory.map(memory::bytes));
     model.settings.temperature = options.temperature.unwrap_or(model.settings.temperature);
     if let Some(game) = game {
         set_system_prompt(&mut model, game);
@@ -164,8 +164,7 @@ fn check_memory(source: &Source, options: &ModelOptions) -> Result<()> {
     let requirement = Requirement {
         work: &options.name(),
         bytes: on_device + if on_cpu { on_host } else { 0 },
-        device: options.device,
         advice: "Choose a smaller model, or one that `mage export` has made int8",
     };
-    requirement.check(options.max_memory)
+    requirement.check(Limit::new(options.max_memory, options.device))
 }

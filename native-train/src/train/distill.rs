@@ -90,13 +90,14 @@ pub fn distill(
     let source = find_initial_model(&recipe, &monitor)?;
     check_lora(&recipe, source.as_ref())?;
     let config = source.as_ref().map(|source| &source.config);
-    MemoryEstimate::new(config, &recipe, training)?.check(training.max_memory, &monitor)?;
+    let limit = training.memory_limit()?;
+    MemoryEstimate::new(config, &recipe, training, limit)?.check(limit, &monitor)?;
     let (teacher, name) = load_teacher(game, &options.teacher, is_tutored, &monitor)?;
     if let Some((wordings, _)) = &wordings {
         let remote = || bad_input("--wordings needs a teacher that runs here, and no --endpoint");
         wordings.check(game, teacher.model().ok_or_else(remote)?)?;
     }
-    let devices = training.open_devices(config)?;
+    let devices = training.open_devices(config, limit)?;
     training.check_devices(&devices, config, &recipe)?;
     let student = source.map(|source| read_student(&source, game, &monitor)).transpose()?;
 

@@ -9,7 +9,7 @@ use super::options::TrainOptions;
 use crate::{
     DeviceName,
     event::{Event, Monitor},
-    memory::{Requirement, gigabytes},
+    memory::{Limit, Requirement, gigabytes},
 };
 
 /// The memory of the program itself, with a pretrained model's tokenizer.
@@ -45,13 +45,14 @@ impl MemoryEstimate {
         initial: Option<&Config>,
         recipe: &Recipe,
         options: &TrainOptions,
+        limit: Limit,
     ) -> Result<Self> {
         let (name, precision) = options.first_device(initial)?;
         // Another engine computes the gradients, so no thread here holds a copy of them.
         let threads = if options.engine.is_some() { 1 } else { rayon::current_num_threads() };
         let (on_cpu, threads) = (name.is_cpu(), name.is_cpu().then_some(threads));
         let device = match initial {
-            Some(config) => Footprint::within(config, recipe, precision, threads, options.memory()),
+            Some(config) => Footprint::within(config, recipe, precision, threads, limit.bytes),
             None => Footprint::of_pocket_model(recipe, precision, threads),
         };
         let config = &initial.cloned().unwrap_or_else(|| recipe.model.expected_config());
@@ -84,7 +85,7 @@ impl MemoryEstimate {
     }
 
     /// Refuses a run that would not fit, and otherwise reports what a large model will take.
-    pub(super) fn check(&self, max_memory: Option<f64>, monitor: &Monitor) -> Result<()> {
+    pub(super) fn check(&self, limit: Limit, monitor: &Monitor) -> Result<()> {
         let Footprint { weights, optimizer, rollouts, passes, .. } = self.device;
         let [weights, optimizer, rollouts, micro_batches, host] =
             [weights, optimizer, rollouts, passes, self.host].map(gigabytes);
@@ -103,7 +104,7 @@ impl MemoryEstimate {
             false => "Lower mage.pass_tokens, use --precision bf16, or choose a smaller model",
         };
         let work = &format!("this run ({parts})");
-        Requirement { work, bytes: self.total, device: self.name, advice }.check(max_memory)?;
+        Requirement { work, bytes: self.total, advice }.check(limit)?;
         if self.is_large {
             let total = gigabytes(self.total);
             monitor.emit(Event::Info(&format!("Memory: about {total} on each device ({parts})")));

@@ -10,7 +10,7 @@ use super::device_check;
 use crate::{
     device::{self, DeviceName},
     error::bad_input,
-    memory,
+    memory::Limit,
 };
 
 /// Where a run trains, and for how long. Unlike the recipe, these may change when the run is resumed.
@@ -54,15 +54,20 @@ impl TrainOptions {
         Ok((first, device::precision(self.precision, first, config)))
     }
 
-    pub(super) fn open_devices(&self, config: Option<&Config>) -> Result<DeviceGroup> {
+    pub(super) fn open_devices(
+        &self,
+        config: Option<&Config>,
+        limit: Limit,
+    ) -> Result<DeviceGroup> {
         let (_, precision) = self.first_device(config)?;
         let devices = device::open_group(&self.devices, precision)?;
-        Ok(self.memory().into_iter().fold(devices, DeviceGroup::with_memory))
+        Ok(limit.bytes.into_iter().fold(devices, DeviceGroup::with_memory))
     }
 
-    /// The bytes that the run may take on each device, if they are known.
-    pub(super) fn memory(&self) -> Option<u64> {
-        memory::limit(self.max_memory, *self.devices.first()?)
+    /// The memory that the run may take on each device. A run asks once, so that its estimate and its
+    /// micro-batches rest on the same figure.
+    pub(super) fn memory_limit(&self) -> Result<Limit> {
+        Ok(Limit::new(self.max_memory, self.first_device(None)?.0))
     }
 
     /// Checks that the open `devices` compute the run's model as the CPU does.

@@ -47,9 +47,10 @@ pub fn train(
     }
     let source = find_initial_model(recipe, &monitor)?;
     let config = source.as_ref().map(|source| &source.config);
-    let devices = options.open_devices(config)?;
+    let limit = options.memory_limit()?;
+    let devices = options.open_devices(config, limit)?;
     check_lora(recipe, source.as_ref())?;
-    MemoryEstimate::new(config, recipe, options)?.check(options.max_memory, &monitor)?;
+    MemoryEstimate::new(config, recipe, options, limit)?.check(limit, &monitor)?;
     options.check_devices(&devices, config, recipe)?;
     if config.is_some_and(Config::is_large)
         && recipe.model.lora().is_none()
@@ -80,7 +81,8 @@ pub fn estimate_memory(
     if source.is_none() {
         check_lora(recipe, None)?;
     }
-    MemoryEstimate::new(source.as_ref().map(|source| &source.config), recipe, options)
+    let config = source.as_ref().map(|source| &source.config);
+    MemoryEstimate::new(config, recipe, options, options.memory_limit()?)
 }
 
 /// The model that the recipe's key `base` names, if it names one.

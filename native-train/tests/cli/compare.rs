@@ -346,8 +346,12 @@ fn regrets_are_those_of_the_transcripts() {
     assert_mean_of(&overall["scores"][0], &agent);
     assert_mean_of(&overall["scores"][1]["difference"], &differences);
     assert!(overall["floor"].is_null() && overall["ceiling"].is_null());
-    desk.refuses(
-        &format!("compare {flags} --arms agent,blank --regret --protocol retry"),
-        "--regret needs --protocol fresh",
-    );
+}
+
+#[test]
+fn regret_under_retry_is_refused_before_a_model_is_opened() {
+    for game in ["kuhn --protocol retry", "sokoban"] {
+        let line = format!("compare --game {game} --model absent --arms agent,blank --regret");
+        Desk::new().refuses(&line, "--regret needs --protocol fresh");
+    }
 }
