@@ -5,15 +5,18 @@ use wasm_bindgen::JsCast;
 use web_sys::HtmlElement;
 
 use crate::{
+    attention::{self, PanelVisible},
     boards::{GameView, game_views},
     engine::{Activity, Engine, Role},
     offline,
+    own_file::OwnFile,
     route::{Route, Tab},
     story::Story,
+    undo::Undo,
     url_options::UrlOptions,
     views::{
-        Badge, CustomModelBanner, CustomModelForm, Design, Evaluate, FullModelOffer, Lab, Messages,
-        NoAgent, Play, Results, SoloPlay, Train, Watch,
+        Badge, CustomModelBanner, CustomModelForm, Design, Evaluate, FullModelOffer, Lab, Lesson,
+        Messages, NoAgent, Play, Results, SoloPlay, Train, Watch,
     },
 };
 
@@ -33,9 +36,11 @@ pub fn App() -> impl IntoView {
         begins || has_begun == Some(true)
     });
     let route = RwSignal::new(Route::read());
-    window_event_listener(ev::hashchange, move |_| route.set(Route::read()));
+    follow_hash(route);
+    OwnFile::provide_all();
+    attention::keep_focus();
 
-    let in_story = move || route.get().tab == Tab::Story;
+    let lacks_game = move || !route.get().tab.has_game();
     let lacks_agent = Memo::new(move |_| !engine.has_agent(route.get().game_view.game));
     let link = move |label: &'static str, to: Signal<Route>| {
         let current = move || (to.get() == route.get()).then_some("page");
@@ -53,12 +58,13 @@ pub fn App() -> impl IntoView {
         (Tab::Train, "Train"),
         (Tab::Evaluate, "Evaluate"),
         (Tab::Results, "Results"),
+        (Tab::Lesson, "Lesson"),
     ]
     .map(|(tab, label)| link(label, Signal::derive(move || Route { tab, ..route.get() })));
-    let game_menu = NodeRef::<html::Nav>::new();
+    let [tab_menu, game_menu] = [(); 2].map(|()| NodeRef::<html::Nav>::new());
     Effect::new(move || {
         route.track();
-        if let Some(menu) = game_menu.get() {
+        for menu in [tab_menu, game_menu].iter().filter_map(|menu| menu.get()) {
             request_animation_frame(move || _ = centre_current(&menu));
         }
     });
@@ -70,21 +76,21 @@ pub fn App() -> impl IntoView {
         <header>
             <h1>"MAGE " <span>"Playground"</span></h1>
             <Badge />
-            <p hidden=in_story>
+            <p hidden=lacks_game>
                 "A tiny language model plays, writes itself a note, and plays again. Its weights never "
                 "change: all that it learns about you, or about a task, is in the note."
             </p>
         </header>
         <div class="navigation">
-            <nav class="tabs" aria-label="Mode">{tabs}</nav>
-            <nav class="segments" aria-label="Game" hidden=in_story node_ref=game_menu>{games.collect_view()}</nav>
+            <nav class="tabs" aria-label="Mode" node_ref=tab_menu>{tabs}</nav>
+            <nav class="segments" aria-label="Game" hidden=lacks_game node_ref=game_menu>{games.collect_view()}</nav>
         </div>
-        <Messages />
+        <Messages route />
         <main>
-            <div hidden=in_story><CustomModelBanner /></div>
+            <div hidden=lacks_game><CustomModelBanner /></div>
             {panels.collect_view()}
             <FullModelOffer route />
-            <div hidden=in_story><CustomModelForm is_needed=lacks_agent /></div>
+            <div hidden=lacks_game><CustomModelForm is_needed=lacks_agent /></div>
         </main>
         <footer>
             "The model runs on your device and nothing leaves it. It makes every one of the agent’s "
@@ -92,6 +98,32 @@ pub fn App() -> impl IntoView {
             "The method is " <a href="https://arxiv.org/abs/2603.03680">"MAGE"</a> "."
         </footer>
     }
+}
+
+/// Keeps `route` equal to the URL's. A tab opens at its top, but the story and the lesson, whose links
+/// lead elsewhere, open where they were left.
+fn follow_hash(route: RwSignal<Route>) {
+    // `public/crash.js` reads this attribute.
+    let announce = |route: Route| {
+        let root = document().document_element();
+        root.map(|root| root.set_attribute("data-route", &route.href()[1..]));
+    };
+    announce(route.get_untracked());
+    let left_at = StoredValue::new([0.0; 2]);
+    let place = |route: Route| [Tab::Story, Tab::Lesson].iter().position(|&tab| tab == route.tab);
+    window_event_listener(ev::hashchange, move |_| {
+        let (old, new) = (route.get_untracked(), Route::read());
+        if old == new {
+            return;
+        }
+        if let Some(at) = place(old) {
+            left_at.write_value()[at] = window().scroll_y().unwrap_or_default();
+        }
+        announce(new);
+        let top = place(new).map_or(0.0, |at| left_at.get_value()[at]);
+        request_animation_frame(move || window().scroll_to_with_x_and_y(0.0, top));
+        route.set(new);
+    });
 }
 
 /// Scrolls a menu that is wider than the screen, so that its current link is in the middle.
@@ -111,7 +143,7 @@ fn panel(here: Route, route: RwSignal<Route>) -> impl IntoView {
     let engine = expect_context::<Engine>();
     // A panel that uses the agent is rebuilt when another model takes the agent's seat.
     let uses_agent = match here.tab {
-        Tab::Story | Tab::Train | Tab::Results => false,
+        Tab::Story | Tab::Train | Tab::Results | Tab::Lesson => false,
         Tab::Design => !game_view.sliders.is_empty(),
         Tab::Play | Tab::Watch | Tab::Lab | Tab::Evaluate => true,
     };
@@ -134,10 +166,22 @@ fn panel(here: Route, route: RwSignal<Route>) -> impl IntoView {
         Tab::Train => view! { <Train game_view /> }.into_any(),
         Tab::Evaluate => view! { <Evaluate game_view /> }.into_any(),
         Tab::Results => view! { <Results game_view /> }.into_any(),
+        Tab::Lesson => view! { <Lesson /> }.into_any(),
     };
-    view! {
-        <section class="panel" hidden=move || !visible.get()>
-            {move || { custom_agent.with(|_| ()); visited.get().then(|| untrack(content)) }}
-        </section>
+    let build = move || {
+        let undo = Undo::new();
+        provide_context(undo);
+        provide_context(PanelVisible(visible));
+        // The bar stands outside the panel, because a container can confine what floats in it.
+        view! {
+            <div hidden=move || !visible.get()>
+                <section class="panel" hidden=move || !visible.get()>{content()}</section>
+                {undo.bar()}
+            </div>
+        }
+    };
+    move || {
+        custom_agent.with(|_| ());
+        visited.get().then(|| untrack(build))
     }
 }

@@ -11,26 +11,28 @@ use crate::{
     engine::{MODEL_FILES, ModelId, Role},
 };
 
-/// The files to cache. The WebGPU worker is left out, because it is large and the CPU worker can
-/// replace it.
-fn files() -> Vec<String> {
-    let mut files = ["./", "start.js", "worker.js"].map(String::from).to_vec();
-    for worker in ["cpu", "games", "train"] {
-        files.extend([".js", "_bg.wasm"].map(|end| format!("worker-{worker}{end}")));
-    }
-    for game_view in game_views() {
-        let models = Role::ALL.iter().map(|&role| ModelId { game: game_view.game.name(), role });
-        for model in models.filter(|model| model.is_shipped()) {
-            files.extend(MODEL_FILES.map(|file| format!("{}/{file}", model.path())));
-        }
-        files.extend(game_view.studies.iter().map(|study| format!("results/{study}/results.json")));
-    }
+/// The files to cache, in groups that only work together. The page itself comes first. The WebGPU
+/// worker is left out, because it is large and the CPU worker can replace it.
+fn groups() -> Vec<Vec<String>> {
+    let worker = |kind| Vec::from([".js", "_bg.wasm"].map(|end| format!("worker-{kind}{end}")));
+    let mut page = ["./", "start.js", "crash.js", "worker.js"].map(String::from).to_vec();
+    page.extend(worker("cpu"));
     // The page's own code and styles, whose names change with each build.
     for links in document().query_selector_all("link[href]").iter() {
         let links = (0..links.length()).filter_map(|at| links.get(at)?.dyn_into::<Element>().ok());
-        files.extend(links.filter_map(|link| link.get_attribute("href")));
+        page.extend(links.filter_map(|link| link.get_attribute("href")));
     }
-    files
+    let mut groups = vec![page, worker("games"), worker("train")];
+    let mut documents = vec!["lesson.html".to_owned(), "results/claims.json".to_owned()];
+    for game_view in game_views() {
+        let models = Role::ALL.iter().map(|&role| ModelId { game: game_view.game.name(), role });
+        for model in models.filter(|model| model.is_shipped()) {
+            groups.push(MODEL_FILES.map(|file| format!("{}/{file}", model.path())).into());
+        }
+        documents.extend(game_view.studies.iter().map(|it| format!("results/{it}/results.json")));
+    }
+    groups.extend(documents.into_iter().map(|file| vec![file]));
+    groups
 }
 
 /// Asks the service worker to cache the site, unless the browser has no service workers or the
@@ -46,5 +48,6 @@ pub async fn cache_site() -> Option<()> {
     JsFuture::from(workers.register("offline.js")).await.ok()?;
     let ready: ServiceWorkerRegistration =
         JsFuture::from(workers.ready().ok()?).await.ok()?.unchecked_into();
-    ready.active()?.post_message(&files().into_iter().map(JsValue::from).collect::<Array>()).ok()
+    let array = |files: Vec<String>| Array::from_iter(files.into_iter().map(JsValue::from));
+    ready.active()?.post_message(&Array::from_iter(groups().into_iter().map(array))).ok()
 }

@@ -4,7 +4,9 @@
 use std::{any::Any, sync::Arc};
 
 use leptos::prelude::*;
-use mage_core::{EpisodeRecord, MetaEpisode, NextStep, Protocol, Rules, Seat, Seed, Task, Turn};
+use mage_core::{
+    EpisodeRecord, MemoryMode, MetaEpisode, NextStep, Protocol, Rules, Seat, Seed, Task, Turn,
+};
 
 use crate::{
     engine::{Engine, ModelId},
@@ -138,6 +140,10 @@ impl Playback {
     /// Whether play stops at the first win, as it does in the single-agent worlds.
     pub fn is_retry(self) -> bool {
         self.rules.protocol == Protocol::Retry
+    }
+
+    pub fn writes_notes(self) -> bool {
+        matches!(self.rules.memory, MemoryMode::Reflection | MemoryMode::Both)
     }
 
     /// Whether the agent commits to each move unseen, before its opponent moves.

@@ -12,7 +12,14 @@ use crate::{
 choice! {
     pub enum Tab as "tab" {
         Story = "story", Play = "play", Watch = "watch", Lab = "lab", Design = "design", Train = "train",
-        Evaluate = "evaluate", Results = "results",
+        Evaluate = "evaluate", Results = "results", Lesson = "lesson",
+    }
+}
+
+impl Tab {
+    /// Whether the tab is about one game, which the route then names.
+    pub fn has_game(self) -> bool {
+        !matches!(self, Self::Story | Self::Lesson)
     }
 }
 
@@ -47,20 +54,16 @@ impl Route {
         let game = parts.next().unwrap_or_default();
         let game_view = find_view(game);
         let is_bare = game.is_empty() && !options.sets_up_a_game();
-        match parts.next().or(Some(game)).and_then(|tab| tab.parse().ok()) {
-            tab if is_bare || tab == Some(Tab::Story) => {
-                Self { game_view: kuhn_view(), tab: Tab::Story }
-            }
-            tab => {
-                Self { game_view: game_view.unwrap_or(kuhn_view()), tab: tab.unwrap_or(Tab::Play) }
-            }
-        }
+        let named = |part: &str| part.parse::<Tab>().ok();
+        let tab = parts.next().and_then(named).or_else(|| named(game));
+        let tab = if is_bare { Tab::Story } else { tab.unwrap_or(Tab::Play) };
+        Self { game_view: game_view.filter(|_| tab.has_game()).unwrap_or(kuhn_view()), tab }
     }
 
     pub fn href(self) -> String {
         match self.tab {
-            Tab::Story => "#story".into(),
-            tab => format!("#{}/{tab}", self.game_view.game.name()),
+            tab if tab.has_game() => format!("#{}/{tab}", self.game_view.game.name()),
+            tab => format!("#{tab}"),
         }
     }
 }

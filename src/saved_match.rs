@@ -2,15 +2,16 @@
 //! replayed.
 
 use leptos::prelude::*;
-use mage_core::{MemoryMode, Replay, Seat, Transcript};
+use mage_core::{MemoryMode, MetaEpisode, Replay, Seat, Transcript};
 
 use crate::{
     boards::GameView,
     engine::ModelId,
-    job::pause,
+    job::{Job, pause},
     playback::{Cursor, Next, Playback},
     share::check,
     store,
+    undo::Undo,
     url_options::UrlOptions,
 };
 
@@ -27,13 +28,18 @@ pub struct SavedMatch {
     replay: RwSignal<Replay>,
 }
 
+fn rebuild(model: ModelId, transcript: &Transcript) -> Result<(Replay, MetaEpisode), String> {
+    let replay = transcript.replay.clone().ok_or("it does not say how it was set up")?;
+    check(&replay)?;
+    let game = mage_games::game(model.game).map_err(|error| error.to_string())?;
+    let meta = transcript.reconstruct(game, |_, _| {}).map_err(|error| error.to_string())?;
+    Ok((replay, meta))
+}
+
 impl SavedMatch {
     /// Restores a match, which continues from where the transcript ends.
     pub fn open(model: ModelId, transcript: &Transcript) -> Result<Self, String> {
-        let replay = transcript.replay.clone().ok_or("it does not say how it was set up")?;
-        check(&replay)?;
-        let game = mage_games::game(model.game).map_err(|error| error.to_string())?;
-        let meta = transcript.reconstruct(game, |_, _| {}).map_err(|error| error.to_string())?;
+        let (replay, meta) = rebuild(model, transcript)?;
         let saved_match = Self {
             playback: Playback::of(model, meta, replay.luck),
             replay: RwSignal::new(replay),
@@ -47,46 +53,74 @@ impl SavedMatch {
         Self::open(model, &Transcript::unplayed(replay)).expect("it was checked")
     }
 
-    /// Restores the match that is stored under `key`, if it has the rules of `new` and `fits`
-    /// accepts it. Otherwise starts `new`. Either way, the match is stored again after each move.
+    /// Restores the match that is stored under `key` for the present URL, if it has the rules of `new`
+    /// and `fits` accepts it. Otherwise starts `new`. Either way, the match is [kept](Self::keep).
     pub fn restore_or_new(
         model: ModelId,
-        key: String,
+        key: &str,
+        options: UrlOptions,
         new: Replay,
-        fits: impl Fn(&Replay) -> bool,
+        fits: &dyn Fn(&Replay) -> bool,
     ) -> Self {
-        let stored = store::load_json::<Transcript>(&key).filter(|stored| {
-            stored.replay.as_ref().is_some_and(|stored| stored.rules == new.rules && fits(stored))
-        });
-        let saved_match = stored.and_then(|stored| Self::open(model, &stored).ok());
-        let saved_match = saved_match.unwrap_or_else(|| Self::new(model, new));
-        Effect::new(move || store::store_json(&key, &saved_match.transcript()));
-        saved_match
+        let restore = |key: &str| {
+            let stored = store::load_json::<Transcript>(key)?;
+            let replay = stored.replay.as_ref()?;
+            Self::open(model, &stored).ok().filter(|_| replay.rules == new.rules && fits(replay))
+        };
+        let restored = restore(&options.key(key)).or_else(|| restore(key));
+        restored.unwrap_or_else(|| Self::new(model, new)).keep(options.key(key))
+    }
+
+    /// Stores the match under `key` now, and again after each move.
+    pub fn keep(self, key: String) -> Self {
+        Effect::new(move || _ = store::store_json(&key, &self.transcript()));
+        self
     }
 
     /// Restores or starts a match in which the visitor is the opponent.
     pub fn with_visitor(
         game_view: &GameView,
         model: ModelId,
-        key: String,
+        key: &str,
         options: UrlOptions,
     ) -> Self {
-        let rules = game_view.settings(options);
+        let rules = game_view.settings(model, options);
         let new = Replay::new(game_view.game, None, rules, Seat::Second, options.luck());
-        Self::restore_or_new(model, key, new, |stored| {
+        Self::restore_or_new(model, key, options, new, &|stored| {
             options.seed.is_none_or(|seed| seed == stored.luck.0)
         })
     }
 
-    /// Starts again with no moves or edits, after `change` has altered the setup. The rules must
-    /// stay the same.
-    pub fn restart(self, change: impl FnOnce(&mut Replay)) {
+    /// Whether the person in the opponent's seat has made a move.
+    pub fn has_begun(self) -> bool {
+        self.playback.meta.read().opponent_moves().iter().any(|moves| !moves.is_empty())
+    }
+
+    /// The unplayed match with this one's setup, after `change` has altered that. The rules must stay
+    /// the same.
+    pub fn anew(self, change: impl FnOnce(&mut Replay)) -> Transcript {
         let mut replay = self.replay.get_untracked();
         (replay.opponent_moves, replay.edits) = Default::default();
         change(&mut replay);
-        let game = mage_games::game(&replay.game).expect("it was checked");
-        self.playback.restart(replay.start(game).expect("it was checked"), replay.luck);
+        Transcript::unplayed(replay)
+    }
+
+    /// Puts a match with the same rules in this one's place, and has `job` play on.
+    pub fn switch_to(self, transcript: Transcript, job: Job) {
+        let (replay, meta) = rebuild(self.playback.model, &transcript).expect("it was checked");
+        self.playback.restart(meta, replay.luck);
         self.replay.set(replay);
+        untrack(|| self.playback.show(usize::MAX));
+        job.start(self.play_slowly());
+    }
+
+    /// Does what [`switch_to`](Self::switch_to) does, and lets the visitor undo it.
+    pub fn replace(self, transcript: Transcript, job: Job, undo: Undo) {
+        if untrack(|| self.has_begun()) {
+            let old = untrack(|| self.transcript());
+            undo.offer("Your game was put away.", move || self.replace(old, job, undo));
+        }
+        self.switch_to(transcript, job);
     }
 
     pub fn transcript(self) -> Transcript {

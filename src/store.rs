@@ -2,7 +2,10 @@
 //! anything, and the page then works without storage.
 
 use js_sys::Array;
-use leptos::prelude::{document, event_target, window};
+use leptos::{
+    ev,
+    prelude::{document, event_target, on_cleanup, window, window_event_listener},
+};
 use serde::{Serialize, de::DeserializeOwned};
 use wasm_bindgen::JsCast;
 use wasm_bindgen_futures::JsFuture;
@@ -21,13 +24,39 @@ fn storage() -> Option<Storage> {
     window().local_storage().ok()?
 }
 
-pub fn load_json<T: DeserializeOwned>(key: &str) -> Option<T> {
-    serde_json::from_str(&storage()?.get_item(&scoped(key)).ok()??).ok()
+pub fn load_text(key: &str) -> Option<String> {
+    storage()?.get_item(&scoped(key)).ok()?
 }
 
-pub fn store_json(key: &str, value: &impl Serialize) {
+pub fn load_json<T: DeserializeOwned>(key: &str) -> Option<T> {
+    serde_json::from_slice(load_text(key)?.as_bytes()).ok()
+}
+
+/// Stores a value, and returns whether the browser accepted it.
+pub fn store_json(key: &str, value: &impl Serialize) -> bool {
     let text = serde_json::to_string(value).expect("it is plain data");
-    storage().and_then(|storage| storage.set_item(&scoped(key), &text).ok());
+    storage().is_some_and(|storage| storage.set_item(&scoped(key), &text).is_ok())
+}
+
+/// Moves a stored value to a key that has none. Returns whether there was one to move.
+pub fn rename(from: &str, to: &str) -> bool {
+    let moved = || {
+        let text = load_text(from).filter(|_| load_text(to).is_none())?;
+        storage()?.set_item(&scoped(to), &text).ok()?;
+        storage()?.remove_item(&scoped(from)).ok()
+    };
+    moved().is_some()
+}
+
+/// Calls `then` whenever another tab of the browser changes what is stored under `key`.
+pub fn on_change(key: &str, then: impl Fn() + 'static) {
+    let key = Some(scoped(key));
+    let listener = window_event_listener(ev::storage, move |event| {
+        if event.key() == key {
+            then();
+        }
+    });
+    on_cleanup(move || listener.remove());
 }
 
 /// A named cache of blobs, keyed by URL. If the browser has no Cache API, it stores nothing.
@@ -83,8 +112,12 @@ pub fn save(name: &str, blob: &Blob) {
         .forget();
 }
 
+pub fn text_blob(text: &str) -> Blob {
+    Blob::new_with_str_sequence(&Array::of1(&text.into())).expect("a text makes a blob")
+}
+
 pub fn save_text(name: &str, text: &str) {
-    Blob::new_with_str_sequence(&Array::of1(&text.into())).iter().for_each(|blob| save(name, blob));
+    save(name, &text_blob(text));
 }
 
 /// The files that were picked in a file input. The input is then emptied, so that the same files

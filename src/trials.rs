@@ -13,6 +13,9 @@ use crate::engine::{Engine, ModelId};
 /// Trials in one request. The worker cannot be interrupted inside one.
 const BATCH: usize = 10;
 
+/// What has been measured, and how many trials were planned.
+pub struct Measurements(Vec<(&'static str, Tally, Option<Bounds>)>, usize);
+
 #[derive(Clone, Copy)]
 pub struct Trials {
     engine: Engine,
@@ -45,6 +48,21 @@ impl Trials {
         Self { ends_with_control, ..self }
     }
 
+    pub fn clear(self) {
+        self.tallies.write().iter_mut().for_each(|it| (it.1, it.2) = Default::default());
+        self.planned.set(0);
+    }
+
+    /// `None` until a trial has been played.
+    pub fn measurements(self) -> Option<Measurements> {
+        (self.done() > 0).then(|| Measurements(self.tallies.get(), self.planned.get()))
+    }
+
+    pub fn restore(self, Measurements(tallies, planned): Measurements) {
+        self.tallies.set(tallies);
+        self.planned.set(planned);
+    }
+
     /// Plays `trials` meta-episodes under each condition. There is one condition for each name, and
     /// they differ only in their opponents and interventions.
     pub async fn measure(
@@ -53,7 +71,7 @@ impl Trials {
         conditions: Vec<Evaluation>,
         trials: usize,
     ) -> Result<(), String> {
-        self.tallies.write().iter_mut().for_each(|it| (it.1, it.2) = Default::default());
+        self.clear();
         self.planned.set(trials);
         let mut bounds = None;
         for (index, evaluation) in conditions.iter().enumerate() {

@@ -70,6 +70,17 @@ impl UrlOptions {
         self.seed.is_some() || self.rules() != Rules::default()
     }
 
+    /// The storage key of a game that this URL sets up. Each setup has a key of its own, so that
+    /// following a link never erases the game that is kept under `key`.
+    pub fn key(self, key: &str) -> String {
+        let shown = |value: Option<u64>| value.map(|it| it.to_string()).unwrap_or_default();
+        let [episodes, hands] = [self.episodes, self.hands].map(|it| it.map(|it| it as u64));
+        match [self.seed, episodes, hands] {
+            [None, None, None] => key.to_owned(),
+            values => format!("{key}?{}", values.map(shown).join(",")),
+        }
+    }
+
     pub fn with_default_episodes(self) -> Self {
         Self { episodes: None, ..self }
     }

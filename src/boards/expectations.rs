@@ -1,9 +1,9 @@
 //! What the agent expected of its opponent, in a game in which both move at once.
 
 use leptos::prelude::*;
-use mage_core::{MetaEpisode, Question, Seed};
+use mage_core::{MetaEpisode, Question};
 
-use crate::{engine::Engine, job::Job, playback::Playback};
+use crate::{engine::Engine, influence::move_questions, job::Job, playback::Playback};
 
 /// The agent's expectations in the episode at the cursor. They are worked out from the meta-episode
 /// rather than stored with it, so that a restored or shared match has them too.
@@ -50,13 +50,8 @@ impl Expectations {
 }
 
 /// The [question](MetaEpisode::expectation_question) of each round in which the agent has moved.
-fn questions(meta: &MetaEpisode, episode: usize) -> Vec<Question> {
+pub fn questions(meta: &MetaEpisode, episode: usize) -> Vec<Question> {
     let Some(game) = meta.environments()[episode].simultaneous() else { return Vec::new() };
-    let whole = meta.prompt_of_episode(episode);
-    let before_move = |start: usize| {
-        let mut prompt = whole.clone();
-        prompt.episode.truncate(start);
-        Question { prompt, legal: Some(game.expectations()), seed: Seed(0) }
-    };
-    meta.move_contexts()[episode].iter().map(|context| before_move(context.start)).collect()
+    let expect = |question| Question { legal: Some(game.expectations()), ..question };
+    move_questions(meta, episode).into_iter().map(expect).collect()
 }

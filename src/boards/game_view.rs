@@ -3,7 +3,11 @@
 use leptos::prelude::*;
 use mage_core::{Environment, Game, Rules, Seats};
 
-use crate::{playback::Playback, url_options::UrlOptions};
+use crate::{
+    engine::{Engine, ModelId},
+    playback::Playback,
+    url_options::UrlOptions,
+};
 
 /// A probability in an opponent file: its TOML table if it is in one, its key, and its label.
 pub type Slider = (Option<&'static str>, &'static str, &'static str);
@@ -61,21 +65,33 @@ impl GameView {
             sliders: &[],
             sliders_hint: "",
             board,
-            situation: |environment| environment.situation(),
+            situation: latest_line,
             studies: &[],
             paper: &[],
         }
     }
 
-    /// The game's usual settings, with those that the URL gives in their place.
-    pub fn settings(&self, options: UrlOptions) -> Rules {
+    /// The game's usual settings, with the model's memory and with those that the URL gives.
+    pub fn settings(&self, model: ModelId, options: UrlOptions) -> Rules {
         let usual = Rules::default();
         Rules {
             episodes: options.episodes.unwrap_or(usual.episodes),
             hands: options.hands.or(self.hands).unwrap_or(usual.hands),
             protocol: self.game.default_protocol(),
-            ..usual
+            memory: expect_context::<Engine>().memory(model),
         }
+    }
+}
+
+/// The last line of the text that the agent has read. A game's own `situation` is a key for grouping
+/// steps, which a visitor may not be able to read.
+fn latest_line(environment: &dyn Environment) -> String {
+    let text = environment.text().concat();
+    let step = text.rsplit_once("\n> ").and_then(|(_, step)| step.lines().next());
+    match (step, text.trim().lines().next_back()) {
+        (Some(step), _) => format!("After: {}", step.trim_end_matches(',')),
+        (None, Some(line)) => line.into(),
+        (None, None) => "At the start".into(),
     }
 }
 

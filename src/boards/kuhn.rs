@@ -20,13 +20,14 @@ pub const VIEW: GameView = GameView {
         (Some("call"), "q", "Calls with Q"),
         (Some("call"), "k", "Calls with K"),
     ],
+    situation: |environment| environment.situation(),
     studies: &["kuhn", "kuhn-aids", "two-games"],
     paper: &[("Wins with MAGE, which it calls the ceiling", "65.6%")],
     ..GameView::new(
         &Kuhn,
-        "Poker with three cards: J, Q and K. You each put in a chip and get one card, then may bet \
-         one more. The higher card wins, unless someone folds. Keep to a habit, such as always \
-         betting, and see whether the agent notices.",
+        "Three cards: J, Q and K. You each put in a chip and get one card. Bet one more chip, or check to \
+         pass. Facing a bet, call to match it or fold to give up. Otherwise the higher card wins. Keep \
+         to a habit, and see whether the agent notices.",
         Seats::Both,
         board,
     )

@@ -12,6 +12,7 @@ use crate::playback::Playback;
 
 pub const VIEW: GameView = GameView {
     sample_opponent: include_str!("../../samples/opponents/leduc.toml"),
+    situation: |environment| environment.situation(),
     sliders: &[
         (Some("bet"), "j", "Bets with J"),
         (Some("bet"), "q", "Bets with Q"),
@@ -37,8 +38,8 @@ pub const VIEW: GameView = GameView {
                    a call.",
     ..GameView::new(
         GAME,
-        "Two each of J, Q and K. You each put in a chip, get a card and bet; then the board is turned \
-         up, and you bet again. A round allows a bet and a raise, of 2 chips and then 4. A pair with \
+        "Two each of J, Q and K. You each put in a chip and get a card. Bet 2 or check to pass; facing a \
+         bet, call to match it, raise or fold. Then the board is turned up, and bets are 4. A pair with \
          the board wins, or else the higher card.",
         Seats::Both,
         board,

@@ -57,7 +57,12 @@ pub fn find_view(name: &str) -> Option<&'static GameView> {
     game_views().iter().find(|view| view.game.name().eq_ignore_ascii_case(name))
 }
 
-/// The view of Kuhn poker, which the story is about and which the page opens with.
+/// The view of rock-paper-scissors, which the story opens with.
+pub fn rps_view() -> &'static GameView {
+    &rps::VIEW
+}
+
+/// The view of Kuhn poker, which is the default game.
 pub fn kuhn_view() -> &'static GameView {
     &kuhn::VIEW
 }

@@ -16,6 +16,7 @@ use crate::{
 
 pub const VIEW: GameView = GameView {
     has_seats: false,
+    situation: |environment| environment.situation(),
     hands: Some(20),
     sample_opponent: include_str!("../../samples/opponents/rps.toml"),
     sliders: &[

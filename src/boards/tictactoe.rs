@@ -13,6 +13,7 @@ use crate::{
 pub const VIEW: GameView = GameView {
     sample_opponent: include_str!("../../samples/opponents/tictactoe.toml"),
     sliders: &[(None, "win", "Takes a win"), (None, "block", "Blocks a win")],
+    situation: |environment| environment.situation(),
     studies: &["tictactoe"],
     paper: &[
         ("Wins with MAGE", "67.2%"),

@@ -8,18 +8,19 @@ use futures::{
 };
 use leptos::{prelude::*, task::spawn_local};
 use mage_core::{
-    Answer, Bounds, EpisodeRecord, Game, Question, Replay, SegmentedNote, StepInspection,
-    metrics::Evaluation,
+    Answer, Bounds, EpisodeRecord, Game, MemoryMode, Question, Replay, SegmentedNote,
+    StepInspection, metrics::Evaluation,
 };
 use mage_worker::{Reply, Request};
 
 use super::{
     connection::unexpected,
+    fingerprint::fingerprint,
     model_id::{ModelId, Role},
     status::{Device, Status},
     supervisor::{Command, QueuedRequest, WorkerSupervisor},
 };
-use crate::control::Control;
+use crate::{control::Control, store};
 
 /// A model that the visitor has loaded or trained.
 #[derive(Clone, PartialEq)]
@@ -28,6 +29,10 @@ pub struct CustomModel {
     /// The game that the model was trained on, or `None` if it can play any.
     pub game: Option<String>,
     pub is_chat: bool,
+    /// The kind of memory that the model was trained with, if it says.
+    memory: Option<MemoryMode>,
+    /// Tells this model from any other, whatever their names.
+    fingerprint: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -35,7 +40,6 @@ pub struct Engine {
     pub status: Status,
     pub custom_model: RwSignal<Option<CustomModel>>,
     commands: StoredValue<mpsc::UnboundedSender<Command>, LocalStorage>,
-    retries: StoredValue<mpsc::UnboundedSender<()>>,
 }
 
 /// Sends a request that has one reply, and returns that reply's content.
@@ -51,18 +55,21 @@ macro_rules! request {
 impl Engine {
     pub fn start(forced: Option<Device>, notices: Vec<String>) -> Self {
         let status = Status { notices: RwSignal::new(notices), ..Status::default() };
-        let ((commands, inbox), (retries, retried)) = (mpsc::unbounded(), mpsc::unbounded());
-        spawn_local(WorkerSupervisor::new(forced, status, commands.clone()).serve(inbox, retried));
+        let (commands, inbox) = mpsc::unbounded();
+        spawn_local(WorkerSupervisor::new(forced, status, commands.clone()).serve(inbox));
         Self {
             status,
             custom_model: RwSignal::default(),
             commands: StoredValue::new_local(commands),
-            retries: StoredValue::new(retries),
         }
     }
 
     pub fn retry(self) {
-        let _ = self.retries.read_value().unbounded_send(());
+        self.send(Command::Retry);
+    }
+
+    fn send(self, command: Command) {
+        self.commands.read_value().unbounded_send(command).expect("the supervisor never ends");
     }
 
     /// The visitor's model if it plays this game, else the shipped agent.
@@ -86,26 +93,45 @@ impl Engine {
 
     /// Whether the model is a chat model, which is slow and writes notes in its own words.
     pub fn is_chat(self, model: ModelId) -> bool {
-        model.role == Role::Custom
-            && self
-                .custom_model
-                .read_untracked()
-                .as_ref()
-                .is_some_and(|custom_model| custom_model.is_chat)
+        self.custom(model).is_some_and(|custom_model| custom_model.is_chat)
+    }
+
+    fn custom(self, model: ModelId) -> Option<CustomModel> {
+        self.custom_model.get_untracked().filter(|_| model.role == Role::Custom)
+    }
+
+    /// The kind of memory that the model plays with. The page keeps no archive, so a model that was
+    /// trained with one reads only its own notes.
+    pub fn memory(self, model: ModelId) -> MemoryMode {
+        let own = self.custom(model).and_then(|custom_model| custom_model.memory);
+        own.filter(|&memory| memory != MemoryMode::Archive).unwrap_or(MemoryMode::Reflection)
+    }
+
+    /// The storage key under which `view` saves its match with exactly this model.
+    pub fn key(self, model: ModelId, view: &str) -> String {
+        let plain = format!("{}/{}/{view}", model.game, model.role);
+        let Some(CustomModel { fingerprint, .. }) = self.custom(model) else { return plain };
+        let key = format!("{}/{}-{fingerprint:016x}/{view}", model.game, model.role);
+        // Earlier releases kept one match for all of the visitor's models.
+        let notice = "This game was begun with a model that you loaded earlier, which may have been \
+                      another one.";
+        if store::rename(&plain, &key) && !self.status.notices.read().iter().any(|it| it == notice)
+        {
+            self.status.notices.write().push(notice.into());
+        }
+        key
     }
 
     /// Makes these files the visitor's model, if the worker can open them.
     pub async fn use_custom_model(self, name: String, files: js_sys::Map) -> Result<(), String> {
+        let fingerprint = fingerprint(&files).await?;
         let reply = self.submit(None, Some(Request::Open(files.clone())), async |_| {}).await?;
-        let Reply::Opened { game, is_chat } = reply else { return Err(unexpected(&reply)) };
+        let Reply::Opened { game, is_chat, memory } = reply else { return Err(unexpected(&reply)) };
         if let Some(game) = game.as_ref().filter(|game| mage_games::game(game).is_err()) {
             return Err(format!("it was trained on {game}, which this page does not have"));
         }
-        self.commands
-            .read_value()
-            .unbounded_send(Command::SetCustomFiles(files))
-            .expect("the supervisor never ends");
-        self.custom_model.set(Some(CustomModel { name, game, is_chat }));
+        self.send(Command::SetCustomFiles(files));
+        self.custom_model.set(Some(CustomModel { name, game, is_chat, memory, fingerprint }));
         Ok(())
     }
 
@@ -197,8 +223,18 @@ impl Engine {
         self,
         model: ModelId,
         replay: Replay,
+        count: usize,
     ) -> Result<Vec<Vec<EpisodeRecord>>, String> {
-        request!(self, model, Group { model: model.path(), replay } => Played)
+        request!(self, model, Group { model: model.path(), replay, count } => Played)
+    }
+
+    /// The number of the questions whose memory is too long for the model.
+    pub async fn count_truncated(
+        self,
+        model: ModelId,
+        questions: Vec<Question>,
+    ) -> Result<usize, String> {
+        request!(self, model, CountTruncated { model: model.path(), questions } => Counted)
     }
 
     /// Queues a request, and waits for its last reply. Dropping the future withdraws the request.
@@ -209,8 +245,13 @@ impl Engine {
         show: impl AsyncFn(String),
     ) -> Result<Reply, String> {
         let ((drafts, mut written), (done, outcome)) = (mpsc::unbounded(), oneshot::channel());
-        let command = Command::Execute(QueuedRequest { model, request, drafts, done });
-        self.commands.read_value().unbounded_send(command).expect("the supervisor never ends");
+        self.send(Command::Execute(QueuedRequest {
+            model,
+            request,
+            drafts,
+            done,
+            has_failed: false,
+        }));
         while let Some(text) = written.next().await {
             show(text).await;
         }

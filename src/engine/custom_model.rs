@@ -3,17 +3,17 @@
 
 use js_sys::{Map, Reflect};
 use leptos::prelude::{Set, window};
-use mage_worker::Request;
+use mage_worker::{ARCHIVE, Request};
 use serde_json::Value;
 use wasm_bindgen::JsCast;
 use web_sys::{Blob, File, RequestCache, Url};
 
 use super::{
     client::Engine,
-    download::{FetchError, bytes_of, fetch_blob},
+    download::{FetchError, bytes_of, fetch_blob, version_of},
     status::Activity,
 };
-use crate::store::BlobCache;
+use crate::store::{BlobCache, read_text, text_blob};
 
 /// The name of the blob cache that holds the last downloaded model.
 const CACHE: &str = "own-model";
@@ -21,6 +21,8 @@ const CONFIG: &str = "config.json";
 const MANIFEST: &str = "mage.json";
 const WEIGHTS: &str = "model.safetensors";
 const INDEX: &str = "model.safetensors.index.json";
+/// Where a picked folder may hold its model, best first: in itself, or as a run's folder does.
+const MODEL_FOLDERS: [&str; 6] = ["", "/int8/mage", "/mage", "/float/mage", "/int8/base", "/base"];
 /// The size limit of every file other than the weights.
 const MAX_SMALL_FILE_BYTES: f64 = 32e6;
 
@@ -61,24 +63,56 @@ pub(super) fn folder_url(text: &str) -> Result<String, String> {
     })
 }
 
+/// The folder of a picked file, from the picked folder down.
+fn folder_of(file: &File) -> String {
+    let path = Reflect::get(file, &"webkitRelativePath".into()).unwrap_or_default().as_string();
+    path.and_then(|path| Some(path.rsplit_once('/')?.0.to_owned())).unwrap_or_default()
+}
+
+/// What to tell the visitor of a file that could not be fetched.
+fn explain(url: &str, error: FetchError) -> String {
+    let advice = match error {
+        FetchError::Status(401 | 403 | 404) => {
+            ". Check the name or address; the page cannot load a private or gated model"
+        }
+        FetchError::Unreachable | FetchError::Stalled => {
+            ". Check the address and your connection, or download the model and choose its folder"
+        }
+        _ => "",
+    };
+    format!("{url}: {error}{advice}")
+}
+
 impl Engine {
-    /// Opens a model from the files of a folder that the visitor picked.
+    /// Opens a model from a folder that the visitor picked: the model's own, or that of its run.
     pub async fn open_folder(self, picked: Vec<File>) -> Result<(), String> {
-        let path = |file: &File| Reflect::get(file, &"webkitRelativePath".into()).ok()?.as_string();
-        let mut name = "your folder".to_owned();
+        let first = picked.first().map(folder_of).unwrap_or_default();
+        let root = first.split('/').next().unwrap_or_default();
+        let has_model = |folder: &String| {
+            picked.iter().any(|file| file.name() == CONFIG && folder_of(file) == *folder)
+        };
+        let mut places = MODEL_FOLDERS.iter().map(|place| format!("{root}{place}"));
+        let folder = places.find(has_model).unwrap_or(root.to_owned());
         let (files, mut weights) = (Map::new(), 0.0);
-        for file in picked {
-            let path = path(&file).unwrap_or_default();
+        for file in picked.iter().filter(|file| folder_of(file) == folder) {
             let is_weights = file.name().ends_with(".safetensors");
-            if path.matches('/').count() <= 1 && (is_weights || file.size() <= MAX_SMALL_FILE_BYTES)
-            {
-                name = path.split_once('/').map_or(name, |(folder, _)| folder.to_owned());
+            if is_weights || file.size() <= MAX_SMALL_FILE_BYTES {
                 weights += if is_weights { file.size() } else { 0.0 };
-                files.set(&file.name().into(), &file);
+                files.set(&file.name().into(), file);
             }
         }
         self.check_size(&files, Some(weights)).await?;
-        self.use_custom_model(name, files).await
+        self.use_custom_model(folder, files).await
+    }
+
+    /// Opens a model from the tar file that the Train tab saved.
+    pub async fn open_archive(self, archive: File) -> Result<(), String> {
+        if archive.size() > MAX_SMALL_FILE_BYTES {
+            return Err("it is over 32 MB, so unpack it and choose its folder".into());
+        }
+        let files = Map::new();
+        files.set(&ARCHIVE.into(), &archive);
+        self.use_custom_model(archive.name(), files).await
     }
 
     pub async fn open_url(self, text: &str) -> Result<(), String> {
@@ -109,7 +143,8 @@ impl Engine {
     /// that came from the cache.
     async fn download(self, folder: &str, title: &str, files: Map) -> Result<(), (String, bool)> {
         let (cache, mut keys) = (BlobCache::open(CACHE).await, Vec::new());
-        let fail = |name: &str, error: FetchError| (format!("{folder}/{name}: {error}"), false);
+        let fail =
+            |name: &str, error: FetchError| (explain(&format!("{folder}/{name}"), error), false);
         let loading =
             |share| self.status.activity.set(Activity::Loading("Downloading your model", share));
         loading(None);
@@ -147,12 +182,27 @@ impl Engine {
         let mut names: std::collections::BTreeSet<&str> =
             shards.filter(|it| !it.contains(['/', '\\'])).collect();
         names.extend(names.is_empty().then_some(WEIGHTS));
-        let (mut done, mut was_cached) = (0.0, false);
+        let (mut done, mut was_cached, mut is_new) = (0.0, false, false);
         for name in names {
             let url = format!("{folder}/{name}");
             // The key includes the hash, so that new weights at the same URL miss the cache.
             let key = format!("{url}?sha256={}", manifest["weights_sha256"].as_str().unwrap_or(""));
-            let cached = cache.get(&key).await;
+            let mut cached = cache.get(&key).await;
+            // Weights with no manifest have no hash, so the server is asked whether they have changed.
+            // If it cannot be reached, the cached ones are used.
+            if manifest["weights_sha256"].is_null() {
+                let key = format!("{url}?version");
+                let known = async { read_text(cache.get(&key).await?).await.ok() }.await;
+                match version_of(&url).await {
+                    Err(FetchError::Unreachable | FetchError::Stalled) => {}
+                    answer => {
+                        let version = answer.ok().flatten();
+                        cached.take_if(|_| version.is_none() || version != known);
+                        keys.extend(version.map(|version| (key, text_blob(&version))));
+                    }
+                }
+            }
+            is_new |= cached.is_none();
             was_cached |= cached.is_some();
             let progress = |bytes, length: Option<f64>| {
                 loading(size.or(length).map(|all| (done + bytes) / all))
@@ -174,7 +224,7 @@ impl Engine {
             .await
             .map_err(|cause| (cause, was_cached))?;
         // The files are cached only now that the worker has accepted them.
-        if !was_cached {
+        if is_new {
             cache.clear().await;
             let cache = BlobCache::open(CACHE).await;
             for (key, blob) in keys {
@@ -187,9 +237,14 @@ impl Engine {
     async fn check_size(self, files: &Map, weights_bytes: Option<f64>) -> Result<(), String> {
         let advice = match blob(files, "adapter_config.json") {
             Some(_) => "it is an adapter; `mage export` merges it into a model",
-            None => "it has no config.json; choose the model’s own folder",
+            None => "it has no config.json; choose the folder of a model or of a training run",
         };
         let config = bytes_of(&blob(files, CONFIG).ok_or(advice)?).await?.into();
+        if !json(files, CONFIG).await.is_object() {
+            let cause = "its config.json is not a model’s. It may be damaged, or the address may be \
+                         that of a web page and not of the model’s files";
+            return Err(cause.into());
+        }
         self.submit(
             None,
             Some(Request::CheckSize { config, weights_bytes, memory_limit: memory_limit() }),

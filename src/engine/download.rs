@@ -1,16 +1,23 @@
 //! Downloads files. A model's files are verified later, by the worker.
 
-use std::fmt;
+use std::{fmt, pin::pin};
 
-use gloo_net::http::Request;
+use futures::{
+    StreamExt,
+    future::{Either, select},
+};
+use gloo_net::http::{Method, RequestBuilder, Response};
+use gloo_timers::future::IntervalStream;
 use js_sys::{Array, Reflect, Uint8Array};
 use mage_worker::ModelFiles;
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
-use web_sys::{Blob, ReadableStreamDefaultReader, RequestCache};
+use web_sys::{AbortController, Blob, ReadableStreamDefaultReader, RequestCache};
 
 pub const MODEL_FILES: [&str; 4] =
     ["mage.json", "config.json", "tokenizer.json", "model.safetensors"];
+/// A download fails if it goes this long without a byte.
+const STALL_SECONDS: u32 = 20;
 
 /// Downloads a shipped model. `progress` is called with the share of the weights that has arrived.
 pub async fn download(
@@ -53,6 +60,7 @@ pub enum FetchError {
     Unreachable,
     Status(u16),
     CutOff,
+    Stalled,
     TooLarge(f64),
 }
 
@@ -64,19 +72,46 @@ impl fmt::Display for FetchError {
             }
             Self::Status(status) => write!(f, "the server answered {status}"),
             Self::CutOff => write!(f, "the download was cut off; try again"),
+            Self::Stalled => write!(f, "nothing arrived for {STALL_SECONDS} seconds"),
             Self::TooLarge(most) => write!(f, "it will not fit, being over {:.0} MB", most / 1e6),
         }
     }
 }
 
-/// Reads a response's body, and cancels the download when it is dropped.
-struct BodyReader(ReadableStreamDefaultReader);
+/// Cancels a download when it is dropped.
+struct Canceller(AbortController);
 
-impl Drop for BodyReader {
+impl Drop for Canceller {
     fn drop(&mut self) {
-        let cancelled = JsFuture::from(self.0.cancel());
-        leptos::task::spawn_local(async { drop(cancelled.await) });
+        self.0.abort();
     }
+}
+
+async fn unless_stalled<T>(work: impl Future<Output = T>) -> Result<T, FetchError> {
+    match select(pin!(work), IntervalStream::new(1000 * STALL_SECONDS).next()).await {
+        Either::Left((done, _)) => Ok(done),
+        Either::Right(_) => Err(FetchError::Stalled),
+    }
+}
+
+async fn send(
+    method: Method,
+    url: &str,
+    cache: RequestCache,
+) -> Result<(Response, Canceller), FetchError> {
+    let canceller = Canceller(AbortController::new().map_err(|_| FetchError::Unreachable)?);
+    let request = RequestBuilder::new(url).method(method).cache(cache);
+    let sent = unless_stalled(request.abort_signal(Some(&canceller.0.signal())).send()).await?;
+    match sent.map_err(|_| FetchError::Unreachable)? {
+        response if response.ok() => Ok((response, canceller)),
+        response => Err(FetchError::Status(response.status())),
+    }
+}
+
+/// A text that changes when the file does, or `None` if the server gives no such thing.
+pub async fn version_of(url: &str) -> Result<Option<String>, FetchError> {
+    let headers = send(Method::HEAD, url, RequestCache::NoStore).await?.0.headers();
+    Ok(headers.get("etag").or_else(|| headers.get("last-modified")))
 }
 
 /// Downloads a file of at most `max_bytes`. `progress` is called with the bytes that have arrived,
@@ -87,19 +122,16 @@ pub async fn fetch_blob(
     max_bytes: f64,
     progress: impl Fn(f64, Option<f64>),
 ) -> Result<Blob, FetchError> {
-    let response =
-        Request::get(url).cache(cache).send().await.map_err(|_| FetchError::Unreachable)?;
-    if !response.ok() {
-        return Err(FetchError::Status(response.status()));
-    }
+    let (response, _canceller) = send(Method::GET, url, cache).await?;
     let length = response.headers().get("content-length").and_then(|text| text.parse().ok());
-    let body = response.body().map(|body| BodyReader(body.get_reader().unchecked_into()));
+    let body: Option<ReadableStreamDefaultReader> =
+        response.body().map(|body| body.get_reader().unchecked_into());
     let (chunks, mut bytes) = (Array::new(), 0f64);
-    while let Some(BodyReader(reader)) = &body {
+    while let Some(reader) = &body {
         if bytes.max(length.unwrap_or(0.0)) > max_bytes {
             return Err(FetchError::TooLarge(max_bytes));
         }
-        let read = JsFuture::from(reader.read()).await;
+        let read = unless_stalled(JsFuture::from(reader.read())).await?;
         let chunk = read.and_then(|read: JsValue| Reflect::get(&read, &"value".into()));
         let Ok(chunk) = chunk.map_err(|_| FetchError::CutOff)?.dyn_into::<Uint8Array>() else {
             break;

@@ -6,6 +6,7 @@ mod client;
 mod connection;
 mod custom_model;
 mod download;
+mod fingerprint;
 mod full_model;
 mod model_id;
 mod status;
@@ -13,7 +14,7 @@ mod supervisor;
 
 pub use client::Engine;
 pub use connection::{WorkerConnection, unexpected};
-pub use download::{MODEL_FILES, download, fetch_small};
+pub use download::{MODEL_FILES, bytes_of, download, fetch_small};
 pub use full_model::FULL_MODEL;
 pub use model_id::{ModelId, Role};
 pub use status::{Activity, Device};

@@ -44,11 +44,6 @@ impl ModelId {
         Some(Self { game, role: Role::Base }).filter(|base| base.is_shipped())
     }
 
-    /// The storage key under which `view` saves its match with this model.
-    pub fn key(self, view: &str) -> String {
-        format!("{}/{}/{view}", self.game, self.role)
-    }
-
     /// The tutor-taught agent if this is a shipped agent that has one, and otherwise this model.
     pub fn tutored(self) -> Self {
         let tutored = Self { role: Role::Tutored, ..self };

@@ -13,8 +13,6 @@ pub enum Activity {
     Ready,
     /// What is being waited for, and the share of it that is done, if that is known.
     Loading(&'static str, Option<f64>),
-    /// What went wrong. Requests wait for [`Engine::retry`].
-    Failed(String),
     /// The workers on the server are of a later release than this page.
     Outdated,
 }
@@ -22,6 +20,8 @@ pub enum Activity {
 #[derive(Clone, Copy, Default)]
 pub struct Status {
     pub activity: RwSignal<Activity>,
+    /// The game and the cause of each failure whose request waits for the visitor to try again.
+    pub failures: RwSignal<Vec<(Option<&'static str>, String)>>,
     /// The device in use. It is `None` until a model has been loaded.
     pub device: RwSignal<Option<Device>>,
     /// A sentence that says why that device is in use.

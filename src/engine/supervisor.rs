@@ -1,12 +1,12 @@
 //! The worker supervisor, which runs requests one at a time on the best device that works, and
-//! replaces a worker that fails.
+//! replaces a worker that fails. A request that waits for a download, or for the visitor to try again,
+//! holds up no other.
 
 use std::collections::{HashMap, HashSet};
 
 use futures::{
-    FutureExt, StreamExt,
+    StreamExt,
     channel::{mpsc, oneshot},
-    future::select,
 };
 use leptos::{prelude::*, task::spawn_local};
 use mage_worker::{ModelFiles, Reply, Request, WorkerError};
@@ -18,6 +18,8 @@ use super::{
     status::{Activity, Device, Status},
 };
 
+const DOWNLOADING: &str = "Downloading the model";
+
 pub struct QueuedRequest {
     /// The model that has to be loaded before the request is sent.
     pub model: Option<ModelId>,
@@ -25,6 +27,7 @@ pub struct QueuedRequest {
     pub request: Option<Request>,
     pub drafts: mpsc::UnboundedSender<String>,
     pub done: oneshot::Sender<Result<Reply, String>>,
+    pub has_failed: bool,
 }
 
 pub enum Command {
@@ -33,6 +36,9 @@ pub enum Command {
     SwitchToGpu(WorkerConnection),
     /// Replaces the files of the visitor's model.
     SetCustomFiles(js_sys::Map),
+    Downloaded(ModelId, Result<ModelFiles, String>),
+    /// Runs the failed requests again.
+    Retry,
 }
 
 pub struct WorkerSupervisor {
@@ -43,6 +49,10 @@ pub struct WorkerSupervisor {
     upgrade: bool,
     worker: Option<WorkerConnection>,
     files: HashMap<ModelId, ModelFiles>,
+    /// The requests that wait for each model that is being downloaded.
+    downloads: HashMap<ModelId, Vec<QueuedRequest>>,
+    /// The requests that have failed twice, each with the cause.
+    failed: Vec<(QueuedRequest, String)>,
     custom_files: js_sys::Map,
     /// Whether a download has arrived damaged. The browser's cache is then no longer trusted.
     bypass_cache: bool,
@@ -65,6 +75,8 @@ impl WorkerSupervisor {
             upgrade: forced.is_none(),
             worker: None,
             files: HashMap::new(),
+            downloads: HashMap::new(),
+            failed: Vec::new(),
             custom_files: js_sys::Map::new(),
             bypass_cache: false,
             shown_notices: HashSet::new(),
@@ -73,42 +85,109 @@ impl WorkerSupervisor {
         }
     }
 
-    pub async fn serve(
-        mut self,
-        mut commands: mpsc::UnboundedReceiver<Command>,
-        mut retries: mpsc::UnboundedReceiver<()>,
-    ) {
+    pub async fn serve(mut self, mut commands: mpsc::UnboundedReceiver<Command>) {
         while let Some(command) = commands.next().await {
             match command {
-                Command::Execute(queued) => self.execute(queued, &mut retries).await,
+                Command::Execute(queued) => self.execute(queued).await,
                 Command::SetCustomFiles(files) => self.custom_files = files,
                 Command::SwitchToGpu(worker) => {
                     (self.worker, self.device) = (Some(worker), Device::WebGpu);
                     self.status.device.set(Some(Device::WebGpu));
                     self.status.reason.set("Your GPU passed the model’s self-check.".into());
                 }
+                Command::Downloaded(model, outcome) => {
+                    let outcome = outcome.map(|files| self.files.insert(model, files));
+                    self.bypass_cache |= outcome.is_err();
+                    for queued in self.downloads.remove(&model).unwrap_or_default() {
+                        match &outcome {
+                            Ok(_) => self.requeue(queued),
+                            Err(cause) => self
+                                .fail(queued, format!("The model could not be loaded: {cause}.")),
+                        }
+                    }
+                }
+                Command::Retry => self.retry(|_| true),
+            }
+            self.publish();
+        }
+    }
+
+    fn requeue(&self, queued: QueuedRequest) {
+        let _ = self.commands.unbounded_send(Command::Execute(queued));
+    }
+
+    /// The first failure is retried automatically. After a second, the visitor has to ask.
+    fn fail(&mut self, mut queued: QueuedRequest, cause: String) {
+        match std::mem::replace(&mut queued.has_failed, true) {
+            false => self.requeue(queued),
+            true => self.failed.push((queued, cause)),
+        }
+    }
+
+    fn retry(&mut self, is_chosen: impl Fn(&QueuedRequest) -> bool) {
+        for (queued, cause) in std::mem::take(&mut self.failed) {
+            match is_chosen(&queued) {
+                true => self.requeue(queued),
+                false => self.failed.push((queued, cause)),
             }
         }
     }
 
-    async fn execute(
-        &mut self,
-        mut queued: QueuedRequest,
-        retries: &mut mpsc::UnboundedReceiver<()>,
-    ) {
-        let (mut has_failed, shipped) = (false, queued.model.filter(|it| it.role != Role::Custom));
+    /// Brings the status up to date after a command.
+    fn publish(&mut self) {
+        self.failed.retain(|(queued, _)| !queued.done.is_canceled());
+        let shown = self.failed.iter().filter(|(_, cause)| cause != OUTDATED);
+        let failures: Vec<_> =
+            shown.map(|(it, cause)| (it.model.map(|it| it.game), cause.clone())).collect();
+        if *self.status.failures.read_untracked() != failures {
+            self.status.failures.set(failures);
+        }
+        let activity = match self.status.activity.get_untracked() {
+            _ if self.failed.iter().any(|(_, cause)| cause == OUTDATED) => Activity::Outdated,
+            _ if self.downloads.is_empty() => Activity::Ready,
+            downloading @ Activity::Loading(DOWNLOADING, _) => downloading,
+            _ => Activity::Loading(DOWNLOADING, None),
+        };
+        if *self.status.activity.read_untracked() != activity {
+            self.status.activity.set(activity);
+        }
+    }
+
+    /// Holds the request back until the model's files have arrived.
+    fn await_download(&mut self, model: ModelId, queued: QueuedRequest) {
+        // The worker is started now, so that its code loads meanwhile. A failure will show later.
+        let _ = self.start_worker(&queued);
+        let (status, commands, bypass_cache) =
+            (self.status, self.commands.clone(), self.bypass_cache);
+        let start = || {
+            spawn_local(async move {
+                let progress = |share| status.activity.set(Activity::Loading(DOWNLOADING, share));
+                let outcome = download(&model.path(), bypass_cache, progress).await;
+                let _ = commands.unbounded_send(Command::Downloaded(model, outcome));
+            });
+            Vec::new()
+        };
+        self.downloads.entry(model).or_insert_with(start).push(queued);
+    }
+
+    async fn execute(&mut self, queued: QueuedRequest) {
+        let shipped = queued.model.filter(|it| it.role != Role::Custom);
+        if queued.done.is_canceled() {
+            return;
+        }
+        if let Some(model) = shipped.filter(|model| !self.files.contains_key(model)) {
+            return self.await_download(model, queued);
+        }
         let outcome = loop {
-            if queued.done.is_canceled() {
-                break Err(String::new());
-            }
             let cause = match self.attempt(&queued).await {
-                Ok(reply) => break Ok(reply),
+                Ok(reply) => {
+                    self.retry(|failed| failed.model == queued.model);
+                    break Ok(reply);
+                }
                 Err(WorkerError::Request(cause)) => break Err(cause),
                 Err(WorkerError::Device(cause)) if cause == OUTDATED => {
                     self.worker = None;
-                    self.status.activity.set(Activity::Outdated);
-                    queued.done.cancellation().await;
-                    continue;
+                    return self.failed.push((queued, cause));
                 }
                 Err(WorkerError::Device(cause)) if self.device == Device::WebGpu => {
                     self.fall_back(&cause);
@@ -136,27 +215,17 @@ impl WorkerSupervisor {
                     format!("The model could not be loaded: {cause}.")
                 }
             };
-            // The first failure is retried automatically. After a second, the visitor has to ask.
-            if std::mem::replace(&mut has_failed, true) {
-                while retries.next().now_or_never().flatten().is_some() {}
-                self.status.activity.set(Activity::Failed(cause));
-                select(retries.next(), queued.done.cancellation()).await;
-            }
+            return self.fail(queued, cause);
         };
-        if *self.status.activity.read_untracked() != Activity::Ready {
-            self.status.activity.set(Activity::Ready);
-        }
         let _ = queued.done.send(outcome);
     }
 
-    async fn attempt(&mut self, queued: &QueuedRequest) -> Result<Reply, WorkerError> {
-        let Self { status, device, .. } = *self;
-        let show_loading = |what, share| status.activity.set(Activity::Loading(what, share));
-        let is_custom = |model: &ModelId| model.role == Role::Custom;
-        let has_custom_model = queued.model.as_ref().is_some_and(is_custom)
+    /// Makes sure that the present worker is one that can handle the request.
+    fn start_worker(&mut self, queued: &QueuedRequest) -> Result<(), WorkerError> {
+        let has_custom_model = queued.model.is_some_and(|model| model.role == Role::Custom)
             || matches!(queued.request, Some(Request::Open(_)));
         // These are the workers that can do the job, with the smallest first.
-        let able: &[&str] = match device {
+        let able: &[&str] = match self.device {
             Device::WebGpu => &["webgpu"],
             Device::Cpu if has_custom_model => &["train"],
             Device::Cpu if queued.request.as_ref().is_some_and(Request::needs_game) => {
@@ -165,11 +234,18 @@ impl WorkerSupervisor {
             Device::Cpu => &["cpu", "games", "train"],
         };
         self.worker.take_if(|worker| !able.contains(&worker.kind));
-        // The worker is started first, so that its code loads while the model downloads.
-        let worker = match &mut self.worker {
-            Some(worker) => worker,
-            none => none.insert(WorkerConnection::spawn(able[0])?),
-        };
+        if self.worker.is_none() {
+            self.worker = Some(WorkerConnection::spawn(able[0])?);
+        }
+        Ok(())
+    }
+
+    async fn attempt(&mut self, queued: &QueuedRequest) -> Result<Reply, WorkerError> {
+        let Self { status, device, .. } = *self;
+        let show_loading = |what, share| status.activity.set(Activity::Loading(what, share));
+        let is_custom = |model: &ModelId| model.role == Role::Custom;
+        self.start_worker(queued)?;
+        let worker = self.worker.as_mut().expect("it was just started");
         if queued.model.as_ref().is_some_and(is_custom) && !worker.holds_custom(&self.custom_files)
         {
             show_loading("Starting your model", None);
@@ -180,13 +256,6 @@ impl WorkerSupervisor {
         }
         if let Some(model) = queued.model.filter(|model| !is_custom(model) && !worker.holds(*model))
         {
-            if !self.files.contains_key(&model) {
-                let progress = |share| show_loading("Downloading the model", share);
-                let files = download(&model.path(), self.bypass_cache, progress)
-                    .await
-                    .map_err(WorkerError::Files)?;
-                self.files.insert(model, files);
-            }
             let files = &self.files[&model];
             let on_gpu = device == Device::WebGpu;
             show_loading(

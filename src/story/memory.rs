@@ -6,7 +6,6 @@ use mage_core::{
     Opponent, Seats, Split,
     metrics::{Evaluation, Intervention, Report},
 };
-use mage_games::kuhn::Habits;
 use mage_report::signed;
 
 use super::{
@@ -17,8 +16,9 @@ use crate::{
     format::percent,
     job::Job,
     saved_match::SavedMatch,
+    shown_habits::{CAREFUL, ShownHabits},
     trials::Trials,
-    views::{Chart, habits_shown},
+    views::Chart,
 };
 
 const TRIALS: usize = 100;
@@ -27,10 +27,9 @@ const TRIALS: usize = 100;
 const SLIGHT: f64 = 0.02;
 
 pub fn chapter(saved_match: SavedMatch) -> AnyView {
-    let (players, rules) = (
-        [habits_shown(&saved_match.playback.meta.read()), Habits::pool()[0].1],
-        saved_match.playback.rules,
-    );
+    let shown = ShownHabits::of(&saved_match.playback.meta.read());
+    let (players, rules) = ([shown.completed(), CAREFUL], saved_match.playback.rules);
+    let tables = [shown.0, [CAREFUL.bet, CAREFUL.call].map(|row| row.map(Some))];
     let (trials, job, chosen) = (Trials::new(&prose::CONDITIONS), Job::new(), RwSignal::new(0));
     Effect::new(move || {
         let opponent =
@@ -43,6 +42,7 @@ pub fn chapter(saved_match: SavedMatch) -> AnyView {
             intervention,
             seed: 0,
         };
+        trials.clear();
         job.start(trials.measure(
             saved_match.playback.model,
             [None, Some(Intervention::Blank)].map(condition).to_vec(),
@@ -68,7 +68,11 @@ pub fn chapter(saved_match: SavedMatch) -> AnyView {
         };
         styled_text(words, &[("kept", signed(kept.mean, 2)), ("erased", signed(erased.mean, 2))])
     };
-    let row = |name: &'static str, chances: [f64; 3]| view! { <tr><th scope="row">{name}</th>{chances.map(|it| view! { <td>{percent(it)}</td> })}</tr> };
+    let row = move |at: usize| {
+        let cell = |chance: Option<f64>| view! { <td>{chance.map_or(prose::NOT_SEEN.into(), percent)}</td> };
+        view! { <tr><th scope="row">{prose::HABITS[1 + at]}</th>{tables[chosen.get()][at].map(cell)}</tr> }
+    };
+    let is_whole = move || tables[chosen.get()].as_flattened().iter().all(Option::is_some);
     let mut erased = saved_match.replay();
     erased.opponent_moves.truncate(1);
     erased.edits = [(0, None), (1, None)].into();
@@ -82,11 +86,9 @@ pub fn chapter(saved_match: SavedMatch) -> AnyView {
                 </div>
                 <table class="scores">
                     <thead><tr><th>{prose::HABITS[0]}</th><th>"J"</th><th>"Q"</th><th>"K"</th></tr></thead>
-                    <tbody>
-                        {move || row(prose::HABITS[1], players[chosen.get()].bet)}
-                        {move || row(prose::HABITS[2], players[chosen.get()].call)}
-                    </tbody>
+                    <tbody>{move || [0, 1].map(row)}</tbody>
                 </table>
+                <p class="hint" hidden=is_whole>{prose::NOT_SEEN_HINT}</p>
                 {trials.meter()}
                 {job.failure()}
                 <p class="moral" role="status">{finding}</p>

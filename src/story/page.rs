@@ -1,104 +1,141 @@
-//! The front page: a match of Kuhn poker, followed by chapters that explain it.
+//! The front page: rock-paper-scissors, a match of Kuhn poker, and chapters that explain them.
 
-use leptos::prelude::*;
+use leptos::{ev, prelude::*};
 use mage_core::NextStep;
-use mage_report::signed;
-use wasm_bindgen::JsCast;
-use web_sys::HtmlElement;
 
-use super::{memory, parts::passage, population, prose, reward};
+use super::{memory, opening, parts::passage, poker, population, prose, reward};
 use crate::{
-    boards::kuhn_view,
+    attention::read_from,
+    boards::{kuhn_view, rps_view},
     engine::{Engine, ModelId, Role},
     job::Job,
+    route,
     saved_match::SavedMatch,
     store,
+    undo::Undo,
     url_options::UrlOptions,
-    views::Versus,
 };
 
-/// The story always uses the shipped agent, even if the visitor has loaded another model.
-const AGENT: ModelId = ModelId { game: "kuhn", role: Role::Mage };
-const CHAPTERS: usize = 5;
-
-/// Scrolls to a heading and gives it the focus, once it has been drawn.
-fn read_from(selector: &'static str) {
-    request_animation_frame(move || {
-        let heading = document().query_selector(selector).ok().flatten();
-        if let Some(heading) = heading.map(JsCast::unchecked_into::<HtmlElement>) {
-            heading.scroll_into_view();
-            let _ = heading.focus();
-        }
-    });
-}
+/// The story always uses the shipped agents, even if the visitor has loaded another model.
+const AGENTS: [ModelId; 2] =
+    [ModelId { game: "rps", role: Role::Mage }, ModelId { game: "kuhn", role: Role::Mage }];
+/// The chapters are counted from 0, which is rock-paper-scissors.
+const POKER: usize = 1;
+const LAST_CHAPTER: usize = 5;
+const POKER_LINK: &str = "#story/poker";
 
 #[component]
 pub fn Story() -> impl IntoView {
-    let (options, engine) =
-        (expect_context::<UrlOptions>().with_default_episodes(), expect_context::<Engine>());
-    Job::new().start(engine.prepare(AGENT));
-    let (saved_match, job) =
-        (SavedMatch::with_visitor(kuhn_view(), AGENT, "story/game".into(), options), Job::new());
-    let playback = saved_match.playback;
-    let is_over = Memo::new(move |_| playback.meta.read().next_step() == NextStep::Nothing);
-    let stored = store::load_json("story/chapter").filter(|_| is_over.get_untracked());
-    let reached = RwSignal::new(stored.unwrap_or(1).clamp(1, CHAPTERS));
-    Effect::new(move || store::store_json("story/chapter", &reached.get()));
+    let (options, undo) =
+        (expect_context::<UrlOptions>().with_default_episodes(), expect_context::<Undo>());
+    Job::new().start(expect_context::<Engine>().prepare(AGENTS[0]));
+    let throws = SavedMatch::with_visitor(rps_view(), AGENTS[0], "story/throws", options);
+    let hands = SavedMatch::with_visitor(kuhn_view(), AGENTS[1], "story/game", options);
+    let (matches, jobs) = ([throws, hands], [Job::new(), Job::new()]);
+    let is_over = matches
+        .map(|it| Memo::new(move |_| it.playback.meta.read().next_step() == NextStep::Nothing));
 
-    let notes = Memo::new(move |_| playback.meta.read().memory().len());
-    let opening = move || passage([prose::PLAY, prose::NOTE, prose::LAST][notes.get().min(2)], &[]);
-    let outcome = move || {
-        let [first, last] =
-            [0, 2].map(|episode| untrack(|| playback.reward(episode)).unwrap_or(0.0));
-        let words = match last {
-            ..0.0 => prose::LOST,
-            0.0 => prose::DREW,
-            _ if last > first + 1e-9 => prose::EXPLOITED,
-            _ => prose::WON_ANYWAY,
-        };
-        passage(words, &[("first", signed(first, 2)), ("last", signed(last, 2))])
-    };
+    // Earlier releases began with poker, and stored its number for a visitor who had not yet played.
+    let key = options.key("story/chapter");
+    let stored = store::load_json(&key).or_else(|| store::load_json("story/chapter")).unwrap_or(0);
+    let reached = RwSignal::new(untrack(|| match stored {
+        _ if is_over[POKER].get() => usize::clamp(stored, POKER, LAST_CHAPTER),
+        _ if hands.has_begun() || is_over[0].get() && stored > 0 => POKER,
+        _ => 0,
+    }));
+    Effect::new(move || _ = store::store_json(&key, &reached.get()));
+    let is_read = [0, POKER].map(|chapter| RwSignal::new(reached.get_untracked() > chapter));
+
     let turn_to = move |chapter: usize| {
         reached.set(chapter);
-        read_from(".chapter:last-of-type h2");
+        read_from(if chapter == 0 { ".hero" } else { ".chapter" });
     };
-    let read_on = Callback::new(|()| read_from(".outcome h2"));
+    let follow_link = move || {
+        if route::hash() == POKER_LINK {
+            reached.set(reached.get_untracked().max(POKER));
+            read_from(".chapter.poker");
+            route::replace_hash("#story");
+        }
+    };
+    if reached.get_untracked() > 0 {
+        turn_to(reached.get_untracked());
+    }
+    follow_link();
+    let listener = window_event_listener(ev::hashchange, move |_| follow_link());
+    on_cleanup(move || listener.remove());
+
+    let story = Progress { matches, jobs, reached, is_read, undo };
     let restart = move |_| {
-        saved_match.restart(|replay| replay.luck = options.luck());
-        job.start(saved_match.play_slowly());
-        turn_to(1);
+        story.replace(matches.map(|it| it.anew(|replay| replay.luck = options.luck())), 0);
     };
     let chapter = move |number: usize| {
-        let is_open = Memo::new(move |_| is_over.get() && reached.get() >= number);
+        let is_open = Memo::new(move |_| reached.get() >= number);
         let content = move || match number {
-            2 => memory::chapter(saved_match),
-            3 => reward::chapter(playback),
-            4 => population::chapter(AGENT, playback.rules),
+            POKER => poker::chapter(hands, jobs[POKER], is_read[POKER]),
+            2 => memory::chapter(hands),
+            3 => reward::chapter(hands.playback),
+            4 => population::chapter(AGENTS[POKER], hands.playback.rules),
             _ => sandbox(),
         };
+        let class = if number == POKER { "chapter poker" } else { "chapter" };
+        // A story that is put back has other matches, so its chapters are built again.
+        let seed = Memo::new(move |_| hands.replay().luck);
         move || {
-            is_open.get().then(|| view! { <section class="chapter">{untrack(content)}</section> })
+            seed.track();
+            is_open.get().then(|| view! { <section class=class>{untrack(content)}</section> })
         }
+    };
+    let can_go_on = move || match reached.get() {
+        chapter @ ..=POKER => is_read[chapter].get(),
+        chapter => chapter < LAST_CHAPTER,
     };
     view! {
         <div class="hero">
             <h2>{prose::TITLE}</h2>
-            <p>{prose::LEAD} " " <a href="#kuhn/lab">{prose::SKIP}</a></p>
+            <p>{prose::LEAD}</p>
         </div>
-        <section class="chapter">
-            <div class="opening" aria-live="polite">{opening}</div>
-            <Versus game_view=kuhn_view() saved_match job onward=(prose::READ_ON, read_on) />
-            <div class="outcome" aria-live="polite">{move || is_over.get().then(outcome)}</div>
-        </section>
-        {(2..=CHAPTERS).map(chapter).collect_view()}
-        <div class="controls onward">
-            <button class="primary" hidden=move || !is_over.get() || reached.get() == CHAPTERS on:click=move |_| turn_to(reached.get_untracked() + 1)>
-                {prose::CONTINUE}
-            </button>
-            <button hidden=move || notes.get() == 0 on:click=restart>{prose::RESTART}</button>
+        {opening::chapter(throws, jobs[0], is_read[0])}
+        {(POKER..=LAST_CHAPTER).map(chapter).collect_view()}
+        <div class="onward" hidden=move || !can_go_on()>
+            <button class="primary" on:click=move |_| turn_to(reached.get_untracked() + 1)>{prose::CONTINUE}</button>
+        </div>
+        <div class="controls below">
+            <a class="button" href=POKER_LINK hidden=move || reached.get() != 0>{prose::SKIP_TO_POKER}</a>
+            <a class="button" href="#kuhn/lab" hidden=move || reached.get() == LAST_CHAPTER>{prose::SKIP}</a>
+            <button hidden=move || !story.has_begun() on:click=restart>{prose::RESTART}</button>
         </div>
     }
     .into_any()
+}
+
+/// How far the visitor has come.
+#[derive(Clone, Copy)]
+struct Progress {
+    matches: [SavedMatch; 2],
+    jobs: [Job; 2],
+    reached: RwSignal<usize>,
+    is_read: [RwSignal<bool>; 2],
+    undo: Undo,
+}
+
+impl Progress {
+    fn has_begun(self) -> bool {
+        self.matches.iter().any(|it| it.has_begun())
+    }
+
+    /// Goes to `chapter` of a story with these matches, and lets the visitor undo that.
+    fn replace(self, transcripts: [mage_core::Transcript; 2], chapter: usize) {
+        if untrack(|| self.has_begun()) {
+            let old = untrack(|| (self.matches.map(SavedMatch::transcript), self.reached.get()));
+            self.undo.offer("Your story was put away.", move || self.replace(old.0, old.1));
+        }
+        for (at, transcript) in transcripts.into_iter().enumerate() {
+            self.matches[at].switch_to(transcript, self.jobs[at]);
+            self.is_read[at].set(chapter > at);
+        }
+        self.reached.set(chapter);
+        read_from(if chapter == 0 { ".hero" } else { ".chapter" });
+    }
 }
 
 fn sandbox() -> AnyView {

@@ -3,8 +3,11 @@
 use leptos::prelude::*;
 use mage_report::signed;
 
-use super::prose::Passage;
-use crate::format::reward_class;
+use super::prose::{self, Passage};
+use crate::{
+    attention::read_from, boards::GameView, format::reward_class, job::Job, playback::Next,
+    saved_match::SavedMatch, views::Versus,
+};
 
 /// Replaces each `{name}` with its figure, and sets `*starred*` text in bold.
 pub fn styled_text(text: &str, figures: &[(&str, String)]) -> AnyView {
@@ -19,8 +22,39 @@ pub fn styled_text(text: &str, figures: &[(&str, String)]) -> AnyView {
 }
 
 pub fn passage([heading, text]: Passage, figures: &[(&str, String)]) -> AnyView {
-    view! { <div class="passage"><h2 tabindex="-1">{heading}</h2><p>{styled_text(text, figures)}</p></div> }
+    view! { <div class="passage"><h2>{heading}</h2><p>{styled_text(text, figures)}</p></div> }
         .into_any()
+}
+
+/// A match against the visitor, and under it what the story makes of the result. `cues` are said after
+/// each note. `is_read` is set once the visitor has gone on to the result.
+pub fn story_match(
+    game_view: &'static GameView,
+    saved_match: SavedMatch,
+    job: Job,
+    cues: [&'static str; 2],
+    is_read: RwSignal<bool>,
+    outcome: fn(SavedMatch) -> AnyView,
+) -> AnyView {
+    let finished = Memo::new(move |_| {
+        let is_over = saved_match.playback.next() == Next::Nothing;
+        is_over.then(|| saved_match.replay())
+    });
+    let read_on = Callback::new(move |()| {
+        is_read.set(true);
+        read_from(if game_view.game.name() == "rps" {
+            ".first .outcome"
+        } else {
+            ".poker .outcome"
+        });
+    });
+    let label = Signal::derive(move || (!is_read.get()).then_some(prose::READ_ON));
+    let outcome = move || finished.get().map(|_| untrack(|| outcome(saved_match)));
+    view! {
+        <Versus game_view saved_match job cues onward=(label, read_on) />
+        <div class="outcome" hidden=move || !is_read.get()>{outcome}</div>
+    }
+    .into_any()
 }
 
 /// A figure with a bar that grows left or right from the middle. The bar touches the edge at

@@ -2,9 +2,10 @@
 //!
 //! Nothing here may take for granted that the agent wins: each outcome has its own words.
 
-pub const TITLE: &str = "It learns you in two notes";
-pub const LEAD: &str = "A language model small enough to fit in an email is running in this tab. Its weights are \
-    frozen, so it cannot learn in the usual way. Play it for five minutes, and watch it try anyway.";
+pub const TITLE: &str = "Can you be random?";
+pub const LEAD: &str =
+    "A tiny language model in this tab picks its throw before you do, and takes notes on you.";
+pub const SKIP_TO_POKER: &str = "Skip to poker";
 pub const SKIP: &str = "Skip to the sandbox";
 pub const CONTINUE: &str = "Continue";
 pub const READ_ON: &str = "What happened?";
@@ -13,21 +14,38 @@ pub const RESTART: &str = "Start the story again";
 /// A heading and its paragraph.
 pub type Passage = [&'static str; 2];
 
-pub const PLAY: Passage = [
-    "Play first",
-    "Three cards: J, Q and K. You each put in a chip, get one card, and may bet one more. The higher \
-     card wins, unless someone folds. *Pick a habit and keep to it*: say, play safe, and bet or call only with K.",
+/// What is said after the first note and after the second.
+pub const THROW_CUES: [&str; 2] = [
+    "It will forget those throws. This note is all that it keeps.",
+    "It has written its note again. This episode counts.",
 ];
-pub const NOTE: Passage = [
-    "It wrote a note about you",
-    "The episode is over, and the agent will forget every card of it. All that it keeps is *the note \
-     that it has just written*: what it saw you do, and what it will do about it. Read it, then play the \
-     same way again.",
+pub const READ: Passage = [
+    "It read you",
+    "It foresaw your throws far better than chance: a random player would be this predictable in at most \
+     one match of a hundred. Of {throws} throws it won *{won}* and lost *{lost}*. Its weights never changed, \
+     so it learned you from your last throws and its own note.",
 ];
-pub const LAST: Passage = [
-    "Now it counts",
-    "It has two notes. So far it could afford to find things out; this is the episode that it was \
-     trained to win. Keep your habit, or break it and make the notes wrong.",
+pub const UNCLEAR: Passage = [
+    "Too close to call",
+    "Of {throws} throws it won *{won}* and lost *{lost}*. Luck seldom gives either side a lead of more than \
+     {luck}, but its guesses at your throws were not good enough to rule luck out. It cannot claim to know you.",
+];
+pub const RANDOM: Passage = [
+    "You looked random",
+    "It found no pattern that it could show to be more than chance. Of {throws} throws it won *{won}* and \
+     lost *{lost}*, and a lead of up to {luck} is ordinary luck. If you really were random, nothing could \
+     have done better, and any habit in its notes was a coincidence.",
+];
+
+pub const POKER: Passage = [
+    "Now with hidden cards",
+    "Three cards: J, Q and K. You each put in a chip and get one card. *Bet* one more chip, or *check* to pass. \
+     Facing a bet, *call* to match it or *fold* to give up. Otherwise the higher card wins. It sees your card \
+     only at a showdown, so it must pay to learn about you. Keep to a habit: say, bet or call only with K.",
+];
+pub const HAND_CUES: [&str; 2] = [
+    "This note is all that it keeps. Play the same way again.",
+    "Now it counts. Keep your habit, or make its notes wrong.",
 ];
 pub const EXPLOITED: Passage = [
     "It got the better of you",
@@ -57,6 +75,9 @@ pub const MEMORY: Passage = [
      erased*.",
 ];
 pub const HABITS: [&str; 3] = ["The script", "bets", "calls"];
+pub const NOT_SEEN: &str = "not seen";
+pub const NOT_SEEN_HINT: &str =
+    "Where your choice never came up, the script plays safe: it pays with K alone.";
 pub const STAND_INS: [&str; 3] = ["Whom it meets", "Your habits", "A careful player"];
 pub const CONDITIONS: [&str; 2] = ["With its notes", "Notes erased"];
 pub const MEMORY_CHART: [&str; 2] = ["What it wins", "chips per hand"];
@@ -108,22 +129,22 @@ pub const SANDBOX: Passage = [
 ];
 /// A link, a title and a line.
 pub const DOORS: [[&str; 3]; 6] = [
-    ["#kuhn/lab", "Rewrite its memory", "Edit a note, see the odds change, and read every token."],
+    [
+        "#kuhn/lab",
+        "Rewrite its memory",
+        "Edit a note, see the odds change, and find the words that matter.",
+    ],
     [
         "#kuhn/design",
         "Design an opponent",
         "Set its habits with sliders, and look for the agent’s blind spots.",
     ],
-    ["#kuhn/train", "Train your own", "Run MAGE in this tab, then play against what you made."],
-    [
-        "#tictactoe/play",
-        "Play another game",
-        "Tic-tac-toe, where it reads moves and never sees the board.",
-    ],
-    ["#household/play", "Race it", "Five worlds where its notes are about a place, not a person."],
+    ["#kuhn/train", "Train your own", "Watch it learn from nothing, in three minutes in this tab."],
+    ["#household/play", "Race it", "In six worlds its notes are about a place, not a person."],
+    ["#lesson", "Teach with it", "A lesson of 45 minutes for a class, with questions to print."],
     [
         "#kuhn/results",
         "Check our numbers",
-        "Seven methods and three ablations, with the ones that failed.",
+        "Each of the paper’s claims, and whether it holds here.",
     ],
 ];

@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use mage_core::{
-    Bounds, MetaEpisode, Population, Seed,
+    Bounds, MetaEpisode, Population, Rules, Seed,
     metrics::{Evaluation, Moments},
 };
 use mage_report::{Plot, Series};
@@ -35,6 +35,13 @@ struct Scores {
     entropy: Vec<Moments>,
 }
 
+/// What an arena has measured, and where it has come to.
+pub struct Progress {
+    scores: Vec<Scores>,
+    trial: usize,
+    luck: Seed,
+}
+
 /// One playback for each model. All of them meet the same opponents with the same seeds.
 #[derive(Clone, Copy)]
 pub struct Arena {
@@ -48,26 +55,52 @@ pub struct Arena {
 }
 
 impl Arena {
-    pub fn new(game_view: &'static GameView, evaluation: Evaluation, roles: &[Role]) -> Self {
-        let luck = expect_context::<UrlOptions>().luck();
+    /// Given `earlier`, the arena keeps its scores, and goes on with the next meta-episode.
+    pub fn new(
+        game_view: &'static GameView,
+        evaluation: Evaluation,
+        roles: &[Role],
+        earlier: Option<Progress>,
+    ) -> Self {
+        let (trial, luck) = match &earlier {
+            Some(earlier) => (earlier.trial + 1, earlier.luck),
+            None => (0, expect_context::<UrlOptions>().luck()),
+        };
+        let (engine, mut kept) =
+            (expect_context::<Engine>(), earlier.into_iter().flat_map(|it| it.scores));
         let Evaluation { ref opponent, rules, seats, split, .. } = evaluation;
         let population =
             game_view.game.population(&[(opponent.clone(), 1.0)]).expect("it was checked");
-        let task = population.draw(luck.nth(0).named("task"), split);
+        let task = population.draw(luck.nth(trial).named("task"), split);
         let none = || vec![Moments::default(); rules.episodes];
         let playback = |&role| {
             let model = ModelId { game: game_view.game.name(), role };
-            let playback = Playback::new(model, task.clone(), rules, seats.nth(0), luck.nth(0));
-            (playback, RwSignal::new(Scores { reward: none(), entropy: none() }))
+            let rules = Rules { memory: engine.memory(model), ..rules };
+            let playback =
+                Playback::new(model, task.clone(), rules, seats.nth(trial), luck.nth(trial));
+            (
+                playback,
+                RwSignal::new(kept.next().unwrap_or(Scores { reward: none(), entropy: none() })),
+            )
         };
         Self {
             game_view,
             evaluation: StoredValue::new(evaluation),
             playbacks: StoredValue::new(roles.iter().map(playback).collect()),
             population: StoredValue::new(population),
-            trial: RwSignal::new(0),
+            trial: RwSignal::new(trial),
             luck,
         }
+    }
+
+    /// `None` until an episode has been scored.
+    pub fn progress(self) -> Option<Progress> {
+        let scores = Vec::from_iter(self.playbacks.read_value().iter().map(|it| it.1.get()));
+        (!scores[0].reward[0].is_empty()).then(|| Progress {
+            scores,
+            trial: self.trial.get(),
+            luck: self.luck,
+        })
     }
 
     /// Makes one move in each playback. A playback that has finished a round waits for the others.
@@ -194,7 +227,7 @@ impl Arena {
             </p>
             // At full speed the boards cannot be followed, so the charts move above them.
             <div class="arena" class:racing=move || controls.pause_ms.get() == 0>
-                <div class="sides">{playbacks.iter().map(side).collect_view()}</div>
+                <div class="sides" class:paired={playbacks.len() > 1}>{playbacks.iter().map(side).collect_view()}</div>
                 <div>
                     <div class="charts">
                         <Chart title unit plot=rewards />

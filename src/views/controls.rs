@@ -1,10 +1,31 @@
 //! Menus, and the choice of an opponent.
 
 use leptos::prelude::*;
-use mage_core::{Opponent, Replay, Seats, Split, metrics::Evaluation};
+use mage_core::{Opponent, Replay, Rules, Seats, Split, metrics::Evaluation};
 use mage_games::sokoban;
 
-use crate::{boards::GameView, share, url_options::UrlOptions};
+use crate::{
+    boards::GameView, engine::Engine, own_file::OwnFile, share, undo::Undo, url_options::UrlOptions,
+};
+
+/// A menu whose choices are known by their indices.
+pub fn select(
+    label: &'static str,
+    names: Vec<&'static str>,
+    chosen: Signal<usize>,
+    choose: Callback<usize>,
+) -> AnyView {
+    let option = |(at, &name): (usize, &&'static str)| {
+        view! { <option value=name prop:selected=move || at == chosen.get()>{name}</option> }
+    };
+    let items = names.iter().enumerate().map(option).collect_view();
+    let on_change = move |event| {
+        let text = event_target_value(&event);
+        names.iter().position(|name| *name == text).into_iter().for_each(|at| choose.run(at));
+    };
+    view! { <label class="field"><span>{label}</span><select on:change=on_change>{items}</select></label> }
+        .into_any()
+}
 
 #[component]
 pub fn Menu<T>(
@@ -15,37 +36,49 @@ pub fn Menu<T>(
 where
     T: Copy + PartialEq + Send + Sync + 'static,
 {
-    let option = |&(choice, text): &(T, &'static str)| {
-        view! { <option value=text prop:selected=move || choice == value.get()>{text}</option> }
-    };
-    let items = options.iter().map(option).collect_view();
-    let choose = move |event| {
-        let text = event_target_value(&event);
-        options.iter().filter(|option| option.1 == text).for_each(|option| value.set(option.0));
-    };
-    view! { <label class="field"><span>{label}</span><select on:change=choose>{items}</select></label> }
-        .into_any()
+    let (values, names): (Vec<T>, _) = options.into_iter().unzip();
+    let known = values.clone();
+    let chosen = move || known.iter().position(|&it| it == value.get()).unwrap_or(0);
+    select(label, names, Signal::derive(chosen), Callback::new(move |at| value.set(values[at])))
+}
+
+/// What the menus of a [`Matchup`] are set to.
+#[derive(Clone, PartialEq)]
+pub struct Choice {
+    name: Option<&'static str>,
+    /// The file's text, if it is in use.
+    file: Option<String>,
+    seats: Seats,
+    split: Split,
 }
 
 /// The menus that choose the opponent and the agent's seat or, in a single-agent world, the tasks.
 #[derive(Clone, Copy)]
 pub struct Matchup {
     game_view: &'static GameView,
-    options: UrlOptions,
+    rules: Rules,
+    seed: u64,
     /// The named opponent, or `None` if the opponent is the one in `file`.
     name: RwSignal<Option<&'static str>>,
+    /// The visitor's own file, or one that came with a link or a stored game.
     file: RwSignal<String>,
+    own_file: OwnFile,
     seats: RwSignal<Seats>,
     split: RwSignal<Split>,
 }
 
 impl Matchup {
     pub fn new(game_view: &'static GameView) -> Self {
+        let (options, own_file) = (expect_context::<UrlOptions>(), OwnFile::of(game_view));
+        let file = RwSignal::new(own_file.get());
+        Effect::watch(move || own_file.get(), move |text, _, _| file.set(text.clone()), false);
         Self {
             game_view,
-            options: expect_context(),
+            rules: game_view.settings(expect_context::<Engine>().agent(game_view.game), options),
+            seed: options.seed.unwrap_or(0),
             name: RwSignal::new(Some(game_view.game.opponents()[0].name)),
-            file: RwSignal::new(game_view.sample_opponent.to_owned()),
+            file,
+            own_file,
             seats: RwSignal::new(game_view.seats),
             split: RwSignal::new(Split::Test),
         }
@@ -54,12 +87,24 @@ impl Matchup {
     pub fn evaluation(self) -> Result<Evaluation, String> {
         Ok(Evaluation {
             opponent: self.opponent()?,
-            rules: self.game_view.settings(self.options),
+            rules: self.rules,
             seats: self.seats.get(),
             split: self.split.get(),
             intervention: None,
-            seed: self.options.seed.unwrap_or(0),
+            seed: self.seed,
         })
+    }
+
+    pub fn choice(self) -> Choice {
+        let (name, seats, split) = (self.name.get(), self.seats.get(), self.split.get());
+        Choice { name, file: name.is_none().then(|| self.file.get()), seats, split }
+    }
+
+    pub fn choose(self, Choice { name, file, seats, split }: Choice) {
+        self.name.set(name);
+        file.into_iter().for_each(|text| self.file.set(text));
+        self.seats.set(seats);
+        self.split.set(split);
     }
 
     fn file_name(self) -> &'static str {
@@ -143,12 +188,17 @@ impl Matchup {
             let report = is_sokoban.then(report)??;
             Some(view! { <p class="hint skipped" role="status">{report}</p> })
         };
+        let undo = expect_context::<Undo>();
+        let edit = move |event| match untrack(|| self.file.get() == self.own_file.get()) {
+            true => self.own_file.set(event_target_value(&event)),
+            false => self.own_file.replace(event_target_value(&event), undo),
+        };
         move || {
             self.name.get().is_none().then(|| {
                 view! {
                     <label class="field file">
                         <span>{self.file_name()}</span>
-                        <textarea rows=rows spellcheck="false" bind:value=self.file />
+                        <textarea rows=rows spellcheck="false" prop:value=self.file on:input=edit />
                     </label>
                     {error}
                     {skipped}

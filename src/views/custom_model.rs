@@ -31,6 +31,15 @@ pub fn CustomModelForm(is_needed: Memo<bool>) -> impl IntoView {
             job.start(async move { finish(engine.open_folder(files).await) });
         }
     };
+    let pick_archive = move |event| {
+        if let Some(archive) = store::picked(&event).pop() {
+            job.start(async move { finish(engine.open_archive(archive).await) });
+        }
+    };
+    let success = move || {
+        let name = engine.custom_model.get().filter(|_| !job.is_running())?.name;
+        Some(format!("✓ {name} is in the agent’s seat."))
+    };
     let folder = NodeRef::<leptos::html::Input>::new();
     folder.on_load(|input| input.set_webkitdirectory(true));
     view! {
@@ -38,7 +47,7 @@ pub fn CustomModelForm(is_needed: Memo<bool>) -> impl IntoView {
             <summary>"Bring your own model"</summary>
             <p class="hint">
                 "A folder that " <code>"mage train"</code> " or " <code>"mage export"</code>
-                " wrote, or a small Qwen or Llama-family chat model, such as "
+                " wrote, a download from the Train tab, or a small Qwen or Llama-family chat model, such as "
                 <code>"HuggingFaceTB/SmolLM2-135M-Instruct"</code>
                 " (270 MB). Only the address that you give is contacted, and the last download is kept."
             </p>
@@ -49,7 +58,9 @@ pub fn CustomModelForm(is_needed: Memo<bool>) -> impl IntoView {
                 </label>
                 <button>{move || if job.is_running() { "Cancel" } else { "Load" }}</button>
                 <label class="picker">"Choose a folder…" <input type="file" node_ref=folder on:change=pick /></label>
+                <label class="picker">"Choose a download…" <input type="file" accept=".tar" on:change=pick_archive /></label>
             </form>
+            <p class="won" role="status">{success}</p>
             {job.failure()}
         </details>
     }

@@ -3,7 +3,10 @@
 use leptos::prelude::*;
 use mage_report::signed;
 
-use crate::{format::reward_class, playback::Playback};
+use crate::{
+    format::{percent, reward_class},
+    playback::Playback,
+};
 
 #[component]
 pub fn EpisodeTrack(playback: Playback) -> impl IntoView {
@@ -21,12 +24,8 @@ pub fn EpisodeTrack(playback: Playback) -> impl IntoView {
         };
         let score = move |reward: f64| match (playback.is_retry(), playback.is_won(episode)) {
             (true, true) => ("solved", "✓".to_owned()),
-            (true, false) => {
-                ("unsolved", if reward > 0.0 { format!("{reward:.1}") } else { "✗".into() })
-            }
-            (false, _) => {
-                (reward_class(reward), signed(reward, if reward.fract() == 0.0 { 0 } else { 2 }))
-            }
+            (true, false) => ("unsolved", if reward > 0.0 { percent(reward) } else { "✗".into() }),
+            (false, _) => (reward_class(reward), signed(reward, 2)),
         };
         view! {
             <li class:counts=counts aria-current=move || (playback.shown.get().episode == episode).then_some("step")>

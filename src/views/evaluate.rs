@@ -3,7 +3,7 @@
 
 use leptos::prelude::*;
 use mage_core::{
-    Opponent, Rules, Split,
+    MemoryMode, Opponent, Rules, Split,
     metrics::{Evaluation, Intervention, Report},
 };
 use mage_report::signed;
@@ -18,6 +18,7 @@ use crate::{
     engine::{Engine, ModelId, Role},
     job::Job,
     trials::Trials,
+    undo::rebuilt_on_change,
     url_options::UrlOptions,
 };
 
@@ -40,25 +41,45 @@ pub fn Evaluate(game_view: &'static GameView) -> impl IntoView {
     let has_control = control_flags.is_some();
     let conditions = &CONDITIONS[..CONDITIONS.len() - usize::from(!has_control)];
     let names: Vec<_> = conditions.iter().map(|&(_, name)| name).collect();
-    let (measured, shown) =
-        (Trials::new(&names).ending_with_control(has_control), RwSignal::new(String::new()));
+    let measured = Trials::new(&names).ending_with_control(has_control);
     let models = [agent].into_iter().chain(base.map(|base| base.role));
     let models: Vec<_> = models.map(|role| (role, role.title())).collect();
-    let (job, is_solo, episodes) =
-        (Job::new(), game_view.game.is_solo(), game_view.settings(options).episodes);
+    let model = move || ModelId { game: game_view.game.name(), role: role.get() };
+    let (job, is_solo) = (Job::new(), game_view.game.is_solo());
+    let episodes = game_view.settings(model(), options).episodes;
 
-    let measure = move || async move {
-        let (model, trials) = (
-            ModelId { game: game_view.game.name(), role: role.get_untracked() },
-            trials.get_untracked(),
-        );
-        let evaluation = untrack(|| matchup.evaluation())?;
-        shown.set(command(game_view, model, &evaluation, trials));
-        let conditions = conditions
-            .iter()
-            .map(|&(intervention, _)| Evaluation { intervention, ..evaluation.clone() });
-        measured.measure(model, conditions.collect(), trials).await
+    let evaluation = move || {
+        let mut evaluation = matchup.evaluation()?;
+        evaluation.rules.memory = engine.memory(model());
+        Ok::<_, String>(evaluation)
     };
+    let shown = move || evaluation().ok().map(|it| command(game_view, model(), &it, trials.get()));
+    let measure = move || async move {
+        let evaluation = untrack(evaluation)?;
+        let mut all = Vec::from_iter(
+            conditions
+                .iter()
+                .map(|&(intervention, _)| Evaluation { intervention, ..evaluation.clone() }),
+        );
+        if let Some(control) = all.get_mut(CONDITIONS.len() - 1) {
+            control.rules.memory = MemoryMode::Reflection;
+        }
+        measured.measure(untrack(model), all, trials.get_untracked()).await
+    };
+    let reset_on_change = rebuilt_on_change(
+        "The figures were of other settings.",
+        Memo::new(move |_| (matchup.choice(), role.get(), trials.get())),
+        move |(choice, old_role, old_trials)| {
+            matchup.choose(choice);
+            role.set(old_role);
+            trials.set(old_trials);
+        },
+        move |earlier| {
+            job.stop();
+            earlier.map_or_else(|| measured.clear(), |earlier| measured.restore(earlier));
+            Some((().into_any(), Box::new(move || measured.measurements()) as _))
+        },
+    );
     let toggle =
         move |_| if untrack(|| job.is_running()) { job.stop() } else { job.start(measure()) };
 
@@ -84,13 +105,14 @@ pub fn Evaluate(game_view: &'static GameView) -> impl IntoView {
         </div>
         {matchup.details()}
         {job.failure()}
+        {reset_on_change}
         <div class="results">
             <Chart title unit plot />
             <div>
                 <Show when=move || measured.planned.get() != 0 fallback=|| view! { <p class="waiting">"Press Run. The results appear as they come."</p> }>
                     {measured.meter()}
                     {move || table(&measured.reports.read(), episodes, is_solo)}
-                    <p class="hint">"Means ± one standard error. The same trials from a terminal:"</p>
+                    <p class="hint">"In " {if is_solo { "percent of the tasks" } else { game_view.game.unit() }} ", ± one standard error. The same trials from a terminal:"</p>
                     <pre>{shown}</pre>
                     <details class="hint control" hidden=!has_control>
                         <summary>"What “untrained” means"</summary>
@@ -161,6 +183,7 @@ fn command(game_view: &GameView, model: ModelId, evaluation: &Evaluation, trials
         Some(format!("--trials {trials}")),
         (model.role == Role::Base).then(|| "--method reflexion".into()),
         (model.role == Role::Custom).then(|| "--model DIR".into()),
+        (rules.memory != usual.memory).then(|| format!("--memory {}", rules.memory)),
         (rules.episodes != usual.episodes).then(|| format!("--episodes {}", rules.episodes)),
         (rules.hands != usual.hands).then(|| format!("--hands {}", rules.hands)),
         (*seed != 0).then(|| format!("--seed {seed}")),

@@ -27,7 +27,7 @@ pub fn NoAgent(game_view: &'static GameView) -> impl IntoView {
                     <h3>"Train it in a terminal"</h3>
                     <p>"This is faster, since it uses every core."</p>
                     <pre>{format!("mage train {name} --out runs/{name}")}</pre>
-                    <p>"Then choose the folder " <code>{format!("runs/{name}/int8/mage")}</code> " below."</p>
+                    <p>"Then choose the folder " <code>{format!("runs/{name}")}</code> " below."</p>
                 </div>
             </div>
             <p class="hint">

@@ -2,29 +2,42 @@
 
 use leptos::prelude::*;
 use mage_core::{
-    Verdict,
+    MemoryMode, Verdict,
     note::{OPENING, PLAN_HEADING},
 };
 
 use crate::{
     engine::Engine,
+    format::percent,
+    influence::{Influence, NOTICEABLE, influences, move_questions},
+    job::Job,
     playback::{Next, Playback},
 };
 
 /// Labels for the three sentences of a tutor-taught agent's note.
-const SENTENCES: [&str; 3] = ["Saw", "Thinks", "Plans"];
+const SENTENCES: [&str; 3] = ["Saw", "Guesses", "Plans"];
 const SENTENCES_IN_A_WORLD: [&str; 3] = ["Result", "Saw", "Plans"];
 
+/// What [`follow`](crate::attention::follow) needs in order to keep a note in view as it is written.
+pub fn latest_note(playback: Playback) -> (&'static str, usize) {
+    (".note:not(.empty)", playback.draft.read().as_ref().map_or(0, String::len))
+}
+
+/// With `marks_phrases`, the phrases of each note that change the agent's play are found and marked.
 #[component]
-pub fn Notebook(playback: Playback) -> impl IntoView {
-    let notes = (0..playback.rules.episodes - 1).map(|episode| note(playback, episode));
+pub fn Notebook(playback: Playback, #[prop(optional)] marks_phrases: bool) -> impl IntoView {
+    let count = if playback.writes_notes() { playback.rules.episodes - 1 } else { 0 };
+    let notes = (0..count).map(|episode| note(playback, episode, marks_phrases));
     let is_running = playback.meta.read_untracked().environment().has_running_note();
-    let hint = match is_running {
-        true => {
+    let hint = match playback.rules.memory {
+        MemoryMode::None => "This model was trained with no memory, so it writes no notes.",
+        MemoryMode::History => "This model writes no notes. It reads the earlier episodes whole.",
+        MemoryMode::Both => "This model reads these notes, and the earlier episodes too.",
+        _ if is_running => {
             "The agent remembers only its latest note. A wavy line marks a claim that a script’s \
              count does not confirm."
         }
-        false => "This is all that the agent remembers from one episode to the next.",
+        _ => "This is all that the agent remembers from one episode to the next.",
     };
     view! {
         <div class="notebook">
@@ -38,31 +51,67 @@ pub fn Notebook(playback: Playback) -> impl IntoView {
 
 /// Lays out a generic note, which may be unfinished. The quoted facts form one paragraph, and the
 /// plan has a line for each rule. No character is added to the model's text. Given `facts`, each
-/// quoted line that is not one of them is marked.
-fn generic_lines(text: &str, facts: Option<Vec<String>>) -> AnyView {
+/// quoted line that is not one of them is marked, and so is each of the phrases in `marked`.
+pub fn generic_lines(text: &str, facts: Option<Vec<String>>, marked: &[Influence]) -> AnyView {
     let (seen, plan) = text.split_at(text.rfind(PLAN_HEADING).unwrap_or(text.len()));
-    let part = |text: &str, class: &'static str, facts: Option<Vec<String>>| {
+    let part = |text: &str, class: &'static str, facts: Option<&[String]>| {
         let (heading, rest) = text.split_at(text.find(':').map_or(0, |colon| colon + 1));
-        let rest = match facts {
-            Some(facts) => rest.split_inclusive('\n').map(|it| claim(it, &facts)).collect(),
-            None => vec![rest.to_owned().into_any()],
-        };
-        view! { <p class=class><b>{heading.to_owned()}</b><span>{rest}</span></p> }
+        let rest: Vec<_> = rest.split_inclusive('\n').map(|it| line(it, facts, marked)).collect();
+        view! { <p class=class><b>{heading.to_owned()}</b><span>{rest}</span></p> }.into_any()
     };
-    view! { {part(seen, "seen", facts)} {(!plan.is_empty()).then(|| part(plan, "planned", None))} }
-        .into_any()
+    let plan = (!plan.is_empty()).then(|| part(plan, "planned", None));
+    (part(seen, "seen", facts.as_deref()), plan).into_any()
 }
 
-fn claim(line: &str, facts: &[String]) -> AnyView {
+fn line(line: &str, facts: Option<&[String]>, marked: &[Influence]) -> AnyView {
     let (text, end) = line.split_at(line.trim_end().len());
-    if text.is_empty() || facts.iter().any(|fact| fact.trim() == text.trim()) {
-        return line.to_owned().into_any();
+    let mut shown = text.to_owned().into_any();
+    if !text.is_empty() && facts.is_some_and(|it| it.iter().all(|fact| fact.trim() != text.trim()))
+    {
+        shown = view! { <u title="The count does not confirm this.">{shown}</u> }.into_any();
     }
-    view! { <u title="The count does not confirm this.">{text.to_owned()}</u> {end.to_owned()} }
-        .into_any()
+    if let Some(influence) = marked.iter().find(|it| it.phrase == text.trim()) {
+        shown = view! { <mark data-share=percent(influence.share)>{shown}</mark> }.into_any();
+    }
+    (shown, end.to_owned()).into_any()
 }
 
-fn note(playback: Playback, episode: usize) -> AnyView {
+/// Once the note on `episode` is written, finds the phrases of it that change the agent's play. It is
+/// asked again for each move of that episode, this time with the note.
+fn marked_phrases(playback: Playback, episode: usize) -> RwSignal<Option<Vec<Influence>>> {
+    let (engine, job, found) = (expect_context::<Engine>(), Job::new(), RwSignal::new(None));
+    let note = Memo::new(move |_| playback.meta.read().memory().get(episode)?.reflection.clone());
+    Effect::new(move || {
+        found.set(None);
+        let Some(note) = note.get() else { return job.stop() };
+        let meta = playback.meta.read_untracked();
+        let (mut questions, memory) =
+            (move_questions(&meta, episode), meta.prompt_of_episode(episode + 1).memory);
+        questions.iter_mut().for_each(|question| question.prompt.memory.clone_from(&memory));
+        let model = playback.model.after(meta.records());
+        job.start(async move {
+            let mut all = influences(engine, model, &questions, &note).await?;
+            all.retain(|influence| influence.share >= NOTICEABLE);
+            found.set(Some(all));
+            Ok(())
+        });
+    });
+    found
+}
+
+/// Says how often the agent followed the plan of the note on `episode`, once the next one is over.
+fn plan_kept(playback: Playback, episode: usize) -> Option<String> {
+    playback.reward(episode + 1)?;
+    let meta = playback.meta.read();
+    let moves = meta.move_contexts()[episode + 1].iter().zip(&meta.records()[episode + 1].moves);
+    let kept: Vec<bool> =
+        moves.filter_map(|(it, made)| Some(it.planned.as_ref()?.permitted[made.action])).collect();
+    let count = kept.iter().filter(|&&is_kept| is_kept).count();
+    (!kept.is_empty())
+        .then(|| format!("It then kept to the plan in {count} of {} moves.", kept.len()))
+}
+
+fn note(playback: Playback, episode: usize, marks_phrases: bool) -> AnyView {
     let written =
         Memo::new(move |_| playback.meta.read().records().get(episode)?.reflection.clone());
     let is_due =
@@ -70,6 +119,11 @@ fn note(playback: Playback, episode: usize) -> AnyView {
     let draft = Memo::new(move |_| playback.draft.get().filter(|_| is_due()));
     let verdict = move || written.get().map(|note| note.verdict);
     let is_chat = expect_context::<Engine>().is_chat(playback.model);
+    // A chat model would take minutes to measure.
+    let marked = match marks_phrases && !is_chat {
+        true => marked_phrases(playback, episode),
+        false => RwSignal::new(None),
+    };
     let edit = Memo::new(move |_| {
         let read = playback.meta.read().memory().get(episode)?.reflection.clone();
         (read != written.get().map(|note| note.text)).then(|| match read {
@@ -79,6 +133,7 @@ fn note(playback: Playback, episode: usize) -> AnyView {
     });
     let writing = move || draft.read().is_some();
     let body = move || {
+        let marked = marked.get().unwrap_or_default();
         let Some(text) = written.get().map(|note| note.text).or(draft.get()) else {
             let is_spared =
                 playback.is_retry() && (0..=episode).any(|episode| playback.is_won(episode));
@@ -90,30 +145,43 @@ fn note(playback: Playback, episode: usize) -> AnyView {
             let environment = meta.environments().get(episode);
             let is_false = verdict() == Some(Verdict::False);
             let facts = environment.filter(|it| is_false && it.has_running_note());
-            return generic_lines(text.trim_start(), facts.map(|it| it.facts()));
+            return generic_lines(text.trim_start(), facts.map(|it| it.facts()), &marked);
         }
         let labels = if playback.is_retry() { SENTENCES_IN_A_WORLD } else { SENTENCES };
         let labels =
             labels.into_iter().filter(|_| !is_chat && verdict() != Some(Verdict::Malformed));
         let sentences = text.trim().split_inclusive(". ").zip(labels.chain(std::iter::repeat("")));
-        let line = |(text, label): (&str, _)| view! { <p data-label=label>{text.to_owned()}</p> };
-        sentences.map(line).collect_view().into_any()
+        let sentence =
+            |(text, label)| view! { <p data-label=label>{line(text, None, &marked)}</p> };
+        sentences.map(sentence).collect_view().into_any()
     };
     let stamp = move || {
         let (class, text) = match verdict()? {
-            Verdict::True => ("stamp won", "✓ facts are true"),
+            Verdict::True => ("stamp won", "✓ what it saw is true"),
             Verdict::False => ("stamp lost", "✗ a fact is wrong"),
             Verdict::Malformed if is_chat => ("stamp", "its own words: not checked"),
             Verdict::Malformed => ("stamp lost", "✗ garbled"),
         };
-        let about = "A script checks its facts against the episode. The agent is not told.";
+        let about = "A script checks what it says that it saw, and the agent is not told.";
         Some(view! { <span class=class title=about>{text}</span> })
+    };
+    let remark = move || {
+        let is_generic = written.get()?.text.starts_with(OPENING.trim_start());
+        let unchecked = (!is_generic && verdict() != Some(Verdict::Malformed))
+            .then_some("Only what it saw is checked. A guess may be wrong, and a plan not kept.");
+        let measured = marked.read().as_ref().map(|marked| match marked.is_empty() {
+            true => "Measured: no single line of this note changes its play.",
+            false => "Measured: without a marked line, this share of its moves would change.",
+        });
+        let kept = plan_kept(playback, episode);
+        Some(Vec::from_iter([unchecked, measured, kept.as_deref()].into_iter().flatten()).join(" "))
     };
     view! {
         <article class="note" class:writing=writing class:empty=move || !writing() && verdict().is_none()>
             <h4>{format!("After episode {}", episode + 1)} {stamp}</h4>
             <div class="lines" class:replaced=move || edit.read().is_some()>{body}</div>
             {move || edit.get().map(|text| view! { <p class="edit">{text}</p> })}
+            <p class="hint remarks">{remark}</p>
         </article>
     }
     .into_any()

@@ -4,14 +4,20 @@
 use leptos::prelude::*;
 use mage_core::{Answer, MemoryMode, Replay, Rules, Seat, Seed, Transcript, metrics::Evaluation};
 
-use super::{controls::Matchup, episode_track::EpisodeTrack, notebook::Notebook};
+use super::{
+    controls::Matchup,
+    episode_track::EpisodeTrack,
+    notebook::{Notebook, latest_note},
+};
 use crate::{
+    attention,
     boards::{GameView, draw_board},
     engine::{Engine, ModelId},
     job::{Job, pause},
     playback::{Next, Playback},
     saved_match::SavedMatch,
     store,
+    undo::{Workplace, rebuilt_on_change},
     url_options::UrlOptions,
 };
 
@@ -24,44 +30,62 @@ pub fn SoloPlay(game_view: &'static GameView) -> impl IntoView {
     Job::new().start(engine.prepare(model));
 
     let (matchup, luck) = (Matchup::new(game_view), RwSignal::new(options.luck().nth(0)));
-    let stored =
-        store::load_json::<Transcript>(&model.key("yours")).and_then(|stored| stored.replay);
-    if let Some(stored) = stored.filter(|_| options.seed.is_none()) {
+    let key = options.key(&engine.key(model, "yours"));
+    if let Some(stored) = store::load_json::<Transcript>(&key).and_then(|stored| stored.replay) {
         matchup.follow(&stored);
         luck.set(stored.luck);
     }
-    let round = move || {
-        let (evaluation, luck) = (matchup.evaluation().ok()?, luck.get());
-        Some(untrack(|| round(game_view, model, evaluation, luck)))
-    };
+    let round = rebuilt_on_change(
+        "Your game was put away.",
+        Memo::new(move |_| (matchup.choice(), luck.get())),
+        move |(choice, old)| {
+            matchup.choose(choice);
+            luck.set(old);
+        },
+        move |restored| {
+            Some(round(game_view, model, matchup.evaluation().ok()?, luck.get(), restored))
+        },
+    );
     view! {
-        <p class="intro">{game_view.rules}</p>
-        <div class="controls">
-            {matchup.menus()}
-            <div class="actions"><button on:click=move |_| luck.update(|luck| *luck = luck.nth(1))>"New task"</button></div>
+        <div class="solo">
+            <p class="intro">{game_view.rules}</p>
+            <div class="setup">
+                <div class="controls">
+                    {matchup.menus()}
+                    <div class="actions"><button on:click=move |_| luck.update(|luck| *luck = luck.nth(1))>"New task"</button></div>
+                </div>
+                {matchup.file()}
+            </div>
+            {round}
         </div>
-        {matchup.file()}
-        {round}
     }
     .into_any()
 }
 
+/// One task. Its work is the visitor's meta-episode and the agent's.
 fn round(
     game_view: &'static GameView,
     model: ModelId,
     Evaluation { opponent: tasks, split, rules, .. }: Evaluation,
     luck: Seed,
-) -> AnyView {
-    let saved_match = |whose: &str, rules| {
+    restored: Option<[Transcript; 2]>,
+) -> Workplace<[Transcript; 2]> {
+    let (options, engine) = (expect_context::<UrlOptions>(), expect_context::<Engine>());
+    let saved_match = |at: usize, whose: &str, rules| {
         let mut new = Replay::new(game_view.game, Some(tasks.clone()), rules, Seat::First, luck);
         new.split = split;
-        SavedMatch::restore_or_new(model, model.key(whose), new.clone(), |stored| *stored == new)
+        let key = engine.key(model, whose);
+        match restored.as_ref().and_then(|it| SavedMatch::open(model, &it[at]).ok()) {
+            Some(saved_match) => saved_match.keep(options.key(&key)),
+            None => SavedMatch::restore_or_new(model, &key, options, new.clone(), &|it| *it == new),
+        }
     };
     // The visitor's episodes have no memory, since a person remembers without notes.
-    let (yours, theirs) = (
-        saved_match("yours", Rules { memory: MemoryMode::None, ..rules }).playback,
-        saved_match("agents", rules),
-    );
+    let matches = [
+        saved_match(0, "yours", Rules { memory: MemoryMode::None, ..rules }),
+        saved_match(1, "agents", rules),
+    ];
+    let (yours, theirs) = (matches[0].playback, matches[1]);
     let (agents, job) = (theirs.playback, Job::new());
     let has_begun = RwSignal::new(agents.meta.read().steps() > 0);
     if has_begun.get() {
@@ -103,14 +127,37 @@ fn round(
         _ => "Your move.".into(),
     };
     let its_narration = move || match agents.next() {
+        _ if !has_begun.get() && next.get() == Next::Nothing => {
+            match yours.is_won(yours.shown.get().episode) {
+                true => "Solved! The agent has not seen you play.".into(),
+                false => "Not solved. The agent has not seen you play.".into(),
+            }
+        }
         _ if !has_begun.get() => "It gets the same task, and has not seen you play.".into(),
         Next::Nothing => result("It", agents),
         Next::Reflection | Next::Episode => "It is writing itself a note…".into(),
         _ => "It is playing…".into(),
     };
-    view! {
+    // The screen follows whoever moved last.
+    let (root, is_watching) = (NodeRef::new(), RwSignal::new(has_begun.get()));
+    let your_place = Memo::new(move |_| yours.meta.read().steps() + yours.shown.get().episode);
+    Effect::watch(move || your_place.get(), move |_, _, _| is_watching.set(false), false);
+    Effect::watch(move || has_begun.get(), move |_, _, _| is_watching.set(true), false);
+    let wanted = Memo::new(move |_| match (is_watching.get(), agents.next()) {
+        (true, Next::Reflection | Next::Episode) => Some(latest_note(agents)),
+        (true, Next::Nothing) => Some((".agents .prompt", 0)),
+        (true, _) => Some((".agents .felt", 0)),
+        (false, _) if next.get() == Next::Nothing => Some((".agents .prompt", 1)),
+        (false, _) => Some((".yours .felt", your_place.get())),
+    });
+    attention::follow(root, wanted);
+    let snapshot = move || {
+        let has_work = matches.iter().any(|it| it.playback.meta.read().steps() > 0);
+        has_work.then(|| matches.map(SavedMatch::transcript))
+    };
+    let view = view! {
         {job.failure()}
-        <div class="sides contest">
+        <div class="sides contest" node_ref=root>
             <div class="side yours">
                 <h2>"You"</h2>
                 <EpisodeTrack playback=yours />
@@ -124,8 +171,8 @@ fn round(
                 <div class="columns">{draw_board(game_view, agents, None)} <Notebook playback=agents /></div>
             </div>
         </div>
-    }
-    .into_any()
+    };
+    (view.into_any(), Box::new(snapshot))
 }
 
 async fn agent_plays(playback: Playback) -> Result<(), String> {

@@ -2,7 +2,10 @@
 
 use leptos::prelude::*;
 
-use crate::engine::{Activity, Device, Engine};
+use crate::{
+    engine::{Activity, Device, Engine},
+    route::{Route, Tab},
+};
 
 #[component]
 pub fn Badge() -> impl IntoView {
@@ -24,20 +27,13 @@ pub fn Badge() -> impl IntoView {
 }
 
 #[component]
-pub fn Messages() -> impl IntoView {
+pub fn Messages(route: RwSignal<Route>) -> impl IntoView {
     let engine = expect_context::<Engine>();
     let activity = move || match engine.status.activity.get() {
         Activity::Ready => ().into_any(),
         Activity::Loading(what, share) => {
             view! { <label class="loading">{what} "…" <progress value=share /></label> }.into_any()
         }
-        Activity::Failed(cause) => view! {
-            <div class="message failure" role="alert">
-                <p>{cause} " Check your connection, then try again. Your game is kept."</p>
-                <button on:click=move |_| engine.retry()>"Try again"</button>
-            </div>
-        }
-        .into_any(),
         Activity::Outdated => view! {
             <div class="message failure" role="alert">
                 <p>"The site has been updated, so reload the page. Your game is kept."</p>
@@ -45,6 +41,22 @@ pub fn Messages() -> impl IntoView {
             </div>
         }
         .into_any(),
+    };
+    // A failure is shown only with its own game. The story plays two.
+    let cause = Memo::new(move |_| {
+        let Route { game_view, tab } = route.get();
+        let is_here =
+            |game: &str| game == game_view.game.name() || tab == Tab::Story && game == "rps";
+        let failures = engine.status.failures.get();
+        failures.into_iter().find(|(game, _)| game.is_none_or(is_here)).map(|(_, cause)| cause)
+    });
+    let failure = move |cause: String| {
+        view! {
+            <div class="message failure" role="alert">
+                <p>{cause} " Check your connection, then try again. Your game is kept."</p>
+                <button on:click=move |_| engine.retry()>"Try again"</button>
+            </div>
+        }
     };
     let notices = engine.status.notices;
     let notice = move |text: String| {
@@ -58,6 +70,7 @@ pub fn Messages() -> impl IntoView {
     };
     view! {
         {activity}
+        {move || cause.get().map(failure)}
         {move || notices.get().into_iter().map(notice).collect_view()}
     }
 }

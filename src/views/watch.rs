@@ -9,6 +9,7 @@ use super::{
 use crate::{
     boards::GameView,
     engine::{Engine, ModelId, Role},
+    undo::rebuilt_on_change,
 };
 
 const SPEEDS: [(u32, &str); 3] = [(700, "slow"), (160, "fast"), (0, "flat out")];
@@ -21,11 +22,19 @@ pub fn Watch(game_view: &'static GameView, visible: Memo<bool>) -> impl IntoView
     let agent = expect_context::<Engine>().agent(game_view.game).role;
     let controls = ArenaControls { playing, pause_ms, step, visible };
     let has_base = ModelId::base(game_view.game.name()).is_some();
-    let arena = move || {
-        let evaluation = matchup.evaluation().ok()?;
-        let roles = &[agent, Role::Base][..1 + usize::from(compare.get())];
-        Some(untrack(|| Arena::new(game_view, evaluation, roles).view(controls)))
-    };
+    let arena = rebuilt_on_change(
+        "The scores were of other settings.",
+        Memo::new(move |_| (matchup.choice(), compare.get())),
+        move |(choice, was_comparing)| {
+            matchup.choose(choice);
+            compare.set(was_comparing);
+        },
+        move |earlier| {
+            let roles = &[agent, Role::Base][..1 + usize::from(compare.get())];
+            let arena = Arena::new(game_view, matchup.evaluation().ok()?, roles, earlier);
+            Some((arena.view(controls), Box::new(move || arena.progress()) as _))
+        },
+    );
     view! {
         <p class="intro">
             {match game_view.game.is_solo() {

@@ -5,12 +5,12 @@ import { after, test } from "node:test";
 
 import { SCREENS, assertSound, button } from "./checks.js";
 import { evaluate, run, scratch } from "./command.js";
-import { HURRY, number, openSite, playEpisode } from "./site.js";
+import { number, openSite, playEpisode } from "./site.js";
 
 const site = await openSite();
 after(site.close);
 
-const PHONE = { ...SCREENS.narrow, viewport: { width: 360, height: 640 }, before: HURRY };
+const PHONE = SCREENS.narrow;
 const THROWS = ["rock", "paper", "scissors"];
 const texts = (page, selector) => page.panel.locator(selector).allTextContents();
 const labels = (page, selector) => page.panel.locator(selector).evaluateAll((all) => all.map((it) => it.ariaLabel));
@@ -103,7 +103,7 @@ test("a slider adds its line to an opponent file, and can mend what it has broke
   await page.getByLabel("Likes paper").fill("1");
   assert.equal(await file.inputValue(), 'game = "rps"\nbias = { rock = 0.00, paper = 1.00, scissors = 0.00 }\n');
   await page.getByText("200 of 200 trials").waitFor();
-  assert.deepEqual(await texts(page, ".tiles dt"), ["The agent’s last episode"]);
+  assert.deepEqual(await texts(page, ".figures dt"), ["The agent’s last episode"]);
   assert.deepEqual(page.problems, []);
 });
 

@@ -5,7 +5,7 @@ import axe from "axe-core";
 
 export const SCREENS = {
   wide: { viewport: { width: 1200, height: 900 } },
-  narrow: { viewport: { width: 360, height: 740 }, hasTouch: true, colorScheme: "dark", reducedMotion: "reduce" },
+  narrow: { viewport: { width: 360, height: 640 }, hasTouch: true, colorScheme: "dark", reducedMotion: "reduce" },
 };
 
 /** Asserts that axe-core finds nothing serious, that nothing overflows sideways, and that there has been no error. */

@@ -1,8 +1,9 @@
 // What goes wrong between a static host and a browser.
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { after, afterEach, test } from "node:test";
 
-import { HURRY, openSite, playEpisode } from "./site.js";
+import { ROOT, openSite, playEpisode } from "./site.js";
 
 const site = await openSite();
 after(site.close);
@@ -41,12 +42,63 @@ test("a slow download shows progress", async () => {
   let release;
   const held = new Promise((resolve) => (release = resolve));
   site.tamper[WEIGHTS] = (bytes) => held.then(() => bytes);
-  const page = await site.visit("");
+  const page = await site.visit("#kuhn/play");
   await page.getByRole("progressbar", { name: /Downloading the model/ }).waitFor();
   assert.equal(await page.locator(".badge summary").innerText(), "No device yet");
   release();
   await page.getByText("CPU · WebAssembly").waitFor();
   assert.equal(await page.getByRole("progressbar").count(), 0);
+});
+
+test("one model that stalls or fails holds up no other game, and a stall times out", async () => {
+  site.tamper[WEIGHTS] = () => new Promise(() => {});
+  const before = "{ const plain = setInterval; self.setInterval = (callback, delay) => plain(callback, delay / 5); }";
+  const page = await site.visit("?seed=1&hands=1#kuhn/play", { before });
+  await page.getByRole("progressbar").waitFor();
+  await page.getByRole("link", { name: "Tic-tac-toe" }).click();
+  assert.equal(await playEpisode(page, (cells) => cells.first()), "Start episode 2");
+  assert.equal(await page.getByRole("alert").count(), 0);
+  await page.getByRole("link", { name: "Kuhn poker" }).click();
+  assert.match(await page.getByRole("alert").innerText(), /nothing arrived for 20 seconds/);
+  site.tamper = {};
+  await page.getByRole("button", { name: "Try again" }).click();
+  assert.equal(await playEpisode(page), "Start episode 2");
+});
+
+test("a worker that a first start has not built yet says so", async () => {
+  site.tamper["worker-train.js"] = () => readFileSync(`${ROOT}/public/unbuilt-worker.js`);
+  const page = await site.visit("#kuhn/train");
+  await page.panel.getByRole("button", { name: "Train" }).first().click();
+  assert.match(await page.getByRole("alert").innerText(), /still being built/);
+});
+
+test("a panic shows a message, and a reload sets aside what was open and nothing else", async () => {
+  // Leptos panics if an element cannot be made. While this is armed, that befalls every world's board.
+  const before = () => {
+    const plain = Document.prototype.createElement;
+    Document.prototype.createElement = function (tag) {
+      if (tag === "mark" && sessionStorage.armed) throw new Error("no such element");
+      return plain.call(this, tag);
+    };
+  };
+  const page = await site.visit("#tictactoe/play", { before });
+  await page.panel.locator('.cell[aria-disabled="false"]').first().click();
+  await page.panel.locator(".cell.mine").waitFor();
+  await page.goto(`${site.url}#household/play`);
+  await page.panel.locator(".yours .tile").first().click();
+  const text = await page.panel.locator(".yours .transcript").innerText();
+  await page.evaluate(() => (sessionStorage.armed = 1));
+  await page.reload();
+  const dialog = page.getByRole("dialog", { name: "The page has failed" });
+  assert.match(await dialog.innerText(), /panicked/);
+
+  await page.evaluate(() => delete sessionStorage.armed);
+  await Promise.all([page.waitForEvent("load"), dialog.getByRole("button", { name: "Reload" }).click()]);
+  assert.doesNotMatch(await page.panel.locator(".yours .transcript").innerText(), /> go to/);
+  await page.goto(`${site.url}#tictactoe/play`);
+  await page.panel.locator(".cell.mine").waitFor();
+  await Promise.all([page.waitForEvent("load"), page.getByRole("button", { name: "Put it back" }).click()]);
+  assert.equal(await page.panel.locator(".yours .transcript").innerText(), text);
 });
 
 test("a model that fails its self-check never plays, and the page says so", async () => {
@@ -90,7 +142,7 @@ for (const [how, end] of [
 }
 
 test("a memory that is cut is told of, once and not before", async () => {
-  const page = await site.visit("?seed=1&hands=1&episodes=5", { before: HURRY });
+  const page = await site.visit("?seed=1&hands=1&episodes=5");
   const told = [];
   while ((await playEpisode(page)) !== "Play again") {
     told.push(await page.locator(".message").count());

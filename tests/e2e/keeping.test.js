@@ -80,18 +80,26 @@ test("a run goes on in a browser whose cache is full, and says that it is not ke
   assert.deepEqual(page.problems, []);
 });
 
-test("after one visit the site works with its server gone", async () => {
+test("after one visit the site works though its server errs, stalls or is gone", async () => {
   const gone = await openSite();
   after(gone.close);
+  // One file that cannot be copied must not cost the others.
+  gone.tamper["models/shop/mage/config.json"] = () => null;
   const page = await gone.visit("", { serviceWorkers: "allow" });
-  const isKept = () => page.evaluate(async () => !!(await caches.match("worker-train_bg.wasm")));
+  const isKept = () => page.evaluate(async () => {
+    const files = ["./", "worker-train.js", "models/tictactoe/mage/mage.json", "models/kuhn/base/mage.json"];
+    return (await Promise.all(files.map((file) => caches.match(file)))).every(Boolean);
+  });
   for (let waits = 0; !(await isKept()); waits++) {
     assert.ok(waits < 600);
     await page.waitForTimeout(200);
   }
-  gone.unplug();
-  await page.goto(page.url().replace(/$/, "?seed=1#tictactoe/play"));
-  assert.equal(await playEpisode(page, (cells) => cells.first()), "Start episode 2");
+  const faults = [(response) => response.writeHead(503).end(), (response) => response.writeHead(200).write("<"), null];
+  for (const [seed, fault] of faults.entries()) {
+    fault ? (gone.fault = fault) : gone.unplug();
+    await page.goto(`${gone.url}?seed=${seed}#tictactoe/play`);
+    assert.equal(await playEpisode(page, (cells) => cells.first()), "Start episode 2");
+  }
   await page.evaluate(() => (location.hash = "kuhn/train"));
   await button(page.panel, "Step").first().click();
   await page.getByText("1 of 200 updates").waitFor();
@@ -102,7 +110,7 @@ for (const [name, screen] of Object.entries(SCREENS)) {
   test(`every other view is sound on a ${name} screen`, async () => {
     const page = await site.visit("?seed=1#kuhn/play", screen);
     const plays = ["kuhn", "tictactoe", "sokoban", "household", "shop", "treasure", "tools"].map((game) => `${game}/play`);
-    for (const place of [...plays, "kuhn/watch", "kuhn/evaluate", "kuhn/results", "sokoban/design", "sokoban/lab"]) {
+    for (const place of [...plays, "kuhn/watch", "kuhn/evaluate", "kuhn/results", "lesson", "sokoban/design", "sokoban/lab"]) {
       await page.evaluate((hash) => (location.hash = hash), place);
       await page.locator(`.tabs [aria-current][href="#${place}"]`).waitFor();
       await page.waitForLoadState("networkidle");

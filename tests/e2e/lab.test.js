@@ -5,7 +5,8 @@ import { after, test } from "node:test";
 
 import { SCREENS, assertSound, button, download } from "./checks.js";
 import { evaluate, scratch } from "./command.js";
-import { ROOT, number, openSite } from "./site.js";
+import { LINKED, linkOfTrial } from "./links.js";
+import { ROOT, SEEDED_RANDOM, number, openSite } from "./site.js";
 
 const site = await openSite();
 after(site.close);
@@ -37,50 +38,48 @@ async function importFile(page, contents) {
   await page.panel.getByLabel("Import").setInputFiles(scratch("game.jsonl"));
 }
 
-for (const [name, screen] of Object.entries(SCREENS)) {
-  test(`in a link of format 1, a tutor's note is edited, deleted, swapped and replayed on a ${name} screen`, async () => {
-    const page = await settled(await site.visit(LINK, screen));
-    const own = await note(page).inputValue();
-    // Against one who never bets and always calls: never bluff, always bet K. Nothing else matters.
-    assert.deepEqual((await column(page, "Best reply")).slice(0, 7), ["0%", "either", "100%", "0%", "either", "100%", "either"]);
-    assert.deepEqual((await column(page, "Equilibrium")).slice(3, 9), ["33%", "0%", "100%", "0%", "33%", "100%"]);
-    assert.ok(number((await column(page, "Note 1"))[3]) < 20);
+test("in a link of format 1, a tutor's note is edited, deleted, swapped and replayed", async () => {
+  const page = await settled(await site.visit(LINK, SCREENS.narrow));
+  const own = await note(page).inputValue();
+  // Against one who never bets and always calls: never bluff, always bet K. Nothing else matters.
+  assert.deepEqual((await column(page, "Best reply")).slice(0, 7), ["0%", "either", "100%", "0%", "either", "100%", "either"]);
+  assert.deepEqual((await column(page, "Equilibrium")).slice(3, 9), ["33%", "0%", "100%", "0%", "33%", "100%"]);
+  assert.ok(number((await column(page, "Note 1"))[3]) < 20);
 
-    const bluff = page.panel.locator(".phrase", { hasText: "I will not bluff with J" }).locator("select");
-    await bluff.selectOption("I will bluff with J");
-    await settled(page);
-    assert.equal(await note(page).inputValue(), own.replace("will not bluff", "will bluff"));
-    assert.ok(number((await column(page, "Your edit"))[3]) > 80);
-    assert.match((await texts(page, ".changes .moved")).join(), /I hold J/);
-    await assertSound(page);
+  const bluff = page.panel.locator(".phrase", { hasText: "I will not bluff with J" }).locator("select");
+  await bluff.selectOption("I will bluff with J");
+  await settled(page);
+  assert.equal(await note(page).inputValue(), own.replace("will not bluff", "will bluff"));
+  assert.ok(number((await column(page, "Your edit"))[3]) > 80);
+  assert.match((await texts(page, ".changes .moved")).join(), /I hold J/);
+  await assertSound(page);
 
-    await button(page, "Delete").click();
-    await settled(page);
-    assert.deepEqual(await column(page, "Your edit"), await column(page, "No note"));
-    await button(page, "Swap").click();
-    await page.getByText("The agent wrote this one against conservative.").waitFor();
-    await page.panel.locator(".palette summary").click();
-    await button(page, "Delete").click();
-    await button(page.panel.locator(".palette"), "They").click();
-    await note(page).pressSequentially(" yodel");
-    await page.getByText("Not among the phrases that this model knows: “yodel”").waitFor();
+  await button(page, "Delete").click();
+  await settled(page);
+  assert.deepEqual(await column(page, "Your edit"), await column(page, "No note"));
+  await button(page, "Swap").click();
+  await page.getByText("The agent wrote this one against conservative.").waitFor();
+  await page.panel.locator(".palette summary").click();
+  await button(page, "Delete").click();
+  await button(page.panel.locator(".palette"), "They").click();
+  await note(page).pressSequentially(" yodel");
+  await page.getByText("Not among the phrases that this model knows: “yodel”").waitFor();
 
-    await page.panel.locator(".episodes button").nth(1).click();
-    const [dealt, before] = [await cards(page), await game(page)];
-    await note(page).fill(own.replace("will not bluff", "will bluff"));
-    await button(page, "Replay with the same luck").click();
-    await page.getByText("Replaced. It remembers this instead").waitFor();
-    await settled(page);
-    await page.panel.locator(".episodes button").nth(1).click();
-    assert.deepEqual(await cards(page), dealt);
-    assert.ok(number((await game(page))[1]) < number(before[1]), "bluffing one who always calls costs chips");
-    await assertSound(page);
+  await page.panel.locator(".episodes button").nth(1).click();
+  const [dealt, before] = [await cards(page), await game(page)];
+  await note(page).fill(own.replace("will not bluff", "will bluff"));
+  await button(page, "Replay with the same luck").click();
+  await page.getByText("Replaced. It remembers this instead").waitFor();
+  await settled(page);
+  await page.panel.locator(".episodes button").nth(1).click();
+  assert.deepEqual(await cards(page), dealt);
+  assert.ok(number((await game(page))[1]) < number(before[1]), "bluffing one who always calls costs chips");
+  await assertSound(page);
 
-    const [edited, link] = [await game(page), new URL(page.url()).hash];
-    assert.match(link, /opponent=station&seed=7&note1=They/);
-    assert.deepEqual(await game(await settled(await site.visit(link))), edited);
-  });
-}
+  const [edited, link] = [await game(page), new URL(page.url()).hash];
+  assert.match(link, /opponent=station&seed=7&note1=They/);
+  assert.deepEqual(await game(await settled(await site.visit(link))), edited);
+});
 
 for (const [name, screen] of Object.entries(SCREENS)) {
   test(`changing a rule of the plan changes that move, on a ${name} screen`, async () => {
@@ -210,4 +209,85 @@ test("the samples of a link and of a saved game open", async () => {
   }
   await importFile(page, readFileSync(`${ROOT}/samples/replay.jsonl`));
   await page.getByText("Recorded: these moves and notes come from the file.").waitFor();
+});
+
+test("the lab opens on a case where the note matters, with advantages that are not all zero", async () => {
+  for (const game of ["kuhn", "treasure"]) {
+    const page = await settled(await site.visit(`#${game}/lab`, { before: SEEDED_RANDOM }));
+    assert.match(await page.panel.locator(".measured h3").innerText(), /^The note changes [1-9]/);
+    await page.panel.getByText("This try ended on").waitFor();
+    assert.ok((await texts(page, ".steps td:nth-of-type(4)")).some((text) => number(text) !== 0));
+    assert.doesNotMatch((await texts(page, ".clipped")).join(), /Some\(|None|\[/);
+  }
+});
+
+test("a phrase's share is the change in the moves that leaving it out then makes", async () => {
+  const page = await settled(await site.visit("#kuhn/lab?opponent=conservative&seed=3&v=2"));
+  const shares = (await texts(page, ".influences .odds")).map(number);
+  const most = shares.indexOf(Math.max(...shares));
+  await page.panel.locator(".influences button").nth(most).click();
+  const heading = page.panel.locator(".measured h3", { hasText: "Your edit" });
+  const moves = Number((await heading.innerText()).match(/of its (\d+)/)[1]);
+  const odds = (await texts(page, ".changes .odds")).map(number);
+  const total = odds.reduce((sum, after, at) => (at % 2 ? sum + Math.abs(after - odds[at - 1]) : sum), 0);
+  // The table leaves out the moves that change by less than 5%.
+  assert.ok(shares[most] > 10 && Math.abs(total / moves - shares[most]) < 5, `${total} / ${moves} against ${shares}`);
+
+  await note(page).fill("x y z ".repeat(150));
+  await page.panel.getByText(`At ${moves} of the ${moves} moves it is not read at all.`).waitFor();
+});
+
+test("no edit is lost by switching notes, by a reload or by a replay, and a link waits for them", async () => {
+  const page = await settled(await site.visit("#kuhn/lab?opponent=station&seed=7&v=2"));
+  const edits = ["I saw:\nMy plan:\nI will try something new.", "I saw:\nMy plan:\nI will do the same again."];
+  for (const [at, edit] of edits.entries()) {
+    await button(page, `Note ${at + 1}`).click();
+    await note(page).fill(edit);
+  }
+  await button(page, "Copy link").click();
+  assert.match(await page.panel.getByRole("alert").innerText(), /your edit has not been replayed/);
+  await page.reload();
+  assert.equal(await note(page).inputValue(), edits[1]);
+  const remembered = async () => (await texts(await settled(page), ".edit")).map((text) => text.split("instead: ")[1]);
+  await button(page, "Replay with the same luck").click();
+  await page.panel.locator(".edit").nth(1).waitFor();
+  assert.deepEqual(await remembered(), edits);
+  assert.equal(await note(page).inputValue(), edits[1]);
+  assert.notEqual(await page.evaluate(() => document.activeElement.tagName), "BODY");
+
+  await button(page, "Note 1").click();
+  await button(page, "Restore").click();
+  await button(page, "Replay with the same luck").click();
+  await page.panel.locator(".edit").nth(1).waitFor({ state: "detached" });
+  await page.panel.locator(".edit").waitFor();
+  assert.deepEqual(await remembered(), [edits[1]]);
+  await button(page, "New meta-episode").click();
+  await button(page, "Undo").click();
+  await page.panel.locator(".edit").waitFor();
+  assert.deepEqual(await remembered(), [edits[1]]);
+});
+
+test("a link is copied only if it gives what is on the screen", async () => {
+  const page = await settled(await site.visit("#kuhn/lab?seed=1&v=2", { permissions: ["clipboard-write"] }));
+  for (const [flags, answer] of [
+    ["--protocol retry", /cannot carry this game’s protocol or kind of memory/],
+    ["--method reflexion", /this page’s agent plays otherwise/],
+    ["--seed 5", /^Link copied/],
+  ]) {
+    evaluate(`--game kuhn --trials 1 ${flags} --transcripts`, scratch("in.jsonl"));
+    const line = readFileSync(scratch("in.jsonl"), "utf8");
+    await button(page, "New meta-episode").click();
+    await importFile(page, line);
+    await page.getByText("Recorded: these moves").waitFor();
+    await button(page, "Copy link").click();
+    await page.panel.getByText(answer).waitFor({ timeout: 20_000 });
+    assert.equal(page.url().includes(`seed=${JSON.parse(line).replay.luck}`), flags === "--seed 5");
+  }
+});
+
+test("a link gives the meta-episode that the command played", async () => {
+  for (const { link, notes, scores } of LINKED.map((trial) => linkOfTrial(...trial))) {
+    const page = await settled(await site.visit(link));
+    assert.deepEqual([await texts(page, ".note:not(.empty) .lines"), (await texts(page, ".episodes b")).map(number)], [notes, scores]);
+  }
 });

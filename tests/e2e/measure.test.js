@@ -1,10 +1,9 @@
-// The Watch, Evaluate and Results tabs.
+// The Watch and Evaluate tabs.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
 import { after, test } from "node:test";
 
 import { evaluate } from "./command.js";
-import { ROOT, number, openSite } from "./site.js";
+import { number, openSite } from "./site.js";
 
 const site = await openSite();
 after(site.close);
@@ -14,7 +13,7 @@ const means = async (chart) =>
   [...(await chart.getAttribute("aria-label")).matchAll(/: ([^:]*\d)\./g)].map(([, list]) => list.split(", ").map(number));
 
 test("Step makes one move, and Pause holds", async () => {
-  const page = await site.visit("?seed=1#tictactoe/watch");
+  const page = await site.visit("?seed=1#tictactoe/watch", { hurry: false });
   const marks = page.panel.locator(".cell svg");
   for (const count of [1, 2, 3]) {
     await button(page, "Step").click();
@@ -98,20 +97,3 @@ test("an opponent file is checked as it is typed, and its text stays text", asyn
   await page.panel.getByText("best +0.333").waitFor();
   assert.deepEqual(page.problems, []);
 });
-
-for (const game of ["kuhn", "tictactoe"]) {
-  test(`Results shows the committed table of ${game}, its command, and the paper apart`, async () => {
-    const page = await site.visit(`#${game}/results`);
-    const first = page.panel.locator(".finding").first();
-    const markdown = readFileSync(`${ROOT}/public/results/${game}/methods.md`, "utf8");
-    const cells = markdown.split("\n").filter((line) => line.startsWith("|")).slice(2);
-    await first.waitFor();
-    const rows = await first.locator("tbody tr").evaluateAll((rows) => rows.map((row) => [...row.cells].map((cell) => cell.textContent)));
-    assert.deepEqual(rows.map((row) => `| ${row.join(" | ")} |`), cells);
-    assert.equal(rows.length, 10);
-    assert.equal(await first.locator("code").innerText(), `mage study studies/${game}.toml`);
-    assert.equal(await first.locator(".chart").first().locator("circle").count(), 7 * 3);
-    assert.match(await page.panel.locator("aside").innerText(), /Qwen3-4B/);
-    assert.deepEqual(page.problems, []);
-  });
-}

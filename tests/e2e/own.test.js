@@ -1,11 +1,11 @@
 // A visitor's own model, from a folder or an address.
 import assert from "node:assert/strict";
-import { cpSync, readFileSync } from "node:fs";
+import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, afterEach, test } from "node:test";
 
-import { scratch } from "./command.js";
-import { ROOT, openSite, playEpisode, playMetaEpisode } from "./site.js";
+import { evaluate, scratch } from "./command.js";
+import { ROOT, number, openSite, playEpisode, playMetaEpisode } from "./site.js";
 
 const site = await openSite();
 after(site.close);
@@ -77,7 +77,8 @@ test("what will not fit, or is not understood, is refused before its weights are
   for (const [config, message] of [
     [big, /will not fit: it needs at least \d+\.\d GB.*Choose a smaller one/],
     ['{"model_type": "<i>t5</i>"}', /not supported: model_type is "<i>t5<\/i>".*; choose a Qwen2/],
-    [null, /config\.json: the server answered 404/],
+    ["<!doctype html>", /the address may be that of a web page/],
+    [null, /config\.json: the server answered 404\. Check the name or address/],
   ]) {
     site.tamper["theirs/config.json"] = () => config;
     await page.load("./theirs/");
@@ -91,4 +92,49 @@ test("what will not fit, or is not understood, is refused before its weights are
   await page.pick(join(ROOT, "samples/adapter"));
   await page.refusal.filter({ hasText: "mage export" }).waitFor();
   assert.equal(await playEpisode(page), "Start episode 2");
+});
+
+test("a run's folder opens, and each model has its own game, its own memory and its own figures", async () => {
+  const page = await visit();
+  // The two folders have one name. The second model is said to have been trained with no memory.
+  const [first, second] = ["first/run", "second/run"].map(scratch);
+  cpSync(join(ROOT, "public/models/kuhn"), join(first, "int8"), { recursive: true });
+  cpSync(join(ROOT, "public/models/kuhn/mage"), join(second, "int8/mage"), { recursive: true });
+  const manifest = join(second, "int8/mage/mage.json");
+  writeFileSync(manifest, JSON.stringify({ ...JSON.parse(readFileSync(manifest)), memory: "none" }));
+
+  await page.pick(first);
+  await page.locator(".own").getByText("run/int8/mage is in the agent’s seat").waitFor();
+  await playEpisode(page);
+  const note = await page.panel.locator(".lines").textContent();
+  await page.pick(second);
+  await page.panel.getByText("trained with no memory").waitFor();
+  assert.deepEqual(await page.panel.locator(".track b").allTextContents(), ["", ""]);
+
+  await page.getByRole("link", { name: "Evaluate" }).click();
+  await page.panel.getByLabel("Trials").selectOption("100");
+  await page.panel.getByRole("button", { name: "Run" }).click();
+  await page.panel.getByText("100 of 100 trials").waitFor();
+  const command = (await page.panel.locator("pre").innerText()).replace("mage eval ", "").replace("DIR", join(second, "int8/mage"));
+  const shown = number(await page.panel.locator(".scores td:nth-of-type(1)").last().innerText());
+  assert.ok(Math.abs(shown - evaluate(command).episodes[1].mean) <= 0.0205);
+  await page.pick(first);
+  await page.panel.getByText("Press Run.").waitFor();
+  await page.getByRole("link", { name: "Play", exact: true }).click();
+  assert.equal(await page.panel.locator(".lines").textContent(), note);
+});
+
+test("weights that have no manifest are downloaded again once they have changed", async () => {
+  const page = await visit();
+  site.mounts.chat = join(ROOT, "samples/chat");
+  const shard = "chat/model-00001-of-00002.safetensors";
+  const downloads = [];
+  for (const change of [0, 0, 1]) {
+    site.tamper[shard] = (bytes) => bytes.map((byte, at) => (at === bytes.length - 2 ? byte ^ change : byte));
+    await page.load("./chat/");
+    await page.getByRole("button", { name: "Put ours back" }).click();
+    await page.getByRole("button", { name: "Load", exact: true }).waitFor();
+    downloads.push(site.requests.filter((name) => name === shard).length);
+  }
+  assert.deepEqual(downloads, [1, 1, 2]);
 });

@@ -2,13 +2,13 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 
-import { HURRY, number, openSite, playEpisode, playMetaEpisode } from "./site.js";
+import { number, openSite, playEpisode, playMetaEpisode } from "./site.js";
 
 const site = await openSite();
 after(site.close);
 
 test("a meta-episode of Kuhn poker is played by clicks, with no WebGPU at all", async () => {
-  const before = `${HURRY} delete Navigator.prototype.gpu;`;
+  const before = "delete Navigator.prototype.gpu;";
   const page = await site.visit("?seed=1", { before });
   await playMetaEpisode(page);
 

@@ -1,16 +1,17 @@
-// Makes the README's recording: a real game of the story, by a visitor who bets and calls with K alone.
+// Makes the README's recording: a real game of the story's opening, by a scripted visitor who mostly goes round
+// rock, paper and scissors.
 import { writeFileSync } from "node:fs";
 
 import gifenc from "gifenc";
 import { PNG } from "pngjs";
 
 import { button } from "./checks.js";
-import { carefully, openSite } from "./site.js";
+import { openSite } from "./site.js";
 
-const viewport = { width: 1000, height: 640 };
+const viewport = { width: 1000, height: 680 };
 const CLEAR = 255;
 const site = await openSite();
-const page = await site.visit("?seed=1#story", { viewport, reducedMotion: "reduce" });
+const page = await site.visit("?seed=1#story", { viewport, hurry: false, reducedMotion: "reduce" });
 const frames = [];
 
 /** Adds a frame, unless nothing has changed. */
@@ -20,20 +21,21 @@ async function shoot(delay) {
   else frames.push({ data, delay });
 }
 
-const [moves, next, end] = ['.move[aria-disabled="false"]', ".prompt button", ".outcome h2"].map((part) => page.panel.locator(part));
+const [moves, next] = ['.move[aria-disabled="false"]', ".prompt button"].map((part) => page.panel.locator(part));
 await moves.first().waitFor();
-await page.getByText("CPU · WebAssembly").waitFor();
 await shoot(1800);
-await page.evaluate(() => scrollTo(0, document.querySelector(".opening").offsetTop - 16));
-while (await end.isHidden()) {
-  await shoot((await page.panel.locator(".writing").count()) ? 130 : 260);
-  if (await moves.first().isVisible()) await shoot(400).then(() => carefully(page)(moves).click());
-  if (await next.filter({ hasText: "Start" }).isVisible()) await shoot(2400).then(() => next.click());
+for (let [episode, thrown] = [1, 0]; episode <= 3; episode++) {
+  for (let round = 1; round <= 20; round++) {
+    await moves.nth((thrown = (thrown + (round % 7 ? 1 : 0)) % 3)).click();
+    await page.panel.locator(".forecast .thrown").waitFor();
+    await shoot(episode === 1 && round < 5 ? 600 : 130);
+  }
+  while (await next.isHidden()) await shoot(200);
+  if (episode < 3) await page.panel.locator(".note").nth(episode - 1).getByText("Measured:").waitFor();
+  await shoot(episode < 3 ? 2800 : 900);
+  await next.click();
 }
-await shoot(1200);
-await button(page, "Continue").dispatchEvent("click");
-await page.getByText("With its notes it ends at").waitFor();
-await page.locator(".chapter h2").last().evaluate((heading) => heading.scrollIntoView());
+await button(page, "Continue").waitFor();
 await shoot(4500);
 await site.close();
 

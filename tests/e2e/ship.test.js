@@ -13,10 +13,12 @@ import { bytesToPlay } from "./weight.js";
 const site = await openSite();
 after(site.close);
 
-test("the first game is played on 1.3 MB", async () => {
+test("the first game is played on 1.3 MB", async (t) => {
   const files = await bytesToPlay(site);
-  assert.ok("models/kuhn/mage/model.safetensors" in files && "worker-cpu_bg.wasm" in files);
-  assert.ok(Object.values(files).reduce((sum, bytes) => sum + bytes) <= 1.3e6, JSON.stringify(files));
+  assert.ok("models/rps/mage/model.safetensors" in files && "worker-cpu_bg.wasm" in files);
+  const total = Object.values(files).reduce((sum, bytes) => sum + bytes);
+  t.diagnostic(`${total} bytes`);
+  assert.ok(total <= 1.3e6, JSON.stringify(files));
 });
 
 test("on a host that sends no policy, the page's own stops an inline script", async (t) => {

@@ -1,66 +1,36 @@
-// Serves dist/ under a sub-path, as a static host would, and opens it in Chromium.
+// Opens the site in Chromium.
 import { readFileSync } from "node:fs";
-import { readFile } from "node:fs/promises";
-import { createServer } from "node:http";
-import { extname, join } from "node:path";
-import { fileURLToPath } from "node:url";
+import { join } from "node:path";
 
 import { chromium } from "playwright-core";
 
+import { ROOT, serveSite } from "./server.js";
 import { withWorkers } from "./workers.js";
 
-export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
-const BASE = "/some/sub-path/";
-const TYPES = {
-  ".css": "text/css",
-  ".html": "text/html",
-  ".js": "text/javascript",
-  ".mjs": "text/javascript",
-  ".svg": "image/svg+xml",
-  ".wasm": "application/wasm",
-};
-const POLICY = readFileSync(join(ROOT, "public/policy.txt"), "utf8").trim();
+export { ROOT };
 const FLAGS = readFileSync(join(ROOT, "tests/chromium-flags.txt"), "utf8").trim().split("\n");
 
-/** A script to run `before` the page, which cuts to a tenth the pauses that let a visitor follow a game. */
+/** A script that cuts to a tenth the pauses that let a visitor follow a game. */
 export const HURRY = `{
   const plain = setTimeout;
   self.setTimeout = (callback, delay, ...rest) => plain(callback, delay / 10, ...rest);
 }`;
 
-/** Without `webgpu`, the browser has no WebGPU adapter at all. */
-export async function openSite({ webgpu = false } = {}) {
-  const site = {
-    /** The files asked for since the last visit began. */
-    requests: [],
-    /** For a file's name, a function from its bytes to those that are sent, or to null for a 404. */
-    tamper: {},
-    /** Other folders, by the names under which they are served. */
-    mounts: {},
-    /** Whether the content security policy is sent as a header too, which binds the workers. */
-    policy: true,
-  };
-  const server = createServer(async (request, response) => {
-    const { pathname } = new URL(request.url, "http://localhost");
-    const name = pathname.slice(BASE.length) || "index.html";
-    site.requests.push(name);
-    const [first, ...rest] = name.split("/");
-    const path = site.mounts[first] ? join(site.mounts[first], ...rest) : join(ROOT, "dist", name);
-    const stored = pathname.startsWith(BASE) && (await readFile(path).catch(() => null));
-    const bytes = stored && (await (site.tamper[name] ?? ((same) => same))(stored));
-    if (site.policy) response.setHeader("content-security-policy", POLICY);
-    response.writeHead(bytes ? 200 : 404, { "content-type": TYPES[extname(name)] ?? "application/octet-stream" });
-    response.end(bytes || "");
-  });
-  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
-  const origin = `http://127.0.0.1:${server.address().port}`;
+/** A script to run `before` the page, so that its own choice of seeds is the same each time. */
+export const SEEDED_RANDOM = `{
+  let state = 20;
+  Math.random = () => (state = (state * 48271) % 2147483647) / 2147483647;
+}`;
 
+/** Without `webgpu`, the browser has no WebGPU adapter at all. */
+export async function openSite({ webgpu = false, flags = [] } = {}) {
+  const site = await serveSite();
   const args = webgpu ? FLAGS : [...FLAGS.filter((flag) => !flag.includes("webgpu")), "--disable-gpu"];
-  const browser = await chromium.launch({ executablePath: process.env.CHROMIUM, args });
+  const browser = await chromium.launch({ executablePath: process.env.CHROMIUM, args: [...args, ...flags] });
 
   /** `page.problems` gathers uncaught errors, console errors and requests to other hosts. */
   const open = async (context, address) => {
-    const [page, url] = [await context.newPage(), new URL(address, origin + BASE)];
+    const [page, url] = [await context.newPage(), new URL(address, site.url)];
     page.setDefaultTimeout(webgpu ? 600_000 : 120_000);
     page.problems = [];
     page.on("pageerror", (error) => page.problems.push(error.message));
@@ -70,11 +40,12 @@ export async function openSite({ webgpu = false } = {}) {
     page.panel = page.locator(".panel:not([hidden])");
     return page;
   };
-  /** Opens a page as a first-time visitor, with empty storage. */
-  site.visit = async (address, { before, ...options } = {}) => {
+  /** Opens a page as a first-time visitor, with empty storage. The script `before` runs before the page. */
+  site.visit = async (address, { before, hurry = true, ...options } = {}) => {
     await Promise.all(browser.contexts().map((context) => context.close()));
     site.requests.length = 0;
     const context = await browser.newContext({ viewport: { width: 1200, height: 900 }, serviceWorkers: "block", ...options });
+    if (hurry) await context.addInitScript(HURRY);
     if (before) await context.addInitScript(before);
     return open(context, address);
   };
@@ -86,10 +57,6 @@ export async function openSite({ webgpu = false } = {}) {
     const page = await site.visit("");
     delete site.tamper["index.html"];
     return withWorkers(page);
-  };
-  site.unplug = () => {
-    server.close();
-    server.closeAllConnections();
   };
   site.close = async () => {
     await browser.close();
@@ -103,8 +70,9 @@ export async function openSite({ webgpu = false } = {}) {
  * among the moves that are open.
  */
 export async function playEpisode(page, choose = (moves) => moves.last()) {
-  const moves = page.panel.locator(':is(.move, .cell, .text-board .command)[aria-disabled="false"]');
-  const onward = page.panel.locator(".prompt button");
+  const match = page.panel.locator(".match").last();
+  const moves = match.locator(':is(.move, .cell, .text-board .command)[aria-disabled="false"]');
+  const onward = match.locator(".prompt button");
   for (;;) {
     await moves.or(onward).first().waitFor();
     if (await onward.isVisible()) return onward.innerText();

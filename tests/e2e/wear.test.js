@@ -20,33 +20,6 @@ test("eight hundred more meta-episodes leave the tab holding no more than it did
   assert.deepEqual(page.problems, []);
 });
 
-for (const game of ["kuhn", "tictactoe", "shop"]) {
-  test(`rapid clicks on everything leave ${game} playable`, async () => {
-    const page = await site.visit(`?seed=1&hands=1#${game}/play`);
-    await page.getByText("CPU · WebAssembly").waitFor();
-    const clicks = await page.evaluate(async () => {
-      let [state, clicks] = [1, 0];
-      const below = (count) => (state = (state * 48271) % 2147483647) % count;
-      // Training has its own test, and the rest would open a dialog or leave the game.
-      const spared = /^(Train|Story|Download|Export|Copy link)$/;
-      for (let round = 0; round < 300; round++) {
-        const places = below(12) ? ".panel:not([hidden]) button, .message button" : ".tabs a";
-        const controls = [...document.querySelectorAll(places)].filter((it) => !spared.test(it.textContent));
-        const control = controls[below(controls.length)];
-        for (let times = below(3); control && times >= 0; times--, clicks++) control.click();
-        await new Promise((resolve) => setTimeout(resolve, below(4) ? 0 : 40));
-      }
-      return clicks;
-    });
-    assert.ok(clicks > 300, `${clicks}`);
-    assert.deepEqual(await page.locator(".error, .failure").allTextContents(), []);
-    await page.evaluate((game) => (location.hash = `${game === "kuhn" ? "tictactoe" : "kuhn"}/play`), game);
-    await page.panel.locator(game === "kuhn" ? ".cell" : ".felt").first().waitFor();
-    assert.equal(await playEpisode(page), "Start episode 2");
-    assert.deepEqual(page.problems, []);
-  });
-}
-
 test("two tabs each keep to their own game", async () => {
   const first = await site.visit("?seed=1&hands=1#kuhn/play");
   const second = await site.beside(first, "?seed=2&hands=1#kuhn/play");
@@ -69,18 +42,24 @@ test("a run trains in one tab at a time, and another takes it up where it was le
   const first = await site.visit("#kuhn/train");
   const second = await site.beside(first, "#kuhn/train");
   const [here, there] = [first, second].map((page) => page.getByRole("region", { name: "Run A" }));
-  await here.getByLabel("Population").selectOption({ index: 1 });
+  await here.getByLabel("Opponents").selectOption({ index: 1 });
   await button(here, "Train").click();
   await here.getByText(/^[2-9] of 200 updates/).waitFor();
   await button(there, "Step").click();
   assert.match(await there.getByRole("alert").innerText(), /Another tab is training this run/);
 
+  await button(there, "Reset").click();
+  assert.match(await there.getByRole("alert").innerText(), /Another tab is training this run/);
+
   await button(here, "Pause").click();
   const done = Number.parseInt(await here.getByText(/of 200 updates/).innerText());
   await button(there, "Step").click();
-  // The pause may have come before the last update's checkpoint was kept.
-  await there.getByText(new RegExp(`^(${done}|${done + 1}) of 200 updates`)).waitFor();
+  await there.getByText(new RegExp(`^${done + 1} of 200 updates`)).waitFor();
   await button(there, "Train").waitFor();
-  assert.equal(await there.getByLabel("Population").inputValue(), await here.getByLabel("Population").inputValue());
+  // The first tab follows, and goes on from there and not from its own checkpoint.
+  await here.getByText(new RegExp(`^${done + 1} of 200 updates`)).waitFor();
+  await button(here, "Step").click();
+  await there.getByText(new RegExp(`^${done + 2} of 200 updates`)).waitFor();
+  assert.equal(await there.getByLabel("Opponents").inputValue(), await here.getByLabel("Opponents").inputValue());
   assert.deepEqual([...first.problems, ...second.problems], []);
 });

@@ -3,7 +3,8 @@
 import assert from "node:assert/strict";
 import { after, afterEach, test } from "node:test";
 
-import { openSite, playEpisode, playMetaEpisode } from "./site.js";
+import { LINKED, linkOfTrial } from "./links.js";
+import { number, openSite, playEpisode, playMetaEpisode } from "./site.js";
 import { COUNT_DISPATCHES } from "./workers.js";
 
 const site = await openSite({ webgpu: true });
@@ -31,6 +32,15 @@ test("a meta-episode is played by clicks on WebGPU, and goes as it does on the C
   await playMetaEpisode(twin);
   assert.equal(await badge(twin), "CPU · WebAssembly");
   assert.deepEqual(await outcome(twin), onGpu);
+});
+
+test("on WebGPU, a link gives the meta-episode that the command played", async () => {
+  const { link, notes, scores } = linkOfTrial(...LINKED[0]);
+  const page = await site.visit(`?device=webgpu${link}`);
+  await page.getByRole("heading", { name: "Look inside" }).waitFor();
+  assert.equal(await badge(page), "GPU · WebGPU");
+  const texts = (selector) => page.panel.locator(selector).allTextContents();
+  assert.deepEqual([await texts(".lines"), (await texts(".episodes b")).map(number)], [notes, scores]);
 });
 
 // Autotune, which panics in browsers, would show as more dispatches in the first pass.

@@ -27,7 +27,7 @@ const KEEP_MEMORY = `{
 /** Has Watch play short meta-episodes flat out, and says what the tab holds after each of these counts. */
 export async function heldAfter(site, counts) {
   site.tamper["worker.js"] = (code) => KEEP_MEMORY + code;
-  const page = await site.visit("?seed=1&hands=1&episodes=2#kuhn/watch", { before: KEEP_MEMORY });
+  const page = await site.visit("?seed=1&hands=1&episodes=2#kuhn/watch", { before: KEEP_MEMORY, hurry: false });
   const tools = await page.context().newCDPSession(page);
   await page.panel.getByLabel("Speed").selectOption("flat out");
   const held = [];

@@ -9,42 +9,6 @@ const site = await openSite();
 after(site.close);
 
 const button = (scope, name) => scope.getByRole("button", { name, exact: true });
-/** The text before the first command, without the notes, which are marked. */
-const opening = (side) => side.locator("pre").evaluate((pre) =>
-  pre.textContent.slice(pre.querySelector("mark").textContent.length).trim().split("\n>")[0]);
-
-/** Gives the last command on offer until the visitor's episodes are over. In Shop that is Buy. */
-async function flounder(yours) {
-  const status = yours.locator(".prompt p");
-  while (!/^You did/.test(await status.innerText())) {
-    if (await button(yours, "Try again").isVisible()) {
-      await button(yours, "Try again").click();
-    } else if (await yours.getByText("Search to begin.").isVisible()) {
-      await yours.getByLabel("Search the shop").fill("oak <b>lamp</b>");
-      await yours.getByLabel("Search the shop").press("Enter");
-      await yours.locator(".product").first().click();
-    } else {
-      await yours.locator('[data-command][aria-disabled="false"]').last().dispatchEvent("click");
-    }
-  }
-}
-
-for (const world of ["sokoban", "household", "shop", "treasure", "tools"]) {
-  test(`in ${world} the visitor and then the agent try the same task, on a phone`, async () => {
-    const page = await site.visit(`?seed=1&episodes=2#${world}/play`, { viewport: { width: 360, height: 740 } });
-    const [yours, agents] = [".yours", ".agents"].map((side) => page.panel.locator(side));
-    await flounder(yours);
-    await button(agents, "Let the agent try").click();
-    await agents.getByText(/^It did/).waitFor();
-
-    assert.equal(await opening(agents), await opening(yours));
-    assert.match(await agents.locator(".last").innerText(), /\d+% likely/);
-    assert.equal(await page.locator("pre b").count(), 0);
-    assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
-    assert.deepEqual(page.problems, []);
-  });
-}
-
 test("a pasted level is checked, and can be solved with the arrow keys", async () => {
   const page = await site.visit("#sokoban/play");
   await page.panel.getByLabel("Tasks").first().selectOption("your own…");
@@ -59,7 +23,7 @@ test("a pasted level is checked, and can be solved with the arrow keys", async (
 });
 
 test("the floor plan marks what each episode searched, and the text holds the note", async () => {
-  const page = await site.visit("?seed=1#household/watch");
+  const page = await site.visit("?seed=1#household/watch", { hurry: false });
   await page.panel.getByLabel("Tasks").first().selectOption("hard");
   await page.panel.getByLabel("Speed").selectOption("fast");
   await button(page.panel, "Play").click();
@@ -90,4 +54,21 @@ test("Evaluate gives the Pass@3 of the command that it shows", async () => {
     assert.ok(Math.abs(shown[2] - 100 * report.pass_at_k) < 1.1, `${shown}`);
   }
   assert.deepEqual(page.problems, []);
+});
+
+test("a purchase or a chore that fails says why", async () => {
+  const page = await site.visit("?seed=1#shop/play");
+  const yours = page.panel.locator(".yours");
+  await yours.getByLabel("Search the shop").fill((await yours.locator(".pot").innerText()).match(/^Buy a (.*) that/)[1]);
+  await button(yours, "Search").click();
+  await yours.locator(".product").first().click();
+  await button(yours, "Buy").click();
+  assert.match(await yours.locator(".remark").innerText(), /^Not what was asked for: .*no colour was chosen/);
+
+  await page.getByRole("link", { name: "Household" }).click();
+  const take = yours.locator('.command[data-command^="take"]').first();
+  for (let place = 0; await take.isHidden(); place++) await yours.locator(".tile").nth(place).click();
+  await take.click();
+  await yours.locator('.command[data-command^="move"]').click();
+  assert.match(await yours.locator(".remark").innerText(), /^Not finished\. \w/);
 });

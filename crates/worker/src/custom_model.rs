@@ -1,6 +1,6 @@
 //! Checks and reads a model that the visitor brings.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::HashMap, io, io::Read};
 
 use js_sys::{Map, Uint8Array};
 use mage_core::InputError;
@@ -9,7 +9,7 @@ use mage_model::{Adapter, Config, Files, SavedModel};
 use wasm_bindgen::{JsCast, JsValue};
 use web_sys::{Blob, FileReaderSync};
 
-use crate::ADAPTER_PREFIX;
+use crate::{ADAPTER_PREFIX, ARCHIVE};
 
 /// The bytes that are allowed for the tokenizer, the KV cache and the activations.
 const OVERHEAD: f64 = 250e6;
@@ -43,11 +43,28 @@ pub(crate) fn check_size(
 /// adapter's files, under [`ADAPTER_PREFIX`], the model is the int8 one that `mage export` would write.
 pub(crate) fn read(files: &Map) -> Result<SavedModel> {
     let get = |name: &str| bytes_of(files.get(&name.into()), name);
+    if let Some(archive) = get(ARCHIVE)? {
+        let refusal = |_| InputError("it is not a whole tar file; download it again".into());
+        let files = unpack(&archive).map_err(refusal)?;
+        return SavedModel::read(|name| Ok(files.get(name).map(Cow::from)));
+    }
     let model = SavedModel::read(|name| Ok::<_, Error>(get(name)?.map(Cow::from)))?;
     let [config, weights, manifest] = [Adapter::CONFIG, Adapter::WEIGHTS, Files::MANIFEST]
         .map(|name| get(&format!("{ADAPTER_PREFIX}{name}")));
     let Some((config, weights)) = config?.zip(weights?) else { return Ok(model) };
     Ok(Adapter { config, weights, manifest: manifest? }.merged_in_int8(model)?)
+}
+
+/// The files of a tar archive, by their names without their folders.
+fn unpack(archive: &[u8]) -> io::Result<HashMap<String, Vec<u8>>> {
+    let mut files = HashMap::new();
+    for entry in tar::Archive::new(archive).entries()? {
+        let (mut entry, mut bytes) = (entry?, Vec::new());
+        entry.read_to_end(&mut bytes)?;
+        let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+        files.insert(path.rsplit('/').next().unwrap_or_default().to_owned(), bytes);
+    }
+    Ok(files)
 }
 
 /// The bytes of a blob, or `None` if the value is not a blob.

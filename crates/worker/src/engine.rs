@@ -87,7 +87,8 @@ impl<L: Loader> Engine<L> {
                 self.models.retain(|name, _| !name.starts_with(CUSTOM_PREFIX));
                 let model = self.custom_model.insert(self.loader.custom_model(&files).await?);
                 let is_chat = PromptFormat::of(&model.tokenizer).is_chat();
-                Ok(Reply::Opened { game: model.settings.game.clone(), is_chat })
+                let (game, memory) = (model.settings.game.clone(), model.settings.memory);
+                Ok(Reply::Opened { game, is_chat, memory })
             }
             Request::Ask { model, question } => {
                 let (model, session) = self.model(&model)?;
@@ -112,6 +113,15 @@ impl<L: Loader> Engine<L> {
                 let mut model = self.model(&model)?.0.clone();
                 model.settings.temperature = 1.0;
                 mage_learn::probabilities(&model, &questions).await.map(Reply::Probabilities)
+            }
+            Request::CountTruncated { model, questions } => {
+                let model = &self.model(&model)?.0;
+                let (mut session, mut count) = (Session::new(&model.decoder), 0);
+                for question in &questions {
+                    let generation = GenerationRequest::new(model, &mut session, question)?;
+                    count += usize::from(generation.is_truncated());
+                }
+                Ok(Reply::Counted(count))
             }
             Request::Examine { model, question, answer } => {
                 mage_learn::examine(&self.model(&model)?.0, &question, &answer)
@@ -164,9 +174,10 @@ impl<L: Loader> Engine<L> {
                 }
                 self.vocabularies[&model].read(&note).map(Reply::Read)
             }
-            Request::Group { model, replay } => {
-                let (model, game) = (&self.model(&model)?.0, find(&replay.game)?);
-                Ok(records(&mage_learn::play_peers(model, game, &replay, 7).await?))
+            Request::Group { model, replay, count } => {
+                let (mut model, game) = (self.model(&model)?.0.clone(), find(&replay.game)?);
+                model.settings.temperature = 1.0;
+                Ok(records(&mage_learn::play_peers(&model, game, &replay, count).await?))
             }
             _ => unreachable!("`handle` answers the other requests"),
         }

@@ -16,8 +16,8 @@ mod tab_trainer;
 mod serve;
 
 pub use protocol::{
-    ADAPTER_PREFIX, BUILD, CUSTOM_PREFIX, Message, ModelFiles, Reply, Request, TrainingOptions,
-    UPDATES, UpdateMetrics, WarmStartProgress, WorkerError, from_js, to_js,
+    ADAPTER_PREFIX, ARCHIVE, BUILD, CUSTOM_PREFIX, Message, ModelFiles, Reply, Request, TestResult,
+    TrainingOptions, UPDATES, UpdateMetrics, WarmStartProgress, WorkerError, from_js, to_js,
 };
 #[cfg(feature = "engine")]
 pub use serve::{serve, serve_light, serve_without_games};

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use mage_core::{
-    Answer, Bounds, EpisodeRecord, Question, Replay, SegmentedNote, StepInspection,
+    Answer, Bounds, EpisodeRecord, MemoryMode, Question, Replay, SegmentedNote, StepInspection,
     credit::Reward,
     metrics::{Estimate, Evaluation},
 };
@@ -20,6 +20,8 @@ pub const BUILD: &str = env!("MAGE_BUILD");
 pub const CUSTOM_PREFIX: &str = "own/";
 /// Among the files of the visitor's model, those of an adapter have this prefix.
 pub const ADAPTER_PREFIX: &str = "adapter/";
+/// The visitor's model may instead be one tar file of this name, as the Train tab saves it.
+pub const ARCHIVE: &str = "model.tar";
 
 /// A request, or a reply to the request with the same id. A message that the worker sends unasked
 /// has id 0.
@@ -61,6 +63,17 @@ pub struct UpdateMetrics {
     /// The last episode's mean reward or, in a single-agent world, Pass@k.
     pub reward: f64,
     pub entropy: f64,
+}
+
+/// How a run's model scored on validation seeds.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TestResult {
+    pub score: Estimate,
+    /// The score in the same trials with no memory.
+    pub blanked: Estimate,
+    /// The first note of the first trial that has one, and the opponent or task that it is about.
+    pub sample: Option<(String, String)>,
+    pub bounds: Option<Bounds>,
 }
 
 /// What the page asks of a worker. A `model` field is the name that the page gave in `Load`.
@@ -114,10 +127,16 @@ pub enum Request {
         game: String,
         note: String,
     },
-    /// Plays seven more rollouts with the same setup, which complete a group of eight.
+    /// Counts the questions whose memory does not fit in the model's context.
+    CountTruncated {
+        model: String,
+        questions: Vec<Question>,
+    },
+    /// Plays `count` more rollouts with the same setup, at temperature 1 as in training.
     Group {
         model: String,
         replay: Replay,
+        count: usize,
     },
     /// Greedily decodes `length` tokens after each of `firsts`. The benchmark uses this.
     Decode {
@@ -179,6 +198,8 @@ pub enum Reply {
     Opened {
         game: Option<String>,
         is_chat: bool,
+        /// The kind of memory that the model was trained with, if it says.
+        memory: Option<MemoryMode>,
     },
     /// The text of a reflection so far. More replies follow.
     Writing(String),
@@ -190,6 +211,7 @@ pub enum Reply {
     Probabilities(Vec<Vec<f64>>),
     Examined(StepInspection),
     Read(SegmentedNote),
+    Counted(usize),
     Decoded(Vec<u32>),
     /// The run is open, and `done` MAGE updates have been taken.
     Training {
@@ -208,7 +230,7 @@ pub enum Reply {
         #[serde(with = "serde_wasm_bindgen::preserve")]
         checkpoint: JsValue,
     },
-    Tested(Estimate),
+    Tested(TestResult),
     /// The int8 model, as a map from file names to blobs and as one blob that is a tar file.
     Exported {
         #[serde(with = "serde_wasm_bindgen::preserve")]

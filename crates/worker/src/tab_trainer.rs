@@ -6,8 +6,8 @@ use std::cell::RefCell;
 use burn::tensor::Device;
 use js_sys::{Array, Map, Uint8Array};
 use mage_core::{
-    Game, InputError, Opponent, Split,
-    metrics::{Estimate, Evaluation, Tally},
+    Game, InputError, MetaEpisode, Opponent, Split,
+    metrics::{Evaluation, Intervention, Tally},
 };
 use mage_learn::{
     Evaluator, Result,
@@ -16,7 +16,7 @@ use mage_learn::{
 use mage_model::{Files, SavedModel};
 use web_sys::Blob;
 
-use crate::{Reply, TrainingOptions, UPDATES, UpdateMetrics, WarmStartProgress};
+use crate::{Reply, TestResult, TrainingOptions, UPDATES, UpdateMetrics, WarmStartProgress};
 
 const GROUPS: usize = 8;
 const TEST_TRIALS: usize = 128;
@@ -62,7 +62,8 @@ fn blob(bytes: &[u8]) -> Blob {
 pub(crate) struct TabTrainer {
     game: &'static dyn Game,
     trainer: Trainer,
-    evaluator: Evaluator,
+    /// The same trials, with the memory kept and with it blanked.
+    evaluators: [Evaluator; 2],
     warm_start_steps: usize,
 }
 
@@ -86,17 +87,18 @@ impl TabTrainer {
             .iter()
             .map(|(name, weight)| (Opponent::Named(name.clone()), *weight))
             .collect();
-        let evaluator = Evaluator::new(
-            game,
-            Evaluation {
+        let evaluator = |intervention| {
+            let evaluation = Evaluation {
                 opponent: Opponent::Named(game.opponents()[0].name.into()),
                 rules: recipe.rules,
                 seats: recipe.mage.seats,
                 split: Split::Validation,
-                intervention: None,
+                intervention,
                 seed: 0,
-            },
-        )?;
+            };
+            Evaluator::new(game, evaluation)
+        };
+        let evaluators = [evaluator(None)?, evaluator(Some(Intervention::Blank))?];
         let mut initialisation = Initialisation::default();
         (initialisation.base, initialisation.checkpoint) = (base, checkpoint);
         let other_games = recipe.other_games.iter().map(|name| mage_games::game(name));
@@ -110,7 +112,7 @@ impl TabTrainer {
             initialisation,
             DeviceGroup::new(Device::flex(), []),
         )?;
-        Ok(Self { game, trainer, evaluator, warm_start_steps })
+        Ok(Self { game, trainer, evaluators, warm_start_steps })
     }
 
     /// How far the run has come in each of its two stages.
@@ -145,18 +147,24 @@ impl TabTrainer {
 
     /// Scores the model on validation seeds: Pass@k in a single-agent world, and otherwise the last
     /// episode's score. In a tabular game such as Kuhn poker, the luck of the deals is taken out.
-    pub async fn test(&self) -> Result<Estimate> {
+    pub async fn test(&self) -> Result<TestResult> {
         let model =
             self.trainer.saved_model(Stage::Mage, &Device::flex()).await?.load(&Device::flex());
-        let mut tally = Tally::default();
-        self.evaluator
-            .play(&model, 0..TEST_TRIALS)
-            .await?
-            .iter()
-            .for_each(|meta| tally.add_played(meta));
-        let report = tally.report(self.game.tabular().and_then(|_| self.evaluator.bounds()));
-        let last = report.expected(report.episodes.len() - 1).filter(|_| !self.game.is_solo());
-        Ok(last.unwrap_or(report.pass()))
+        let [kept, blanked] = &self.evaluators;
+        let bounds = self.game.tabular().and_then(|_| kept.bounds());
+        let score = |played: &[MetaEpisode]| {
+            let mut tally = Tally::default();
+            played.iter().for_each(|meta| tally.add_played(meta));
+            let report = tally.report(bounds);
+            let last = report.expected(report.episodes.len() - 1).filter(|_| !self.game.is_solo());
+            last.unwrap_or(report.pass())
+        };
+        let played = kept.play(&model, 0..TEST_TRIALS).await?;
+        let sample = played.iter().find_map(|meta| {
+            Some((meta.records()[0].reflection.as_ref()?.text.clone(), meta.task().family()))
+        });
+        let blanked = score(&blanked.play(&model, 0..TEST_TRIALS).await?);
+        Ok(TestResult { score: score(&played), blanked, sample, bounds })
     }
 
     pub async fn export(&self) -> Result<Reply> {

@@ -8,6 +8,7 @@ mod imports;
 mod native;
 mod results;
 mod semver;
+mod serve;
 mod ship;
 mod test;
 mod tools;
@@ -29,7 +30,7 @@ usage: cargo xtask COMMAND
   test [STAGE…]   run the named test stages, or else lint, native, bridge, wheel, parity and page
   test --full     run those and the slow stages: semver (the public API against the last
                   release), install (pip, from a git URL), peers (PyTorch, llama.cpp, a
-                  pretrained model), gpu and cuda
+                  pretrained model), webkit, gpu and cuda
   imports         check that no source files import each other in a circle
   gpu [DEVICES]   compare wgpu, cuda or cuda:0,cuda:1 with the CPU, and time both
   gpu-pack        write an archive to packages/ that checks, times and trains on CUDA and Vulkan,
@@ -40,7 +41,9 @@ usage: cargo xtask COMMAND
                   speed with theirs, and rewrite the tables of docs/performance.md. The parts are
                   pocket and smollm2, which is rollouts, lora, int8, chromium and read-back. With
                   --threads N, figures are only printed. MAGE may name a built `mage`
-  bench-page      train in Chromium for five minutes, and watch the page's main thread
+  bench-page      train in Chromium for three minutes, watch the page's main thread, and count how
+                  often the story says that it has read a scripted player
+  bench-start     time a first `serve` in a new clone with empty caches, on Linux
   bench-python    time a step of a game that is written in Python
   record          record the README's animation again
   path            install the tools that build the page, and print a PATH that finds them";
@@ -49,7 +52,7 @@ fn main() -> ExitCode {
     let args: Vec<String> = std::env::args().skip(1).collect();
     let args: Vec<&str> = args.iter().map(String::as_str).collect();
     let outcome = match args[..] {
-        ["serve", ref flags @ ..] => serve(flags),
+        ["serve", ref flags @ ..] => serve::run(flags),
         ["dist"] => Tools::for_page().and_then(|tools| dist(&tools)),
         ["test", ref names @ ..] => match test::stages(names) {
             Ok(stages) => test::run(&stages),
@@ -76,6 +79,10 @@ fn main() -> ExitCode {
             Err(cause) => return usage_error(&cause),
         },
         ["bench-page"] => in_browser("bench/page.js"),
+        ["bench-start"] => Tools::installed().and_then(|mut tools| {
+            tools.add_browser()?;
+            tools::run(&mut tools.command("node bench/start.js"))
+        }),
         ["record" | "screenshot"] => in_browser("tests/e2e/record.js docs/recording.gif"),
         ["path"] => Tools::for_page().map(|tools| println!("{}", tools.path().display())),
         ["help" | "--help" | "-h"] | [] => {
@@ -96,14 +103,6 @@ fn main() -> ExitCode {
 fn usage_error(cause: &str) -> ExitCode {
     eprintln!("error: {cause}\n\n{USAGE}");
     ExitCode::from(2)
-}
-
-fn serve(flags: &[&str]) -> Result<()> {
-    let tools = Tools::for_page()?;
-    eprintln!(
-        "The first build compiles burn three times, for the workers. Later builds are quick."
-    );
-    tools::run(tools.command("trunk serve").args(flags))
 }
 
 /// Builds the site and the `mage` command, and runs a Node.js script that drives Chromium.

@@ -1,13 +1,9 @@
 //! The cargo commands that build and test the native packages. Every caller passes the same flags, so
 //! that burn is compiled only once.
 
-use std::{
-    env::consts::EXE_SUFFIX,
-    path::{Path, PathBuf},
-    process::Command,
-};
+use std::{env::consts::EXE_SUFFIX, path::PathBuf, process::Command};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use crate::tools::{self, Tools};
 
@@ -38,7 +34,5 @@ fn mage_with(tools: &Tools, features: &str) -> Result<PathBuf> {
     let line =
         format!("cargo build --locked --release -p native-train -p mage-rl --bin mage {features}");
     tools::run(&mut tools.command(&line))?;
-    let metadata = tools.cargo_metadata()?;
-    let target = metadata["target_directory"].as_str().context("cargo names no target folder")?;
-    Ok(Path::new(target).join(format!("release/mage{EXE_SUFFIX}")))
+    Ok(tools.target_folder()?.join(format!("release/mage{EXE_SUFFIX}")))
 }

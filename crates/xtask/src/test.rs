@@ -26,10 +26,11 @@ const STAGES: [Stage; 6] = [
 ];
 /// These stages build large tools, download gigabytes or need a GPU, so they run only under `--full` or
 /// by name.
-const FULL: [Stage; 5] = [
+const FULL: [Stage; 6] = [
     ("semver", semver::check),
     ("install", wheel::test_git_install),
     ("peers", peers),
+    ("webkit", webkit),
     ("gpu", gpu),
     ("cuda", gpu::check_cuda_build),
 ];
@@ -51,7 +52,7 @@ pub fn stages<'a>(names: &[&'a str]) -> Result<Vec<Stage>, &'a str> {
 /// Installs what the stages need, and runs them until one fails.
 pub fn run(stages: &[Stage]) -> Result<()> {
     let mut tools = Tools::for_page()?;
-    if stages.iter().any(|(name, _)| matches!(*name, "parity" | "page" | "peers")) {
+    if stages.iter().any(|(name, _)| matches!(*name, "parity" | "page" | "peers" | "webkit")) {
         tools.add_browser()?;
     }
     for (name, stage) in stages {
@@ -82,7 +83,10 @@ fn lint(tools: &Tools) -> Result<()> {
     let wasm = [("web", WORKERS), ("small", ["-p mage-worker -F engine", "-p mage-playground"])]
         .into_iter()
         .flat_map(|(profile, all)| all.map(|which| format!("{} {which}", for_browser(profile))));
-    for which in [PACKAGES.to_owned(), "--locked -p xtask".to_owned()].into_iter().chain(wasm) {
+    for which in [PACKAGES.to_owned(), "--locked -p xtask -p mage-bindgen".to_owned()]
+        .into_iter()
+        .chain(wasm)
+    {
         tools::run(
             &mut tools.command(&format!("cargo clippy --all-targets {which} -- -D warnings")),
         )?;
@@ -154,6 +158,7 @@ fn parity(tools: &Tools) -> Result<()> {
 
 /// Runs the end-to-end tests on the built site and the release archive.
 fn page(tools: &Tools) -> Result<()> {
+    tools.add_firefox()?;
     let mage = native::mage_without_gpu(tools)?;
     let archive = ship::package(tools, &mage)?;
     // A test compares the page's figures with the command's.
@@ -164,4 +169,13 @@ fn page(tools: &Tools) -> Result<()> {
             .env("MAGE_ARCHIVE", archive)
             .current_dir(tools::root().join("tests/e2e")),
     )
+}
+
+/// Runs in WebKit the tests that the `page` stage runs in Firefox.
+fn webkit(tools: &Tools) -> Result<()> {
+    tools.add_webkit()?;
+    ship::dist(tools)?;
+    let mut tests =
+        tools.command("xvfb-run -a node --test --test-reporter=spec tests/e2e/browsers.test.js");
+    tools::run(tests.env("MAGE_TEST_BROWSER", "webkit"))
 }

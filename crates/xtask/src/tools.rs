@@ -1,5 +1,5 @@
 //! Finds the tools, and installs those that are missing: with rustup if it can, else with micromamba
-//! or cargo into `~/.cache/mage-playground`. Only Chromium comes from the system's packages.
+//! or cargo into `~/.cache/mage-playground`. Only the browsers come from the system's packages.
 
 use std::{
     env,
@@ -17,7 +17,7 @@ const TRUNK: &str = "0.21.14";
 const SEMVER_CHECKS: &str = "0.51.0";
 const OLDEST_NODE: u32 = 20;
 /// The folders of the cache whose programs are put on the PATH, in this order.
-const PREFIXES: [&str; 5] = ["tools", "toolchain", "trunk", "node", "llama"];
+const PREFIXES: [&str; 7] = ["tools", "first", "toolchain", "trunk", "node", "llama", "gecko"];
 const BROWSERS: [&str; 4] = [
     "chromium",
     "chromium-browser",
@@ -65,8 +65,8 @@ impl Tools {
         Ok(Self { cache: cache.join("mage-playground"), browser: None })
     }
 
-    /// Installs what building the page needs: Rust's wasm32 target, trunk and wasm-bindgen.
-    pub fn for_page() -> Result<Self> {
+    /// Installs Rust's wasm32 target and trunk.
+    pub fn for_first_start() -> Result<Self> {
         let tools = Self::installed()?;
         let has_target = || {
             let folder = tools.output(&format!("rustc --print target-libdir --target {WASM}"));
@@ -86,6 +86,25 @@ impl Tools {
             ],
             &format!("trunk. Run `cargo install --locked trunk@{TRUNK}`"),
         )?;
+        Ok(tools)
+    }
+
+    /// Installs `crates/bindgen` as the wasm-bindgen command, unless there is one of the right version.
+    pub fn add_light_bindgen(&self) -> Result<()> {
+        let expected = format!("wasm-bindgen {}", locked_version("wasm-bindgen")?);
+        let mut install = self
+            .command("cargo install --locked --force --profile first --path crates/bindgen --root");
+        install.arg(self.cache.join("first"));
+        let is_there =
+            || self.output("wasm-bindgen --version").is_some_and(|it| it.starts_with(&expected));
+        // A whole command of another version would come first on the PATH, and has to be replaced.
+        ensure_installed(is_there, [install], "wasm-bindgen")
+            .or_else(|_| Self::for_page().map(drop))
+    }
+
+    /// Installs what building the page needs: Rust's wasm32 target, trunk and wasm-bindgen.
+    pub fn for_page() -> Result<Self> {
+        let tools = Self::for_first_start()?;
         // The wasm-bindgen program must have exactly the version of the wasm-bindgen crate.
         let version = locked_version("wasm-bindgen")?;
         let expected = format!("wasm-bindgen-test-runner {version}");
@@ -148,14 +167,9 @@ impl Tools {
         };
         let browser =
             || Some([chosen("CHROMIUM", &BROWSERS)?, chosen("CHROMEDRIVER", &["chromedriver"])?]);
-        let apt = |shell: &str| {
-            let mut command = self.command(shell);
-            command.arg("apt-get update -q && apt-get install -qy chromium chromium-driver");
-            command
-        };
         ensure_installed(
             || browser().is_some(),
-            [apt("sh -c"), apt("sudo -n sh -c")],
+            self.apt("chromium chromium-driver"),
             "Chromium or its WebDriver. Install both (on Debian, `apt install chromium chromium-driver`), \
              or set CHROMIUM and CHROMEDRIVER to their paths",
         )?;
@@ -170,6 +184,33 @@ impl Tools {
             &format!("Node.js. Install version {OLDEST_NODE} or later, with npm"),
         )?;
         run(self.command("npm ci --no-audit --no-fund").current_dir(root().join("tests/e2e")))
+    }
+
+    /// Installs Firefox and its WebDriver.
+    pub fn add_firefox(&self) -> Result<()> {
+        ensure_installed(
+            || ["firefox", "firefox-esr"].iter().any(|name| self.find(name.as_ref()).is_some()),
+            self.apt("firefox-esr"),
+            "Firefox. Install it, so that firefox is on the PATH",
+        )?;
+        ensure_installed(
+            || self.find("geckodriver".as_ref()).is_some(),
+            [self.conda("gecko", "geckodriver"), self.cargo_install("geckodriver --locked")],
+            "geckodriver. Run `cargo install --locked geckodriver`",
+        )
+    }
+
+    /// Installs WebKitGTK's WebDriver, and the virtual screen that its browser needs.
+    pub fn add_webkit(&self) -> Result<()> {
+        ensure_installed(
+            || {
+                ["WebKitWebDriver", "xvfb-run"]
+                    .iter()
+                    .all(|name| self.find(name.as_ref()).is_some())
+            },
+            self.apt("webkit2gtk-driver xvfb xauth"),
+            "WebKitWebDriver or xvfb-run. On Debian, run `apt install webkit2gtk-driver xvfb xauth`",
+        )
     }
 
     /// Creates a Python environment with these packages. The returned function makes a command that
@@ -246,6 +287,12 @@ impl Tools {
         json(self.command("cargo metadata --no-deps --format-version 1").current_dir("."))
     }
 
+    /// The folder that cargo builds in.
+    pub fn target_folder(&self) -> Result<PathBuf> {
+        let metadata = self.cargo_metadata()?;
+        Ok(metadata["target_directory"].as_str().context("cargo names no target folder")?.into())
+    }
+
     /// Returns a command's standard output, or `None` if the command cannot start or fails.
     pub fn output(&self, line: &str) -> Option<String> {
         let output = self.command(line).stdin(Stdio::null()).output().ok()?;
@@ -257,6 +304,15 @@ impl Tools {
             |folder: PathBuf| folder.join(program).with_added_extension(env::consts::EXE_EXTENSION);
         let on_path = env::split_paths(&self.path()).map(file).find(|path| path.is_file());
         on_path.or_else(|| program.canonicalize().ok().filter(|path| path.is_file()))
+    }
+
+    /// The commands that install Debian's packages: as root, and with sudo.
+    fn apt(&self, packages: &str) -> [Command; 2] {
+        ["sh -c", "sudo -n sh -c"].map(|shell| {
+            let mut command = self.command(shell);
+            command.arg(format!("apt-get update -q && apt-get install -qy {packages}"));
+            command
+        })
     }
 
     fn conda(&self, prefix: &str, packages: &str) -> Command {

@@ -45,7 +45,6 @@ const RECEPTACLES: [&str; 14] = [
     "diningtable 1",
 ];
 
-/// The game's own situation is a key for grouping steps, which a visitor could not read.
 fn situation(environment: &dyn Environment) -> String {
     let episode: &Episode = (environment as &dyn Any).downcast_ref().expect("it is ALFWorld's");
     let held = episode.held().map(|object| format!(", holding {object}")).unwrap_or_default();

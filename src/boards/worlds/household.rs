@@ -20,9 +20,9 @@ pub const VIEW: GameView = GameView {
     ],
     ..world_view(
         GAME,
-        "Find an object and do a chore with it. Fifteen actions are too few to search the whole room, \
-         but every episode starts with everything back in the same place. This is the project’s own \
-         world, after ALFWorld.",
+        "Find an object and do a chore with it: the sink cleans, the microwave heats and the fridge cools. \
+         Fifteen actions cannot search the whole room, but each episode starts with everything back in \
+         place. The world is our own, after ALFWorld.",
         board,
     )
 };
@@ -57,6 +57,11 @@ fn board(playback: Playback, person: Option<Person>) -> AnyView {
             format!("{} · in hand: {}", world.room(), world.held().unwrap_or("nothing"))
         })
     };
+    let shortfall = move || {
+        let step = scene.last_step();
+        let has_put = step.starts_with("move") && step.contains(" done.");
+        Some(format!("Not finished. {}", scene.world(Household::shortfall).filter(|_| has_put)?))
+    };
     let drawing = view! {
         <div class="plan">
             <small>{hands}</small>
@@ -64,6 +69,7 @@ fn board(playback: Playback, person: Option<Person>) -> AnyView {
             <small>"A dot shows the episode that searched there; gold, that it found the object."</small>
         </div>
         {scene.other_commands()}
+        {scene.remark(shortfall)}
     };
     let task = move || scene.world(|world: &Household| format!("Task: {}", world.task()));
     scene.frame(

@@ -109,8 +109,14 @@ impl Scene {
         })
     }
 
+    /// A line under a drawing that says why an action did not solve the task. It is the page's own
+    /// remark, which the model does not read.
+    pub fn remark(self, text: impl Fn() -> Option<String> + Send + 'static) -> AnyView {
+        view! { <p class="remark" role=self.person.map(|_| "status")>{text}</p> }.into_any()
+    }
+
     /// The last command, its result, and the probability with which the agent chose it.
-    fn last_step(self) -> String {
+    pub fn last_step(self) -> String {
         let (shown, meta) = (self.playback.shown.get().episode, self.playback.meta.read());
         let text = meta.environments()[shown].text().concat();
         let Some((_, step)) = text.rsplit_once("\n> ") else { return String::new() };

@@ -19,8 +19,9 @@ pub const VIEW: GameView = GameView {
     ],
     ..world_view(
         GAME,
-        "Buy exactly what is asked for, among 12,288 products, in twelve turns. Whether a thing is \
-         washable, foldable or handmade shows only in its details. This is the project’s own world, after WebShop.",
+        "Buy exactly what is asked for, among 12,288 products, in twelve turns. Choose the colour before \
+         you buy. Whether a thing is washable, foldable or handmade shows only in its details. The world \
+         is our own, after WebShop.",
         board,
     )
 };
@@ -103,6 +104,21 @@ fn item(scene: Scene, shop: &Shop, rank: usize, chosen: Option<&'static str>) ->
     .into_any()
 }
 
+/// How the purchase differs from the instruction, if there has been one and it does.
+fn shortfall(shop: &Shop) -> Option<String> {
+    let Page::Bought { rank, colour } = shop.page() else { return None };
+    let (product, wish) = (shop.results()[rank], shop.wish());
+    let faults = [
+        (product.title != wish.title, format!("it is no {}", wish.title.join(" "))),
+        (!product.features.contains(&wish.feature), format!("it is not {}", wish.feature)),
+        (colour.is_none(), "no colour was chosen".into()),
+        (colour.is_some_and(|it| it != wish.colour), format!("it is not {}", wish.colour)),
+        (product.price > wish.limit, format!("it costs over ${}", wish.limit)),
+    ];
+    let faults: Vec<_> = faults.into_iter().filter(|it| it.0).map(|it| it.1).collect();
+    (!faults.is_empty()).then(|| format!("Not what was asked for: {}.", faults.join("; ")))
+}
+
 fn board(playback: Playback, person: Option<Person>) -> AnyView {
     let (scene, typed) = (Scene::new(playback, person), RwSignal::new(String::new()));
     let cannot_search = move || !scene.open.read().iter().any(|command| command == "search[");
@@ -145,6 +161,7 @@ fn board(playback: Playback, person: Option<Person>) -> AnyView {
             </form>
             {page}
         </div>
+        {scene.remark(move || scene.world(shortfall))}
     };
     let wish = move || scene.world(|shop: &Shop| shop.wish().sentence());
     scene.frame("shop", wish, move || (scene.world(Shop::turns_left), TURNS, "turns"), drawing)

@@ -15,7 +15,8 @@ pub const VIEW: GameView = GameView {
     ..world_view(
         GAME,
         "Push every box onto a goal. A box cannot be pulled, so one wrong push can be a dead end, \
-         and that ends the episode. Use the buttons, or the arrow keys once you have pressed one.",
+         and that ends the episode. Use the buttons, or the arrow keys once you have pressed one. The \
+         agent has only ever seen rooms of 6 × 6.",
         board,
     )
 };

@@ -6,10 +6,8 @@ use mage_core::Transcript;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::File;
 
-use super::state::LabState;
-use crate::{
-    boards::GameView, engine::ModelId, job::pause, route, saved_match::SavedMatch, share, store,
-};
+use super::{link::Link, state::LabState};
+use crate::{boards::GameView, engine::ModelId, job::pause, saved_match::SavedMatch, share, store};
 
 async fn read(file: &File) -> Result<Transcript, String> {
     // UTF-16 takes up to twice the bytes of the same text in UTF-8, after a byte order mark.
@@ -23,13 +21,20 @@ pub(super) fn Files(
     game_view: &'static GameView,
     model: ModelId,
     current: RwSignal<Option<Transcript>>,
+    link: RwSignal<Link>,
+    has_drafts: Signal<bool>,
     load: Callback<LabState>,
     error: RwSignal<Option<String>>,
 ) -> impl IntoView {
     let (status, read_only) = (RwSignal::new(""), RwSignal::new(None::<Transcript>));
     let copy = move |_| {
-        if route::hash().len() > share::LONGEST {
-            return status.set("It is too long for a link: export it.");
+        let refusal = match link.get_untracked() {
+            Link::Impossible(cause) => Some(cause),
+            _ => has_drafts.get_untracked().then_some("your edit has not been replayed yet"),
+        };
+        error.set(refusal.map(|cause| format!("A link would not give what you see: {cause}.")));
+        if refusal.is_some() {
+            return status.set("");
         }
         spawn_local(async move {
             let clipboard = Some(window().navigator().clipboard()).filter(|it| it.is_truthy());
@@ -89,7 +94,7 @@ pub(super) fn Files(
     view! {
         <div class="actions wrap">
             <span class="hint" role="status">{status}</span>
-            <button on:click=copy>"Copy link"</button>
+            <button disabled=move || link.get() == Link::Unchecked on:click=copy>"Copy link"</button>
             <button on:click=export>"Export"</button>
             <label class="picker">"Import…" <input type="file" accept=".json,.jsonl" on:change=import /></label>
         </div>

@@ -5,13 +5,15 @@ use std::any::Any;
 
 use leptos::prelude::*;
 use mage_core::{MemoryEntry, Prompt, Question, Seed, Tabular};
-use mage_games::kuhn::{Habits, Kuhn, Table};
+use mage_games::kuhn::{Kuhn, Table};
 
-use super::state::{InspectedMatch, with_note};
+use super::state::InspectedMatch;
 use crate::{
     engine::Engine,
     format::percent,
+    influence::with_note,
     job::{Job, pause},
+    shown_habits::ShownHabits,
 };
 
 /// The four betting situations, in the game's order. Each has a row for J, Q and K.
@@ -20,13 +22,6 @@ const SPOTS: [&str; 4] = ["Bets first", "Bets after a check", "Calls a bet", "Ch
 /// A heading, and for each row the probability of betting or calling. `None` means that both moves
 /// are equally good.
 type Column = (String, Vec<Option<f64>>);
-
-/// The habits that the opponent has shown in the hands so far.
-pub fn habits_shown(meta: &mage_core::MetaEpisode) -> Habits {
-    let tables =
-        meta.environments().iter().filter_map(|it| (&**it as &dyn Any).downcast_ref::<Table>());
-    Habits::shown(tables.flat_map(Table::hands))
-}
 
 /// `edit` is the index and the text of a note that has been changed but not yet replayed.
 #[component]
@@ -80,7 +75,10 @@ pub(super) fn KuhnStrategy(
         let table = (meta.environment() as &dyn Any)
             .downcast_ref::<Table>()
             .filter(|_| !inspected.saved_match.has_person());
-        table.map_or_else(|| habits_shown(&meta).best_response(), Table::best_response)
+        table.map_or_else(
+            || ShownHabits::of(&meta).completed().best_response(),
+            Table::best_response,
+        )
     });
     let table = move || {
         let (mut columns, equilibrium) = (agent.get(), Kuhn::equilibrium().0);
@@ -96,7 +94,14 @@ pub(super) fn KuhnStrategy(
         let row = |at: usize| {
             let cell = |(index, (_, chances)): (usize, &Column)| {
                 let heat = format!("{:.0}%", 45.0 * chances[at].unwrap_or(0.0));
-                view! { <td class:solved-cell={index >= agents} style=("--heat", heat)>{chances[at].map_or("either".into(), percent)}</td> }
+                let change =
+                    chances[at].zip(columns[0].1[at]).map_or(0.0, |(new, old)| (new - old).abs());
+                let class = match index {
+                    _ if index >= agents => "solved-cell",
+                    _ if change > 0.2 => "changed",
+                    _ => "unchanged",
+                };
+                view! { <td class=class style=("--heat", heat)>{chances[at].map_or("either".into(), percent)}</td> }
             };
             let spot = at
                 .is_multiple_of(3)
@@ -109,14 +114,14 @@ pub(super) fn KuhnStrategy(
         }
     };
     let whom = if inspected.saved_match.has_person() {
-        "the habits that you have shown"
+        "the habits that you have shown (a choice that never came up is taken to be a careful one)"
     } else {
         "this opponent"
     };
     view! {
         <h3>"Its whole strategy"</h3>
         <p class="hint">
-            "How often it puts a chip in, in the first hand of an episode. The last two columns are solved, "
+            "How often it puts a chip in, in the first hand of an episode. What a note changes is marked. The last two columns are solved, "
             "not played: the best reply to " {whom} ", and a strategy that nobody can exploit."
         </p>
         {job.failure()}

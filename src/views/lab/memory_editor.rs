@@ -2,68 +2,74 @@
 //! replays from there with the same seed.
 
 use leptos::prelude::*;
-use mage_core::{Game, Opponent, Seats, metrics::Evaluation};
+use mage_core::{Game, Opponent, Seats, Transcript, metrics::Evaluation};
 use mage_games::kuhn::Kuhn;
 
 use super::{
     kuhn_strategy::KuhnStrategy,
     note_editor::NoteEditor,
-    state::{InspectedMatch, LabState, Step, with_note},
+    odds::Odds,
+    state::{Drafts, InspectedMatch, LabState},
 };
 use crate::{
+    attention::read_from,
     engine::{Engine, Role},
-    format::{move_label, percent},
-    job::{Job, pause},
+    job::Job,
+    undo::Undo,
 };
 
-/// A decision of the next episode, with its move probabilities before and after the edit.
-type Change = (Step, [Vec<f64>; 2]);
+/// The meta-episode up to the first note that has been changed. The other changes, old and new, are
+/// made as play reaches their notes.
+fn with_drafts(transcript: &Transcript, Drafts { open, texts }: &Drafts) -> Transcript {
+    let mut edits = transcript.replay.as_ref().map(|it| it.edits.clone()).unwrap_or_default();
+    for (&note, text) in texts {
+        let own = transcript.episodes.get(note).and_then(|it| it.reflection.as_ref());
+        match text.trim() {
+            text if own.is_some_and(|own| own.text == text) => edits.remove(&note),
+            text => edits.insert(note, Some(text.to_owned()).filter(|it| !it.is_empty())),
+        };
+    }
+    let mut new = transcript.rewritten(*texts.keys().next().unwrap_or(open), None);
+    if let Some(replay) = &mut new.replay {
+        replay.edits = edits;
+    }
+    new
+}
 
 #[component]
 pub(super) fn MemoryEditor(inspected: InspectedMatch, load: Callback<LabState>) -> impl IntoView {
-    let (engine, playback) = (expect_context::<Engine>(), inspected.saved_match.playback);
+    let (engine, undo) = (expect_context::<Engine>(), expect_context::<Undo>());
+    let (playback, drafts) = (inspected.saved_match.playback, inspected.drafts);
     let notes = Memo::new(move |_| inspected.transcript.read().episodes.len() - 1);
-    let (note_index, text) = (RwSignal::new(0), RwSignal::new(String::new()));
+    let note_index = Memo::new(move |_| drafts.read().open.min(notes.get().saturating_sub(1)));
     let remembered = Memo::new(move |_| {
         let meta = playback.meta.read();
-        meta.memory()
-            .get(note_index.get())
-            .and_then(|entry| entry.reflection.clone())
-            .unwrap_or_default()
+        meta.memory().get(note_index.get()).and_then(|it| it.reflection.clone()).unwrap_or_default()
     });
     let original = move || {
-        playback
-            .meta
-            .read()
-            .records()
-            .get(note_index.get())?
-            .reflection
-            .as_ref()
-            .map(|note| note.text.clone())
+        let meta = playback.meta.read();
+        Some(meta.records().get(note_index.get())?.reflection.as_ref()?.text.clone())
     };
-    Effect::new(move || {
-        note_index.track();
-        text.set(remembered.get());
+    let text = Memo::new(move |_| {
+        drafts.read().texts.get(&note_index.get()).cloned().unwrap_or_else(|| remembered.get())
     });
-
-    let (changes, job) = (RwSignal::new(Vec::<Change>::new()), Job::new());
-    Effect::new(move || {
-        let (note_index, text) = (note_index.get(), text.get());
-        let is_next =
-            |step: &&Step| step.episode == note_index + 1 && step.question.legal.is_some();
-        let steps: Vec<_> = inspected.steps.read().iter().filter(is_next).cloned().collect();
-        job.start(async move {
-            pause(120).await;
-            let both =
-                |step: &Step| [step.question.clone(), with_note(step.question.clone(), &text)];
-            let probabilities = engine
-                .probabilities(inspected.model, steps.iter().flat_map(both).collect())
-                .await?;
-            changes
-                .set(steps.into_iter().zip(probabilities.as_chunks().0.iter().cloned()).collect());
-            Ok(())
-        });
+    let write = Callback::new(move |new: String| {
+        let (index, is_same) = untrack(|| (note_index.get(), new == *remembered.read()));
+        let texts = &mut drafts.write().texts;
+        let _ = if is_same { texts.remove(&index) } else { texts.insert(index, new) };
     });
+    // These buttons overwrite a whole draft, which the text box's own undo cannot bring back.
+    let overwrite = move |new: String| {
+        let old = drafts.get_untracked();
+        if old.texts.get(&note_index.get_untracked()).is_some_and(|it| !it.is_empty()) {
+            let transcript = inspected.transcript.get_untracked();
+            let is_tutored = inspected.model.role == Role::Tutored;
+            let (is_recorded, drafts) = (inspected.is_recorded, old);
+            let state = LabState { is_recorded, is_tutored, drafts, ..transcript.into() };
+            undo.offer("Your edit was replaced.", move || load.run(state));
+        }
+        write.run(new);
+    };
 
     let (swapping, swaps, source) =
         (Job::new(), StoredValue::new(0), RwSignal::new(None::<(String, String)>));
@@ -72,33 +78,27 @@ pub(super) fn MemoryEditor(inspected: InspectedMatch, load: Callback<LabState>) 
         swapping.start(async move {
             let (note, origin) =
                 note_from_other_match(engine, inspected, swaps.get_value()).await?;
-            text.set(note.clone());
+            overwrite(note.clone());
             source.set(Some((note, origin)));
             Ok(())
         });
     };
     let replay = move |_| {
-        let (was, note) =
-            (inspected.transcript.get_untracked(), text.get_untracked().trim().to_owned());
-        let transcript =
-            was.rewritten(note_index.get_untracked(), Some(note).filter(|note| !note.is_empty()));
+        let (was, drafts) = untrack(|| (inspected.transcript.get(), drafts.get()));
         let finished =
             (0..was.rewards.len()).map_while(|episode| untrack(|| playback.reward(episode)));
         load.run(LabState {
-            transcript,
             before: finished.collect(),
             is_recorded: inspected.is_recorded,
             is_tutored: inspected.model.role == Role::Tutored,
+            drafts: Drafts { open: drafts.open, ..Drafts::default() },
+            ..with_drafts(&was, &drafts).into()
         });
-        document()
-            .query_selector(".panel:not([hidden]) .controls")
-            .ok()
-            .flatten()
-            .inspect(|top| top.scroll_into_view());
+        read_from(".facing");
     };
     let choice = move |note: usize| {
         view! {
-            <button aria-pressed=move || (note_index.get() == note).to_string() on:click=move |_| note_index.set(note)>
+            <button aria-pressed=move || (note_index.get() == note).to_string() class:drafted=move || drafts.read().texts.contains_key(&note) on:click=move |_| drafts.write().open = note>
                 {format!("Note {}", note + 1)}
             </button>
         }
@@ -117,53 +117,22 @@ pub(super) fn MemoryEditor(inspected: InspectedMatch, load: Callback<LabState>) 
                             {move || (0..notes.get()).map(choice).collect_view()}
                         </div>
                         <div class="controls">
-                            <button on:click=move |_| text.set(String::new())>"Delete"</button>
+                            <button on:click=move |_| overwrite(String::new())>"Delete"</button>
                             <button on:click=swap>"Swap"</button>
-                            <button on:click=move |_| text.set(untrack(original).unwrap_or_default())>"Restore"</button>
+                            <button on:click=move |_| overwrite(untrack(original).unwrap_or_default())>"Restore"</button>
                         </div>
                     </div>
                     <p class="hint source" role="status">{move || source.get().filter(|(note, _)| *note == *text.read()).map(|it| it.1)}</p>
                     {swapping.failure()}
-                    <NoteEditor model=inspected.model text />
+                    <NoteEditor model=inspected.model text write />
                 </div>
                 <div>
-                    <h3>{move || format!("Its odds in episode {}", note_index.get() + 2)}</h3>
-                    {job.failure()}
-                    <table class="changes" aria-busy=move || job.is_running().to_string()>
-                        <thead><tr><th>"Situation"</th><th>"Move"</th><th>"Before"</th><th>"After"</th></tr></thead>
-                        <tbody>{move || changes.read().iter().map(row).collect_view()}</tbody>
-                    </table>
+                    <Odds inspected note_index text is_changed write />
                     <button class="primary" on:click=replay>"Replay with the same luck"</button>
                 </div>
             </div>
             {is_kuhn.then(|| view! { <KuhnStrategy inspected edit /> })}
         </section>
-    }
-    .into_any()
-}
-
-/// A row for the move that was made or, if the edit makes another move the likeliest, for that
-/// move.
-fn row((step, [old, new]): &Change) -> AnyView {
-    let likeliest = |probabilities: &[f64]| {
-        (0..probabilities.len())
-            .max_by(|&a, &b| probabilities[a].total_cmp(&probabilities[b]))
-            .unwrap_or(0)
-    };
-    let action = match step.answer {
-        mage_core::Answer::Move { action, .. } if likeliest(old) == likeliest(new) => action,
-        _ => likeliest(new),
-    };
-    let bar = |chance: f64| view! { <td><span class="odds"><i style:width=percent(chance) /><span>{percent(chance)}</span></span></td> };
-    let name =
-        step.question.legal.iter().flatten().nth(action).map(|text| move_label(text).to_owned());
-    view! {
-        <tr class:moved={(old[action] - new[action]).abs() > 0.2}>
-            <td><span class="clipped">{step.situation.clone()}</span></td>
-            <td>{name}</td>
-            {bar(old[action])}
-            {bar(new[action])}
-        </tr>
     }
     .into_any()
 }

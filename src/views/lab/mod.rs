@@ -2,11 +2,13 @@
 
 mod files;
 mod kuhn_strategy;
+mod link;
 mod memory_editor;
+mod odds;
 mod note_editor;
 mod state;
 mod step_inspector;
 mod tab;
+mod unseen_play;
 
-pub use kuhn_strategy::habits_shown;
 pub use tab::Lab;

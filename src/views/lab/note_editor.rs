@@ -10,7 +10,11 @@ use crate::{
 };
 
 #[component]
-pub(super) fn NoteEditor(model: ModelId, text: RwSignal<String>) -> impl IntoView {
+pub(super) fn NoteEditor(
+    model: ModelId,
+    text: Memo<String>,
+    write: Callback<String>,
+) -> impl IntoView {
     let (engine, job, reading) =
         (expect_context::<Engine>(), Job::new(), RwSignal::new(SegmentedNote::default()));
     Effect::new(move || {
@@ -30,7 +34,7 @@ pub(super) fn NoteEditor(model: ModelId, text: RwSignal<String>) -> impl IntoVie
             let mut texts: Vec<_> =
                 reading.read_untracked().phrases.iter().map(|it| it.text.clone()).collect();
             texts.iter_mut().skip(at).take(1).for_each(|text| *text = event_target_value(&event));
-            text.set(texts.concat().trim().to_owned());
+            write.run(texts.concat().trim().to_owned());
         };
         let options = move || {
             let NotePhrase { text, others, .. } = phrase.get();
@@ -55,14 +59,16 @@ pub(super) fn NoteEditor(model: ModelId, text: RwSignal<String>) -> impl IntoVie
             .map(|it| format!("“{}”", it.text.trim()))
             .collect();
         (!strange.is_empty()).then(|| {
-            format!("Not among the phrases that this model knows: {}. It reads them as stray letters, and may do anything.", strange.join(", "))
+            format!(
+                "Not among the phrases that this model knows: {}. To it they are stray letters.",
+                strange.join(", ")
+            )
         })
     };
     let known = Memo::new(move |_| reading.read().known.clone());
     let offer = move |phrase: String| {
         let face = phrase.trim().to_owned();
-        let add =
-            move |_| text.update(|text| *text = format!("{text}{phrase}").trim_start().to_owned());
+        let add = move |_| write.run((text.get_untracked() + &phrase).trim_start().to_owned());
         view! { <button on:click=add>{face}</button> }
     };
     view! {
@@ -71,7 +77,7 @@ pub(super) fn NoteEditor(model: ModelId, text: RwSignal<String>) -> impl IntoVie
         </div>
         <label class="field file">
             <span>"The note, as text"</span>
-            <textarea rows="5" maxlength=MAX_NOTE_CHARS spellcheck="false" bind:value=text />
+            <textarea rows="5" maxlength=MAX_NOTE_CHARS spellcheck="false" prop:value=text on:input=move |event| write.run(event_target_value(&event)) />
         </label>
         <p class="warning" role="status">{warning}</p>
         {job.failure()}

@@ -1,7 +1,9 @@
 //! The lab's meta-episode, as it is stored and as the panels read it.
 
+use std::collections::BTreeMap;
+
 use leptos::prelude::*;
-use mage_core::{Answer, MemoryEntry, Question, Transcript};
+use mage_core::{Answer, Question, Replay, Transcript};
 use serde::{Deserialize, Serialize};
 
 use crate::{boards::GameView, engine::ModelId, saved_match::SavedMatch};
@@ -17,12 +19,34 @@ pub struct LabState {
     /// Whether a link of format 1 asked for the tutor-taught agent.
     #[serde(default)]
     pub is_tutored: bool,
+    /// Whether the page picked this meta-episode from several, as one in which the note matters.
+    #[serde(default)]
+    pub is_picked: bool,
+    #[serde(default)]
+    pub drafts: Drafts,
+}
+
+/// What the note editor holds.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Drafts {
+    /// The index of the note that is open.
+    pub open: usize,
+    /// The notes that have been changed but not yet replayed, by index.
+    pub texts: BTreeMap<usize, String>,
 }
 
 impl LabState {
     /// The model that plays this meta-episode, given that `agent` is the page's present agent.
     pub fn player(&self, agent: ModelId) -> ModelId {
         if self.is_tutored { agent.tutored() } else { agent.after(&self.transcript.episodes) }
+    }
+
+    /// Whether the visitor has put anything into it that a seed would not give again.
+    pub fn has_work(&self) -> bool {
+        let is_changed = |it: &Replay| !it.edits.is_empty() || it.opponent.is_none();
+        self.is_recorded
+            || !self.drafts.texts.is_empty()
+            || self.transcript.replay.iter().any(is_changed)
     }
 
     pub fn link(&self, agent: ModelId) -> Option<String> {
@@ -32,7 +56,8 @@ impl LabState {
 
 impl From<Transcript> for LabState {
     fn from(transcript: Transcript) -> Self {
-        Self { transcript, before: Vec::new(), is_recorded: false, is_tutored: false }
+        let (before, is_recorded, is_tutored, is_picked, drafts) = Default::default();
+        Self { transcript, before, is_recorded, is_tutored, is_picked, drafts }
     }
 }
 
@@ -54,6 +79,7 @@ pub struct InspectedMatch {
     pub saved_match: SavedMatch,
     pub transcript: Memo<Transcript>,
     pub steps: Memo<Vec<Step>>,
+    pub drafts: RwSignal<Drafts>,
     pub is_recorded: bool,
 }
 
@@ -74,13 +100,4 @@ pub fn steps(game_view: &GameView, transcript: &Transcript) -> Vec<Step> {
         }));
     });
     steps
-}
-
-/// Replaces the latest note of the question's memory. An empty `note` erases it.
-pub fn with_note(mut question: Question, note: &str) -> Question {
-    let reflection = Some(note.trim().to_owned()).filter(|note| !note.is_empty());
-    if let Some(entry) = question.prompt.memory.last_mut() {
-        *entry = MemoryEntry { history: Vec::new(), reflection }.pieces();
-    }
-    question
 }

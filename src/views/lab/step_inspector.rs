@@ -23,14 +23,24 @@ fn describe(step: &Step) -> String {
     }
 }
 
+/// The rollouts that make a group of eight with the one on show.
+const PEERS: usize = 7;
+/// How many groups are tried, in search of one whose advantages are not all zero.
+const GROUPS: usize = 5;
+
 /// The discount across episodes that the game's preset trains with.
 fn gamma_episode(game: &str) -> f64 {
     let of_preset = || {
-        let preset: toml::Table = mage_games::preset(game)?.text.parse().ok()?;
-        let gamma = preset.get("credit")?.get("gamma_episode")?;
-        gamma.as_float().or(gamma.as_integer().map(|whole| whole as f64))
+        let text = mage_games::preset(game)?.text;
+        let preset = toml::de::DeTable::parse(text).ok()?.into_inner();
+        text[preset.get("credit")?.get_ref().get("gamma_episode")?.span()].parse().ok()
     };
     of_preset().unwrap_or(Credit::default().gamma_episode)
+}
+
+fn advantages(credit: Credit, own: &[EpisodeRecord], peers: &[Vec<EpisodeRecord>]) -> Vec<f64> {
+    let group: Vec<_> = [own].into_iter().chain(peers.iter().map(Vec::as_slice)).collect();
+    credit.advantages(&group, Bonus::default()).swap_remove(0)
 }
 
 #[component]
@@ -42,15 +52,49 @@ pub(super) fn StepInspector(inspected: InspectedMatch) -> impl IntoView {
     // Advantages need seven more rollouts. A person cannot be asked for those, and a chat model
     // would take minutes.
     let has_group = !inspected.saved_match.has_person() && !engine.is_chat(inspected.model);
+    let credit = Credit { gamma_episode: gamma_episode(inspected.model.game), ..Credit::default() };
+    // The number of groups that were passed over.
+    let passed = RwSignal::new(0);
     if has_group {
         grouping.start(async move {
+            let (own, replay) =
+                untrack(|| (inspected.transcript.get(), inspected.saved_match.replay()));
+            let teaches = |peers: &[_]| {
+                advantages(credit, &own.episodes, peers).iter().any(|it| it.abs() >= 0.005)
+            };
+            let mut played = engine.group(inspected.model, replay.clone(), PEERS).await?;
+            if !teaches(&played) {
+                played = engine.group(inspected.model, replay, GROUPS * PEERS).await?;
+            }
+            passed.set(played.chunks(PEERS).position(teaches).unwrap_or(GROUPS));
             peers.set(
-                engine.group(inspected.model, untrack(|| inspected.saved_match.replay())).await?,
+                played
+                    .chunks(PEERS)
+                    .nth(passed.get_untracked() % GROUPS)
+                    .unwrap_or_default()
+                    .into(),
             );
             Ok(())
         });
     }
-    let credit = Credit { gamma_episode: gamma_episode(inspected.model.game), ..Credit::default() };
+    let group = move || {
+        let last = |episodes: &[EpisodeRecord]| {
+            signed(episodes.last().map_or(0.0, EpisodeRecord::reward), 2)
+        };
+        let others = Vec::from_iter(peers.read().iter().map(|it| last(it)));
+        let remark = match passed.get() {
+            0 => String::new(),
+            GROUPS => " Five groups were tried, and in each every try did as well as this one. Training learns nothing from such a group.".into(),
+            count => format!(" This is group {}: in those before it every advantage was zero, which teaches nothing.", count + 1),
+        };
+        let own = last(&inspected.transcript.read().episodes);
+        (!others.is_empty()).then(|| {
+            format!(
+                "This try ended on {own}, and the other seven on {}.{remark}",
+                others.join(", ")
+            )
+        })
+    };
 
     let (chosen, examined, job) =
         (RwSignal::new(None::<usize>), RwSignal::new(None::<StepInspection>), Job::new());
@@ -71,8 +115,7 @@ pub(super) fn StepInspector(inspected: InspectedMatch) -> impl IntoView {
             (inspected.transcript.read(), inspected.steps.read(), peers.read());
         let own = &transcript.episodes[..];
         let (rewards, returns) = (credit.rewards(own), credit.returns(own));
-        let group: Vec<_> = [own].into_iter().chain(peers.iter().map(|it| &it[..])).collect();
-        let advantages = credit.advantages(&group, Bonus::default()).swap_remove(0);
+        let advantages = advantages(credit, own, &peers);
         let number = |value: Option<f64>| {
             let value = value.filter(|_| is_over.get());
             view! { <td class=value.map(reward_class)>{value.map(|value| signed(value, 2))}</td> }
@@ -109,11 +152,12 @@ pub(super) fn StepInspector(inspected: InspectedMatch) -> impl IntoView {
                         "The " <b>"reward"</b> " is an episode’s score less the one before, paid on its last move. The "
                         <b>"return"</b> " passes it back to earlier steps, fading as it goes. The " <b>"advantage"</b>
                         {match has_group {
-                            true => " compares a step with seven more tries at the same opponent and luck, played just now: training makes the positive ones likelier.",
+                            true => " compares a step with seven more tries at the same opponent and luck, sampled just now at temperature 1, as in training. Training makes the positive ones likelier.",
                             false => " needs seven more tries by the same players, so there is none here.",
                         }}
                         {waiting}
                     </p>
+                    <p class="hint group">{group}</p>
                     {grouping.failure()}
                     <div class="scroll steps" tabindex="0" role="region" aria-label="The agent’s steps">
                         <table>

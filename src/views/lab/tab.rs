@@ -6,9 +6,11 @@ use mage_report::signed;
 
 use super::{
     files::Files,
+    link::{self, Link},
     memory_editor::MemoryEditor,
-    state::{InspectedMatch, LabState, steps},
+    state::{Drafts, InspectedMatch, LabState, steps},
     step_inspector::StepInspector,
+    unseen_play::telling_example,
 };
 use crate::{
     boards::{GameView, draw_board},
@@ -19,15 +21,48 @@ use crate::{
     route::{self, Route, Tab},
     saved_match::SavedMatch,
     share, store,
+    undo::Undo,
     url_options::UrlOptions,
     views::{controls::Matchup, notebook::Notebook},
 };
 
+/// What is open in the lab.
+#[derive(Clone, Copy)]
+struct Bench {
+    /// The meta-episode as it was opened. It is `None` while the first one is being picked.
+    opened: RwSignal<Option<LabState>>,
+    /// The meta-episode as it now stands, once play has ended or is waiting for the visitor.
+    settled: RwSignal<Option<Transcript>>,
+    drafts: RwSignal<Drafts>,
+    error: RwSignal<Option<String>>,
+    picking: Job,
+    undo: Undo,
+}
+
+impl Bench {
+    fn state(self) -> Option<LabState> {
+        let opened = self.opened.get()?;
+        let transcript = self.settled.get().unwrap_or_else(|| opened.transcript.clone());
+        Some(LabState { transcript, drafts: self.drafts.get(), ..opened })
+    }
+
+    fn load(self, new: LabState) {
+        if let Some(old) = untrack(|| self.state()).filter(LabState::has_work) {
+            self.undo.offer("The meta-episode before was put away.", move || self.load(old));
+        }
+        self.picking.stop();
+        self.error.set(None);
+        self.settled.set(None);
+        self.drafts.set(new.drafts.clone());
+        self.opened.set(Some(new));
+    }
+}
+
 #[component]
 pub fn Lab(game_view: &'static GameView, visible: Memo<bool>) -> impl IntoView {
-    let (options, model) =
-        (expect_context::<UrlOptions>(), expect_context::<Engine>().agent(game_view.game));
-    let (matchup, key) = (Matchup::new(game_view), StoredValue::new(model.key("lab")));
+    let (options, engine) = (expect_context::<UrlOptions>(), expect_context::<Engine>());
+    let (model, matchup) = (engine.agent(game_view.game), Matchup::new(game_view));
+    let (key, here) = (engine.key(model, "lab"), Route { game_view, tab: Tab::Lab });
     let draw = move || {
         let evaluation = untrack(|| matchup.evaluation()).ok()?;
         let luck = options.luck();
@@ -35,66 +70,81 @@ pub fn Lab(game_view: &'static GameView, visible: Memo<bool>) -> impl IntoView {
         let mut replay =
             Replay::new(game_view.game, Some(evaluation.opponent), evaluation.rules, seat, luck);
         replay.split = evaluation.split;
-        Some(LabState::from(Transcript::unplayed(replay)))
+        Some(replay)
     };
+    let (opened, settled, drafts, error) = Default::default();
+    let bench =
+        Bench { opened, settled, drafts, error, picking: Job::new(), undo: expect_context() };
+    let load = Callback::new(move |new| bench.load(new));
+    let start_anew =
+        move || draw().into_iter().for_each(|it| bench.load(Transcript::unplayed(it).into()));
+
     let opens = move |stored: &LabState| SavedMatch::open(model, &stored.transcript).is_ok();
-    let stored = store::load_json::<LabState>(&key.read_value()).filter(opens);
-    let state = RwSignal::new(stored.or_else(draw).expect("the default opponent is valid"));
-    let (error, own_link) = (
-        RwSignal::new(None::<String>),
-        StoredValue::new(Route { game_view, tab: Tab::Lab }.href()),
-    );
-    let load = Callback::new(move |new: LabState| {
-        error.set(None);
-        state.set(new);
-    });
+    match store::load_json::<LabState>(&key).filter(opens) {
+        Some(stored) => bench.load(stored),
+        None if options.seed.is_some() || engine.is_chat(model) => start_anew(),
+        None => bench.picking.start(async move {
+            let replay = telling_example(engine, model, std::iter::from_fn(draw)).await?;
+            bench.load(LabState { is_picked: true, ..Transcript::unplayed(replay).into() });
+            Ok(())
+        }),
+    }
 
     let follow_link = move |hash: &str| match hash
         .split_once('?')
         .map(|(_, query)| share::read(game_view.game, query))
     {
-        Some(Ok((replay, is_tutored))) => {
-            load.run(LabState { is_tutored, ..Transcript::unplayed(replay).into() })
+        Some(Ok((mut replay, is_tutored))) => {
+            replay.rules.memory = engine.memory(model);
+            bench.load(LabState { is_tutored, ..Transcript::unplayed(replay).into() });
         }
         Some(Err(cause)) => error.set(Some(format!(
             "That link cannot be opened: {cause}. The game that was open is still here."
         ))),
         None => {}
     };
-    let here = Route { game_view, tab: Tab::Lab };
-    // After a reload the URL is the link of the stored meta-episode. Following that link would
-    // replace moves that were imported from a file.
-    let stored_link = state.read_untracked().link(model);
-    if Route::read() == here && stored_link != Some(route::hash()) {
+    // After a reload the URL is the link of the stored meta-episode, which may hold more than the link.
+    let link_now = move || bench.state()?.link(model);
+    if Route::read() == here && untrack(link_now) != Some(route::hash()) {
         follow_link(&route::hash());
     }
+    let link = link::checked(
+        engine,
+        game_view,
+        model,
+        Signal::derive(move || Some(LabState { transcript: settled.get()?, ..opened.get()? })),
+    );
+    // The address bar holds the link, unless that has been found not to give what is on the screen.
+    let address = Memo::new(move |_| match link.get() {
+        Link::Impossible(_) => here.href(),
+        _ => link_now().unwrap_or(here.href()),
+    });
     // The URL is read from the event, since the effect below may already have rewritten the page's
     // URL.
     let listener = window_event_listener(ev::hashchange, move |event| {
-        let (url, own) = (event.new_url(), own_link.get_value());
+        let (url, own) = (event.new_url(), address.get_untracked());
         let hash = url.find('#').map_or("", |start| &url[start..]);
         if Route::read() == here && hash != own {
             follow_link(hash);
-            route::replace_hash(&own);
+            route::replace_hash(&address.get_untracked());
         }
     });
     on_cleanup(move || listener.remove());
-
-    let current = RwSignal::new(None::<Transcript>);
     Effect::new(move || {
-        let Some(transcript) = current.get() else { return };
-        let state = LabState { transcript, ..state.get_untracked() };
-        own_link.set_value(state.link(model).unwrap_or_default());
-        store::store_json(&key.read_value(), &state);
         if visible.get() {
-            route::replace_hash(&own_link.read_value());
+            route::replace_hash(&address.read());
         }
     });
+    Effect::new(move || _ = bench.state().map(|state| store::store_json(&key, &state)));
+
     let shown_match = move || {
-        let state = state.get();
+        let Some(state) = opened.get() else {
+            return view! { <p class="waiting">"Looking for a game in which the note matters…"</p> }.into_any();
+        };
         state.transcript.replay.iter().for_each(|replay| matchup.follow(replay));
-        untrack(|| match_view(game_view, state.player(model), state, current, load))
+        untrack(|| match_view(game_view, state.player(model), state, bench, load))
     };
+    let has_drafts = Signal::derive(move || !drafts.read().texts.is_empty());
     view! {
         <p class="intro">
             "One meta-episode, taken apart. Rewrite what the agent remembers and see its play change, or "
@@ -102,11 +152,12 @@ pub fn Lab(game_view: &'static GameView, visible: Memo<bool>) -> impl IntoView {
         </p>
         <div class="controls">
             {matchup.menus()}
-            <button class="primary" on:click=move |_| draw().into_iter().for_each(|new| load.run(new))>"New meta-episode"</button>
-            <Files game_view model current load error />
+            <button class="primary" on:click=move |_| start_anew()>"New meta-episode"</button>
+            <Files game_view model current=settled link has_drafts load error />
         </div>
         {matchup.file()}
         {move || error.get().map(|cause| view! { <p class="error" role="alert">{cause}</p> })}
+        {bench.picking.failure()}
         {shown_match}
     }
     .into_any()
@@ -115,8 +166,8 @@ pub fn Lab(game_view: &'static GameView, visible: Memo<bool>) -> impl IntoView {
 fn match_view(
     game_view: &'static GameView,
     model: ModelId,
-    LabState { transcript, before, is_recorded, .. }: LabState,
-    current: RwSignal<Option<Transcript>>,
+    LabState { transcript, before, is_recorded, is_picked, .. }: LabState,
+    Bench { settled: current, drafts, .. }: Bench,
     load: Callback<LabState>,
 ) -> AnyView {
     let (saved_match, job) =
@@ -142,7 +193,7 @@ fn match_view(
         has_settled.get().then(|| {
             let transcript = Memo::new(move |_| settled.get().expect("it has come to rest"));
             let steps = Memo::new(move |_| steps(game_view, &transcript.read()));
-            let inspected = InspectedMatch { game_view, model, saved_match, transcript, steps, is_recorded };
+            let inspected = InspectedMatch { game_view, model, saved_match, transcript, steps, drafts, is_recorded };
             view! { {saved_match.has_notes().then(|| view! { <MemoryEditor inspected load /> })} <StepInspector inspected /> }
         })
     };
@@ -175,10 +226,13 @@ fn match_view(
         Next::OpponentMove => " Your move.",
         _ if is_recorded && is_replayed => " Played on from a recorded start.",
         _ if is_recorded => " Recorded: these moves and notes come from the file.",
+        _ if is_picked => " It was picked from several, as one in which the note matters.",
         _ => "",
     };
+    let unit =
+        (!game_view.game.is_solo()).then(|| format!(" Scores are in {}.", game_view.game.unit()));
     view! {
-        <p class="facing" role="status"><b>{whom}</b> ", with seed " {untrack(|| saved_match.replay()).luck.0} "." {status}</p>
+        <p class="facing" role="status"><b>{whom}</b> ", with seed " {untrack(|| saved_match.replay()).luck.0} "." {status} {unit}</p>
         {(model.role == Role::Tutored).then(|| view! {
             <p class="hint tutored">
                 "This game is played by an earlier agent, whose notes a script written for the game taught. "

@@ -155,6 +155,22 @@ impl Household {
         self.task_phrases().concat().trim_start_matches("\nTask: ").to_owned()
     }
 
+    /// Why the object that was last put in the present place has not finished the chore. The agent
+    /// is not told this.
+    pub fn shortfall(&self) -> Option<String> {
+        let place = &self.places[self.at.filter(|_| !self.is_done)?];
+        let (thing, wanted) = (place.things.last()?, self.wanted.name);
+        Some(match self.chore {
+            _ if thing.object != self.wanted => format!("The task is about the {wanted}."),
+            Chore::Examine => format!("Hold the {wanted} while you use the lamp."),
+            Chore::Put { to, .. } if to != place.kind => format!("It belongs{}", destination(to)),
+            Chore::Put { treated: Some(how), .. } if thing.treated != Some(how) => {
+                format!("First{} it at the {}.", how.verb(), how.appliance().name())
+            }
+            Chore::Put { .. } => format!("One more {wanted} is needed."),
+        })
+    }
+
     pub(super) fn task_phrases(&self) -> [String; 3] {
         let (opening, end) = match self.chore {
             Chore::Put { to, treated: Some(how), .. } => (CHORES[how as usize], destination(to)),

@@ -34,6 +34,26 @@ fn a_chore_is_done_only_with_its_treatment() {
 }
 
 #[test]
+fn a_delivery_that_does_not_finish_the_chore_has_a_reason() {
+    let shortfall = |chore, commands: &[&[&str]]| {
+        after(&kitchen(chore), &commands.concat()).world().shortfall()
+    };
+    let deliver = ["go to table 1", "move apple to table 1"];
+    let plain = |count| Chore::Put { to: Table, count, treated: None };
+    for (chore, commands, reason) in [
+        (HOT, &deliver, "First heat it at the microwave."),
+        (HOT, &["go to sink 1", "move apple to sink 1"], "It belongs on any table."),
+        (plain(2), &deliver, "One more apple is needed."),
+        (Chore::Examine, &deliver, "Hold the apple while you use the lamp."),
+    ] {
+        assert_eq!(shortfall(chore, &[&FETCH, commands]).as_deref(), Some(reason));
+    }
+    let mug = ["go to table 1", "take mug from table 1", "move mug to table 1"];
+    assert_eq!(shortfall(HOT, &[&mug]).as_deref(), Some("The task is about the apple."));
+    assert_eq!(shortfall(plain(1), &[&FETCH, &deliver]), None);
+}
+
+#[test]
 fn a_refused_action_says_why() {
     for (commands, why) in [
         (&["go to table 1", "take mug from table 1"][..], " my hands are full."),

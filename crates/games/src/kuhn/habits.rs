@@ -21,21 +21,16 @@ impl Habits {
         POOL.map(|(name, Strategy([bet, _, call, _]))| (name, Self { bet, call }))
     }
 
+    /// How often the opponent bet, and how often it called, with each card in these hands. Each hand
+    /// comes with the agent's seat. A choice that never came up is `None`.
+    pub fn observed(hands: impl Iterator<Item = (Hand, Seat)>) -> [[Option<f64>; 3]; 2] {
+        count_choices(hands).map(|cards| cards.map(share))
+    }
+
     /// Estimates the opponent's habits from these hands, each of which comes with the agent's seat.
     /// A card with no data takes the rate over the other cards, or 0.5 if they have none either.
     pub fn shown(hands: impl Iterator<Item = (Hand, Seat)>) -> Self {
-        let mut counts = [[[0.0; 2]; 3]; 2];
-        for (hand, agent) in hands {
-            for (_, made) in hand.moves().filter(|&(by, _)| by != agent) {
-                let faces_bet = matches!(made, Move::Fold | Move::Call);
-                let card = hand.card(agent.other());
-                counts[usize::from(faces_bet)][card as usize]
-                    [usize::from(made.puts_in_a_chip())] += 1.0;
-            }
-        }
-        let share =
-            |[passed, paid]: [f64; 2]| (passed + paid > 0.0).then(|| paid / (passed + paid));
-        let [bet, call] = counts.map(|cards| {
+        let [bet, call] = count_choices(hands).map(|cards| {
             let all = share([0, 1].map(|paid| cards.iter().map(|card| card[paid]).sum()));
             cards.map(|card| share(card).or(all).unwrap_or(0.5))
         });
@@ -76,6 +71,25 @@ impl Habits {
     }
 }
 
+/// For betting and for calling, and for each card, how often the opponent passed and how often it
+/// paid.
+fn count_choices(hands: impl Iterator<Item = (Hand, Seat)>) -> [[[f64; 2]; 3]; 2] {
+    let mut counts = [[[0.0; 2]; 3]; 2];
+    for (hand, agent) in hands {
+        for (_, made) in hand.moves().filter(|&(by, _)| by != agent) {
+            let faces_bet = matches!(made, Move::Fold | Move::Call);
+            let card = hand.card(agent.other());
+            counts[usize::from(faces_bet)][card as usize][usize::from(made.puts_in_a_chip())] +=
+                1.0;
+        }
+    }
+    counts
+}
+
+fn share([passed, paid]: [f64; 2]) -> Option<f64> {
+    (passed + paid > 0.0).then(|| paid / (passed + paid))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -104,6 +118,10 @@ mod tests {
         assert_eq!(
             Habits::shown(hands.into_iter()),
             Habits { bet: [0.5, 2.0 / 3.0, 1.0], call: [0.0; 3] }
+        );
+        assert_eq!(
+            Habits::observed(hands.into_iter()),
+            [[Some(0.5), None, Some(1.0)], [Some(0.0), None, None]]
         );
     }
 

@@ -8,65 +8,22 @@ use mage_core::{
 };
 use mage_report::signed;
 
-use super::chart::Chart;
+use super::sliders::{chance, with_chance};
 use crate::{
     boards::{GameView, Slider, kuhn_view},
     engine::Engine,
     format::percent,
     job::{Job, pause},
+    own_file::OwnFile,
     route::{Route, Tab},
     share, store,
     trials::Trials,
+    undo::Undo,
     url_options::UrlOptions,
+    views::chart::Chart,
 };
 
 const TRIALS: usize = 200;
-
-fn parse(text: &str) -> toml::Table {
-    text.trim_start_matches('\u{feff}').to_ascii_lowercase().parse().unwrap_or_default()
-}
-
-/// A slider's value. A table that the file leaves out gives its keys equal shares.
-fn chance(file: &toml::Table, sliders: &[Slider], (table, key, _): Slider) -> f64 {
-    let value = match table.map(|table| file.get(table)) {
-        None => file.get(key),
-        Some(Some(entries)) => entries.get(key),
-        Some(None) => return 1.0 / sliders.iter().filter(|it| it.0 == table).count() as f64,
-    };
-    let number = |value: &toml::Value| value.as_float().or(value.as_integer().map(|it| it as f64));
-    value.and_then(number).unwrap_or(0.0)
-}
-
-/// Rewrites the opponent file with the probability of one slider changed.
-fn with_chance(text: &str, sliders: &[Slider], changed: Slider, to: f64) -> String {
-    let file = parse(text);
-    let entry = |&slider: &Slider| {
-        let value = if slider == changed { to } else { chance(&file, sliders, slider) };
-        // A key of one letter is a card.
-        let key = if slider.1.len() == 1 { slider.1.to_uppercase() } else { slider.1.into() };
-        format!("{key} = {value:.2}")
-    };
-    let line = |key: &str| {
-        let entries: Vec<_> = sliders.iter().filter(|it| it.0.unwrap_or(it.1) == key).collect();
-        match (&entries[..], file.get(key)) {
-            ([], Some(toml::Value::Array(cells))) => format!(
-                "{key} = {:?}\n",
-                cells.iter().filter_map(toml::Value::as_integer).collect::<Vec<_>>()
-            ),
-            ([], value) => {
-                format!("{key} = {:?}\n", value.and_then(toml::Value::as_str).unwrap_or_default())
-            }
-            ([alone @ (None, ..)], _) => entry(alone) + "\n",
-            _ => format!(
-                "{key} = {{ {} }}\n",
-                Vec::from_iter(entries.into_iter().map(entry)).join(", ")
-            ),
-        }
-    };
-    let missing = Some(changed.0.unwrap_or(changed.1)).filter(|key| !file.contains_key(*key));
-    let others = file.keys().map(String::as_str).filter(|key| *key != "game");
-    ["game"].into_iter().chain(others).chain(missing).map(line).collect()
-}
 
 #[component]
 pub fn Design(game_view: &'static GameView, visible: Memo<bool>) -> impl IntoView {
@@ -80,14 +37,8 @@ pub fn Design(game_view: &'static GameView, visible: Memo<bool>) -> impl IntoVie
     }
     let (options, model) =
         (expect_context::<UrlOptions>(), expect_context::<Engine>().agent(game_view.game));
-    let (key, name, rules) = (
-        format!("{}/design", model.game),
-        share::file_name(game_view.game),
-        game_view.settings(options),
-    );
-    let file =
-        RwSignal::new(store::load_json(&key).unwrap_or(game_view.sample_opponent.to_owned()));
-    Effect::new(move || store::store_json(&key, &*file.read()));
+    let (name, rules) = (share::file_name(game_view.game), game_view.settings(model, options));
+    let (file, undo) = (OwnFile::of(game_view), expect_context::<Undo>());
     let opponent = Memo::new(move |_| {
         let members = [(Opponent::File { name: name.into(), text: file.get() }, 1.0)];
         game_view
@@ -100,12 +51,15 @@ pub fn Design(game_view: &'static GameView, visible: Memo<bool>) -> impl IntoVie
     let (trials, job, measured) =
         (Trials::new(&["With its notes", "Without"]), Job::new(), StoredValue::new(None));
     Effect::new(move || {
-        let Some(opponent) = opponent.get().ok().filter(|_| visible.get()) else {
-            return job.stop();
-        };
-        if measured.get_value().as_ref() == Some(&opponent) && untrack(|| trials.is_finished()) {
+        let (opponent, is_visible) = (opponent.get().ok(), visible.get());
+        if measured.get_value() == opponent && untrack(|| trials.is_finished()) {
             return;
         }
+        // The figures go at once, so that none is ever shown beside another opponent's file.
+        job.stop();
+        trials.clear();
+        measured.set_value(opponent.clone());
+        let Some(opponent) = opponent.filter(|_| is_visible) else { return };
         let (seats, seed) = (game_view.seats, options.seed.unwrap_or(0));
         let condition = |intervention| Evaluation {
             opponent: opponent.clone(),
@@ -118,20 +72,19 @@ pub fn Design(game_view: &'static GameView, visible: Memo<bool>) -> impl IntoVie
         let conditions = [None, Some(Intervention::Blank)].map(condition).to_vec();
         job.start(async move {
             pause(250).await;
-            measured.set_value(Some(opponent));
             trials.measure(model, conditions, TRIALS).await
         });
     });
 
     // The sliders can mend a file that they have made invalid, but not one that was typed.
     let slid = RwSignal::new(String::new());
-    let is_locked = Memo::new(move |_| opponent.read().is_err() && *slid.read() != *file.read());
+    let is_locked = Memo::new(move |_| opponent.read().is_err() && *slid.read() != file.get());
     let slider = move |&slider: &Slider| {
-        let value = Memo::new(move |_| chance(&parse(&file.read()), game_view.sliders, slider));
+        let value = Memo::new(move |_| chance(&file.get(), game_view.sliders, slider));
         let set = move |event| {
             let to = event_target_value(&event).parse().unwrap_or(0.0);
-            file.update(|text| *text = with_chance(text, game_view.sliders, slider, to));
-            slid.set(file.get_untracked());
+            slid.set(with_chance(&untrack(|| file.get()), game_view.sliders, slider, to));
+            file.set(slid.get_untracked());
         };
         view! {
             <label class="slider">
@@ -156,7 +109,7 @@ pub fn Design(game_view: &'static GameView, visible: Memo<bool>) -> impl IntoVie
             let text = store::read_text(picked.clone().into()).await?;
             let members = [(Opponent::File { name: picked.name(), text: text.clone() }, 1.0)];
             game_view.game.population(&members).map_err(|error| fail(error.to_string()))?;
-            file.set(text);
+            file.replace(text, undo);
             Ok(())
         });
     };
@@ -169,11 +122,29 @@ pub fn Design(game_view: &'static GameView, visible: Memo<bool>) -> impl IntoVie
         Some(view! {
             {report.ceiling.map(|ceiling| tile("The ceiling, solved", signed(ceiling, 3), None))}
             {tile("The agent’s last episode", signed(score.mean, 3), Some(score.stderr))}
-            {report.ceiling.map(|ceiling| tile("Short by", signed(ceiling - score.mean, 3).replace('+', ""), None))}
+            {report.ceiling.map(|ceiling| match ceiling - score.mean {
+                ..0.0 => tile("Short by", "nothing".into(), None),
+                gap => tile("Short by", signed(gap, 3).replace('+', ""), Some(score.stderr)),
+            })}
         })
     };
-    let has_regret =
-        move || trials.reports.read()[0].episodes.first().is_some_and(|it| it.regret.is_some());
+    let remark = move || {
+        let report = &trials.reports.read()[0];
+        let is_above = report
+            .ceiling
+            .zip(report.expected(rules.episodes - 1))
+            .is_some_and(|(ceiling, it)| it.mean > ceiling);
+        let luck = match game_view.game.tabular() {
+            _ if is_above => {
+                " The ceiling is the best average there is, so a score above it is luck, which more trials would remove."
+            }
+            Some(_) => {
+                " The luck of the cards is taken out: each decision is scored by what it gives up against the best one."
+            }
+            None => "",
+        };
+        format!("In {}, ± one standard error.{luck}", game_view.game.unit())
+    };
     let in_lab = move || {
         Some(model.link(&Replay::new(
             game_view.game,
@@ -188,27 +159,25 @@ pub fn Design(game_view: &'static GameView, visible: Memo<bool>) -> impl IntoVie
             "Give an opponent its habits. The agent, who is told nothing, meets it two hundred times. Where it "
             "can, a solver works out the most that anyone could win. Can you make one that the agent misreads?"
         </p>
-        <div class="halves">
+        <div class="halves design">
             <div class="card-panel designer">
                 {game_view.sliders.iter().map(slider).collect_view()}
                 <p class="hint" hidden=game_view.sliders_hint.is_empty()>{game_view.sliders_hint}</p>
-                <label class="field file"><span>{name}</span><textarea rows="5" spellcheck="false" bind:value=file /></label>
+                <label class="field file"><span>{name}</span><textarea rows="5" spellcheck="false" prop:value=move || file.get() on:input=move |event| file.set(event_target_value(&event)) /></label>
                 {move || opponent.get().err().map(|cause| view! { <p class="error" role="alert">{cause}</p> })}
                 {opening.failure()}
                 <div class="controls">
-                    <button on:click=move |_| store::save_text(name, &file.read_untracked())>"Save"</button>
+                    <button on:click=move |_| store::save_text(name, &untrack(|| file.get()))>"Save"</button>
                     <label class="picker">"Open…" <input type="file" accept=".toml" on:change=open /></label>
                     <a class="button" href=in_lab>"Meet it in the lab"</a>
                 </div>
             </div>
             <div>
-                <dl class="tiles">{verdict}</dl>
+                <dl class="figures">{verdict}</dl>
                 <Chart title="Score by episode" unit=game_view.game.unit() plot=trials.plot(rules.episodes, Report::expected) />
                 {trials.meter()}
                 {job.failure()}
-                <p class="hint" hidden=move || !has_regret()>
-                    "Means ± one standard error, with the luck of the cards taken out: each decision is scored by what it gives up against the best one."
-                </p>
+                <p class="hint">{remark}</p>
             </div>
         </div>
     }

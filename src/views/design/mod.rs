@@ -1,0 +1,6 @@
+//! The Design tab.
+
+mod sliders;
+mod tab;
+
+pub use tab::Design;
