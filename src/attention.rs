@@ -9,6 +9,10 @@ use web_sys::{Element, HtmlElement};
 #[derive(Clone, Copy)]
 pub struct PanelVisible(pub Memo<bool>);
 
+/// Tells the enclosing [`follow`] that its element has grown.
+#[derive(Clone, Copy)]
+pub struct Grown(pub Trigger);
+
 #[wasm_bindgen]
 extern "C" {
     type Target;
@@ -57,7 +61,8 @@ pub fn read_from(selector: &'static str) {
 /// Whenever `next` changes, scrolls as little as shows the last element in `root` that matches its
 /// selector. The number only marks a change. A visitor who has scrolled away from `root` is left there.
 pub fn follow(root: NodeRef<Div>, next: Memo<Option<(&'static str, usize)>>) {
-    let PanelVisible(visible) = expect_context();
+    let (PanelVisible(visible), grown) = (expect_context(), Trigger::new());
+    provide_context(Grown(grown));
     let reveal = move |selector| {
         let root = root.try_get_untracked()??;
         let (place, screen) = (root.unchecked_ref::<Target>().rectangle(), window().inner_height());
@@ -68,6 +73,7 @@ pub fn follow(root: NodeRef<Div>, next: Memo<Option<(&'static str, usize)>>) {
         Some(())
     };
     Effect::new(move || {
+        grown.track();
         if let Some((selector, _)) = next.get().filter(|_| visible.get()) {
             request_animation_frame(move || _ = reveal(selector));
         }

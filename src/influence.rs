@@ -2,7 +2,7 @@
 
 use mage_core::{
     MemoryEntry, MetaEpisode, MoveContext, MoveRecord, Question, Seed,
-    note::{OPENING, PLAN_HEADING},
+    note::{Fallback, Note, OPENING, PLAN_HEADING},
 };
 
 use crate::engine::{Engine, ModelId};
@@ -64,23 +64,40 @@ pub async fn changes(
     Ok(changes)
 }
 
-/// Leaves out each phrase of the note in turn. A phrase is a line or, in a note of one line, a sentence.
+/// The note without each of its phrases in turn, not yet measured. A phrase is a line or, in a note of
+/// one line, a sentence.
+fn omissions(note: &str) -> Vec<Influence> {
+    let parts: Vec<_> =
+        note.split_inclusive(if note.contains('\n') { "\n" } else { ". " }).collect();
+    let plan = Note::parse(note).map(|note| note.plan);
+    let plan_start = parts.len() - plan.as_ref().map_or(0, |plan| plan.rules.len() + 1);
+    let without = |at: usize| match plan.clone().zip(at.checked_sub(plan_start)) {
+        // A plan stays well formed, or the model would be reacting to its grammar and not to its sense.
+        Some((mut plan, rule)) => {
+            match rule < plan.rules.len() {
+                true => drop(plan.rules.remove(rule)),
+                false => plan.fallback = Fallback::Decide,
+            }
+            Note::with_plan(note, &plan)
+        }
+        None => (parts[..at].concat() + &parts[at + 1..].concat()).trim().to_owned(),
+    };
+    let omission =
+        |at: usize| Influence { phrase: parts[at].trim().into(), rest: without(at), share: 0.0 };
+    let is_phrase = |it: &Influence| {
+        it.rest != note && !["", OPENING.trim(), PLAN_HEADING.trim()].contains(&&*it.phrase)
+    };
+    (0..parts.len()).map(omission).filter(is_phrase).collect()
+}
+
+/// Leaves out each phrase of the note in turn, and measures the change.
 pub async fn influences(
     engine: Engine,
     model: ModelId,
     questions: &[Question],
     note: &str,
 ) -> Result<Vec<Influence>, String> {
-    let note = note.trim();
-    let parts: Vec<_> =
-        note.split_inclusive(if note.contains('\n') { "\n" } else { ". " }).collect();
-    let mut found = Vec::new();
-    for (at, part) in parts.iter().enumerate() {
-        if !["", OPENING.trim(), PLAN_HEADING.trim()].contains(&part.trim()) {
-            let rest = (parts[..at].concat() + &parts[at + 1..].concat()).trim().to_owned();
-            found.push(Influence { phrase: part.trim().to_owned(), rest, share: 0.0 });
-        }
-    }
+    let mut found = omissions(note.trim());
     let others: Vec<_> = found.iter().map(|it| &*it.rest).collect();
     let shares = changes(engine, model, questions, note, &others).await?;
     found.iter_mut().zip(shares).for_each(|(influence, share)| influence.share = share);

@@ -149,7 +149,7 @@ fn board(playback: Playback, person: Option<Person>) -> AnyView {
 /// The probability that the agent gave to each throw before this round.
 fn forecast(known: Option<(Vec<f64>, Round)>) -> AnyView {
     let heading = match known.as_ref().map(|(probabilities, _)| expected(probabilities)) {
-        None => "After each throw, see what it expected.".to_owned(),
+        None => "What does it expect of you?".to_owned(),
         Some(None) => "It had no clear expectation.".to_owned(),
         Some(Some(throw)) => format!("It expected {throw}."),
     };

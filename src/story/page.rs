@@ -100,7 +100,7 @@ pub fn Story() -> impl IntoView {
             <button class="primary" on:click=move |_| turn_to(reached.get_untracked() + 1)>{prose::CONTINUE}</button>
         </div>
         <div class="controls below">
-            <a class="button" href=POKER_LINK hidden=move || reached.get() != 0>{prose::SKIP_TO_POKER}</a>
+            <a class="button" href=POKER_LINK hidden=move || reached.get() != 0 || can_go_on()>{prose::SKIP_TO_POKER}</a>
             <a class="button" href="#kuhn/lab" hidden=move || reached.get() == LAST_CHAPTER>{prose::SKIP}</a>
             <button hidden=move || !story.has_begun() on:click=restart>{prose::RESTART}</button>
         </div>

@@ -3,8 +3,7 @@
 //! Nothing here may take for granted that the agent wins: each outcome has its own words.
 
 pub const TITLE: &str = "Can you be random?";
-pub const LEAD: &str =
-    "A tiny language model in this tab picks its throw before you do, and takes notes on you.";
+pub const LEAD: &str = "A tiny language model picks its throw first, and takes notes on you.";
 pub const SKIP_TO_POKER: &str = "Skip to poker";
 pub const SKIP: &str = "Skip to the sandbox";
 pub const CONTINUE: &str = "Continue";

@@ -7,13 +7,16 @@ use mage_core::{
 };
 
 use crate::{
+    attention::Grown,
     engine::Engine,
     format::percent,
-    influence::{Influence, NOTICEABLE, influences, move_questions},
+    influence::{Influence, NOTICEABLE, changes, influences, move_questions},
     job::Job,
     playback::{Next, Playback},
 };
 
+/// A note is measured on this many moves. Later in an episode, the episode's own text outweighs it.
+const MEASURED_MOVES: usize = 6;
 /// Labels for the three sentences of a tutor-taught agent's note.
 const SENTENCES: [&str; 3] = ["Saw", "Guesses", "Plans"];
 const SENTENCES_IN_A_WORLD: [&str; 3] = ["Result", "Saw", "Plans"];
@@ -76,10 +79,11 @@ fn line(line: &str, facts: Option<&[String]>, marked: &[Influence]) -> AnyView {
     (shown, end.to_owned()).into_any()
 }
 
-/// Once the note on `episode` is written, finds the phrases of it that change the agent's play. It is
-/// asked again for each move of that episode, this time with the note.
-fn marked_phrases(playback: Playback, episode: usize) -> RwSignal<Option<Vec<Influence>>> {
+/// Once the note on `episode` is written, finds the share of the agent's moves that it changes, and the
+/// phrases that do so. The model is asked for the first moves of that episode again, with the note.
+fn marked_phrases(playback: Playback, episode: usize) -> RwSignal<Option<(f64, Vec<Influence>)>> {
     let (engine, job, found) = (expect_context::<Engine>(), Job::new(), RwSignal::new(None));
+    let grown = use_context::<Grown>();
     let note = Memo::new(move |_| playback.meta.read().memory().get(episode)?.reflection.clone());
     Effect::new(move || {
         found.set(None);
@@ -87,12 +91,15 @@ fn marked_phrases(playback: Playback, episode: usize) -> RwSignal<Option<Vec<Inf
         let meta = playback.meta.read_untracked();
         let (mut questions, memory) =
             (move_questions(&meta, episode), meta.prompt_of_episode(episode + 1).memory);
+        questions.truncate(MEASURED_MOVES);
         questions.iter_mut().for_each(|question| question.prompt.memory.clone_from(&memory));
         let model = playback.model.after(meta.records());
         job.start(async move {
             let mut all = influences(engine, model, &questions, &note).await?;
             all.retain(|influence| influence.share >= NOTICEABLE);
-            found.set(Some(all));
+            let whole = changes(engine, model, &questions, &note, &[""]).await?[0];
+            found.set(Some((whole, all)));
+            grown.inspect(|Grown(grown)| grown.notify());
             Ok(())
         });
     });
@@ -133,7 +140,7 @@ fn note(playback: Playback, episode: usize, marks_phrases: bool) -> AnyView {
     });
     let writing = move || draft.read().is_some();
     let body = move || {
-        let marked = marked.get().unwrap_or_default();
+        let (_, marked) = marked.get().unwrap_or_default();
         let Some(text) = written.get().map(|note| note.text).or(draft.get()) else {
             let is_spared =
                 playback.is_retry() && (0..=episode).any(|episode| playback.is_won(episode));
@@ -169,12 +176,18 @@ fn note(playback: Playback, episode: usize, marks_phrases: bool) -> AnyView {
         let is_generic = written.get()?.text.starts_with(OPENING.trim_start());
         let unchecked = (!is_generic && verdict() != Some(Verdict::Malformed))
             .then_some("Only what it saw is checked. A guess may be wrong, and a plan not kept.");
-        let measured = marked.read().as_ref().map(|marked| match marked.is_empty() {
-            true => "Measured: no single line of this note changes its play.",
-            false => "Measured: without a marked line, this share of its moves would change.",
+        let measured = marked.read().as_ref().map(|(whole, marked)| {
+            let lines = match marked.is_empty() {
+                true => "No single line does much.",
+                false => "Each marked line changes the share shown.",
+            };
+            format!("Measured: the note changes {} of its first moves. {lines}", percent(*whole))
         });
         let kept = plan_kept(playback, episode);
-        Some(Vec::from_iter([unchecked, measured, kept.as_deref()].into_iter().flatten()).join(" "))
+        Some(
+            Vec::from_iter([unchecked, measured.as_deref(), kept.as_deref()].into_iter().flatten())
+                .join(" "),
+        )
     };
     view! {
         <article class="note" class:writing=writing class:empty=move || !writing() && verdict().is_none()>

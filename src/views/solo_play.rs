@@ -133,7 +133,7 @@ fn round(
                 false => "Not solved. The agent has not seen you play.".into(),
             }
         }
-        _ if !has_begun.get() => "It gets the same task, and has not seen you play.".into(),
+        _ if !has_begun.get() => "It gets the same task, afresh.".into(),
         Next::Nothing => result("It", agents),
         Next::Reflection | Next::Episode => "It is writing itself a note…".into(),
         _ => "It is playing…".into(),

@@ -47,7 +47,9 @@ async function playMatch(within = "") {
 
 test(`in ${name}, the story is walked to the sandbox`, async () => {
   await open("?seed=1#story");
-  assert.equal((await browser.evaluate(playOpening("cycler", 1))).verdict, "It read you");
+  // WebKit's driver gives up on a script that runs for seconds, so this one is not waited for.
+  await browser.evaluate(`void ${playOpening("cycler", 1)}`);
+  await find(".outcome h2", /^It read you$/);
   await find(".note mark", /moved up/);
   await click(".onward button");
   await playMatch(".poker");

@@ -230,8 +230,7 @@ test("a phrase's share is the change in the moves that leaving it out then makes
   const moves = Number((await heading.innerText()).match(/of its (\d+)/)[1]);
   const odds = (await texts(page, ".changes .odds")).map(number);
   const total = odds.reduce((sum, after, at) => (at % 2 ? sum + Math.abs(after - odds[at - 1]) : sum), 0);
-  // The table leaves out the moves that change by less than 5%.
-  assert.ok(shares[most] > 10 && Math.abs(total / moves - shares[most]) < 5, `${total} / ${moves} against ${shares}`);
+  assert.ok(shares[most] > 5 && Math.abs(total / moves - shares[most]) < 1.5, `${total} / ${moves} against ${shares}`);
 
   await note(page).fill("x y z ".repeat(150));
   await page.panel.getByText(`At ${moves} of the ${moves} moves it is not read at all.`).waitFor();

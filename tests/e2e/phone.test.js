@@ -20,7 +20,7 @@ const hiddenAmong = (elements) =>
       const isAt = (y) => element.contains(document.elementFromPoint((left + right) / 2, y));
       return top >= 0 && bottom <= innerHeight + 0.5 && right <= innerWidth && isAt(top + 3) && isAt(bottom - 3);
     };
-    return elements.filter((it) => it.isConnected && !isSeen(it)).map((it) => `${it.textContent} at ${it.getBoundingClientRect().top}`);
+    return elements.filter((it) => it.isConnected && !isSeen(it)).map((it) => `at ${it.getBoundingClientRect().top}: ${it.textContent}`);
   });
 
 async function assertOnScreen(elements) {

@@ -31,7 +31,7 @@ export async function openSite({ webgpu = false, flags = [] } = {}) {
   /** `page.problems` gathers uncaught errors, console errors and requests to other hosts. */
   const open = async (context, address) => {
     const [page, url] = [await context.newPage(), new URL(address, site.url)];
-    page.setDefaultTimeout(webgpu ? 600_000 : 120_000);
+    page.setDefaultTimeout(Number(process.env.MAGE_TEST_TIMEOUT ?? (webgpu ? 600_000 : 120_000)));
     page.problems = [];
     page.on("pageerror", (error) => page.problems.push(error.message));
     page.on("console", (line) => line.type() === "error" && page.problems.push(line.text()));

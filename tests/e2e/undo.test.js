@@ -38,7 +38,7 @@ test("a game that is started over or given another starter comes back, and a lin
   await page.goto(`${site.url}?seed=5#tictactoe/play`);
   await playEpisode(page, (cells) => cells.last());
   await page.goto(`${site.url}#tictactoe/play`);
-  await button(page, "Start episode 2").waitFor();
+  await page.panel.locator(".lines").first().waitFor();
   assert.deepEqual(await texts(page, shown), before);
 });
 

@@ -8,7 +8,7 @@ const BROWSERS = {
   firefox: { driver: "geckodriver", capabilities: { "moz:firefoxOptions": { args: ["-headless"], prefs: { "network.proxy.type": 0 } } } },
   webkit: { driver: "WebKitWebDriver", capabilities: {} },
 };
-const PATIENCE_MS = 120_000;
+const PATIENCE_MS = Number(process.env.MAGE_TEST_TIMEOUT ?? 120_000);
 
 async function freePort() {
   const server = createServer().listen(0, "127.0.0.1");
@@ -30,9 +30,10 @@ async function poll(probe, what) {
 export async function openBrowser(name) {
   const [{ driver, capabilities }, port] = [BROWSERS[name], await freePort()];
   const child = spawn(driver, [`--port=${port}`], { stdio: "ignore" });
+  process.on("exit", () => child.kill());
   await once(child, "spawn");
   const call = async (method, path, body) => {
-    const response = await fetch(`http://127.0.0.1:${port}${path}`, { method, body: JSON.stringify(body) });
+    const response = await fetch(`http://127.0.0.1:${port}${path}`, { method, headers: { "content-type": "application/json" }, body: JSON.stringify(body) });
     const { value } = await response.json();
     if (!response.ok) throw new Error(`${name}, ${path}: ${value.error}: ${value.message}`);
     return value;

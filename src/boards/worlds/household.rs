@@ -21,8 +21,8 @@ pub const VIEW: GameView = GameView {
     ..world_view(
         GAME,
         "Find an object and do a chore with it: the sink cleans, the microwave heats and the fridge cools. \
-         Fifteen actions cannot search the whole room, but each episode starts with everything back in \
-         place. The world is our own, after ALFWorld.",
+         Fifteen actions may not do, but each episode starts with all back in place. The world is our \
+         own, after ALFWorld.",
         board,
     )
 };

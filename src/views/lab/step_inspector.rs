@@ -7,7 +7,10 @@ use mage_core::{
 };
 use mage_report::signed;
 
-use super::state::{InspectedMatch, Step};
+use super::{
+    state::{InspectedMatch, Step},
+    unseen_play::PEERS,
+};
 use crate::{
     engine::Engine,
     format::{move_label, percent, reward_class},
@@ -23,8 +26,6 @@ fn describe(step: &Step) -> String {
     }
 }
 
-/// The rollouts that make a group of eight with the one on show.
-const PEERS: usize = 7;
 /// How many groups are tried, in search of one whose advantages are not all zero.
 const GROUPS: usize = 5;
 

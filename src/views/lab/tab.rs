@@ -226,7 +226,9 @@ fn match_view(
         Next::OpponentMove => " Your move.",
         _ if is_recorded && is_replayed => " Played on from a recorded start.",
         _ if is_recorded => " Recorded: these moves and notes come from the file.",
-        _ if is_picked => " It was picked from several, as one in which the note matters.",
+        _ if is_picked => {
+            " It was picked from several, as one in which the note matters: try deleting it, below."
+        }
         _ => "",
     };
     let unit =

@@ -1,16 +1,18 @@
 //! Plays meta-episodes that are not shown.
 
-use mage_core::{MetaEpisode, NextStep, Replay};
+use mage_core::{EpisodeRecord, MetaEpisode, NextStep, Replay};
 
 use crate::{
     engine::{Engine, ModelId},
     influence::{changes, move_questions},
 };
 
+/// The rollouts that make a group of eight with the one on show.
+pub const PEERS: usize = 7;
 /// The most meta-episodes that are tried in search of an example.
-const CANDIDATES: usize = 16;
+const CANDIDATES: usize = 24;
 /// An example will do if this share of the second episode's moves depends on the note.
-const TELLING: f64 = 0.25;
+const TELLING: f64 = 0.2;
 
 /// Plays `replay` until it is over, or needs a person's move that it does not list.
 pub async fn play_unseen(
@@ -38,8 +40,8 @@ pub async fn play_unseen(
     }
 }
 
-/// The first of the candidates in which the first note matters, or else the one in which it matters
-/// most.
+/// The first of the candidates in which the first note matters, and whose group ends with different
+/// scores, so that its advantages are not zero. Failing that, the one in which the note matters most.
 pub async fn telling_example(
     engine: Engine,
     model: ModelId,
@@ -52,11 +54,17 @@ pub async fn telling_example(
             Some(note) => changes(engine, model, &move_questions(&meta, 1), note, &[""]).await?[0],
             None => -1.0,
         };
+        if change >= TELLING {
+            let end = |episodes: &[EpisodeRecord]| {
+                (episodes.len(), episodes.last().map(EpisodeRecord::reward))
+            };
+            let peers = engine.group(model, replay.clone(), PEERS).await?;
+            if peers.iter().any(|peer| end(peer) != end(meta.records())) {
+                return Ok(replay);
+            }
+        }
         if change > best.0 {
             best = (change, Some(replay));
-        }
-        if change >= TELLING {
-            break;
         }
     }
     best.1.ok_or("Choose an opponent, and press “New meta-episode”.".into())
