@@ -10,6 +10,7 @@ use crate::{
 
 #[component]
 pub fn EpisodeTrack(playback: Playback) -> impl IntoView {
+    let unit = mage_games::game(playback.model.game).ok().map(|game| game.unit());
     let episode = move |episode: usize| {
         let counts = episode + 1 == playback.rules.episodes && !playback.is_retry();
         let reward = Memo::new(move |_| playback.reward(episode));
@@ -31,7 +32,7 @@ pub fn EpisodeTrack(playback: Playback) -> impl IntoView {
             <li class:counts=counts aria-current=move || (playback.shown.get().episode == episode).then_some("step")>
                 <span>{format!("Episode {}", episode + 1)}</span>
                 <small>{remark}</small>
-                <b class=move || reward.get().map(|reward| score(reward).0)>
+                <b data-unit=unit class=move || reward.get().map(|reward| score(reward).0)>
                     {move || reward.get().map(|reward| score(reward).1)}
                 </b>
             </li>

@@ -14,6 +14,7 @@ after(site.close);
 afterEach(() => ([site.tamper, site.mounts] = [{}, {}]));
 
 const HUB = "https://huggingface.co/someone/chat/resolve/main/";
+const HEADERS = { "access-control-allow-origin": "*", "access-control-expose-headers": "etag", etag: '"1"' };
 const LAB = "?seed=1&hands=1&episodes=2#kuhn/lab";
 const withBase = (base) => (bytes) => JSON.stringify({ ...JSON.parse(bytes), base_model_name_or_path: base });
 
@@ -25,8 +26,8 @@ async function visitWithStandIns(address, screen) {
   page.asked = [];
   await page.route((url) => url.protocol === "https:", (route) => {
     const name = route.request().url().replace(HUB, "");
-    const [path, headers] = [join(ROOT, "samples/chat", name), { "access-control-allow-origin": "*" }];
-    page.asked.push(name);
+    const [path, headers] = [join(ROOT, "samples/chat", name), HEADERS];
+    if (route.request().method() === "GET") page.asked.push(name);
     return route.fulfill(existsSync(path) ? { path, headers } : { status: 404, headers });
   });
   return page;
