@@ -54,7 +54,7 @@ impl Undo {
 }
 
 /// A view, and a function that gives the work that has been done in it, if any.
-pub type Workplace<W> = (AnyView, Box<dyn Fn() -> Option<W> + Send + Sync>);
+pub type ViewWithWork<W> = (AnyView, Box<dyn Fn() -> Option<W> + Send + Sync>);
 
 /// A view whose work belongs to its `settings`, and goes when they change. Undoing the change calls
 /// `choose` with the old settings, and hands the old work to `build`.
@@ -62,7 +62,7 @@ pub fn rebuilt_on_change<S, W>(
     what: &'static str,
     settings: Memo<S>,
     choose: impl Fn(S) + Copy + Send + 'static,
-    build: impl Fn(Option<W>) -> Option<Workplace<W>> + Send + 'static,
+    build: impl Fn(Option<W>) -> Option<ViewWithWork<W>> + Send + 'static,
 ) -> AnyView
 where
     S: Clone + Send + Sync + 'static,

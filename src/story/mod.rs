@@ -6,6 +6,7 @@ mod page;
 mod parts;
 mod poker;
 mod population;
+mod progress;
 mod prose;
 mod reward;
 mod verdict;

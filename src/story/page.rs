@@ -3,7 +3,9 @@
 use leptos::{ev, prelude::*};
 use mage_core::NextStep;
 
-use super::{memory, opening, parts::passage, poker, population, prose, reward};
+use super::{
+    memory, opening, parts::passage, poker, population, progress::Progress, prose, reward,
+};
 use crate::{
     attention::read_from,
     boards::{kuhn_view, rps_view},
@@ -46,10 +48,7 @@ pub fn Story() -> impl IntoView {
     Effect::new(move || _ = store::store_json(&key, &reached.get()));
     let is_read = [0, POKER].map(|chapter| RwSignal::new(reached.get_untracked() > chapter));
 
-    let turn_to = move |chapter: usize| {
-        reached.set(chapter);
-        read_from(if chapter == 0 { ".hero" } else { ".chapter" });
-    };
+    let story = Progress { matches, jobs, reached, is_read, undo };
     let follow_link = move || {
         if route::hash() == POKER_LINK {
             reached.set(reached.get_untracked().max(POKER));
@@ -58,13 +57,12 @@ pub fn Story() -> impl IntoView {
         }
     };
     if reached.get_untracked() > 0 {
-        turn_to(reached.get_untracked());
+        story.turn_to(reached.get_untracked());
     }
     follow_link();
     let listener = window_event_listener(ev::hashchange, move |_| follow_link());
     on_cleanup(move || listener.remove());
 
-    let story = Progress { matches, jobs, reached, is_read, undo };
     let restart = move |_| {
         story.replace(matches.map(|it| it.anew(|replay| replay.luck = options.luck())), 0);
     };
@@ -97,7 +95,7 @@ pub fn Story() -> impl IntoView {
         {opening::chapter(throws, jobs[0], is_read[0])}
         {(POKER..=LAST_CHAPTER).map(chapter).collect_view()}
         <div class="onward" hidden=move || !can_go_on()>
-            <button class="primary" on:click=move |_| turn_to(reached.get_untracked() + 1)>{prose::CONTINUE}</button>
+            <button class="primary" on:click=move |_| story.turn_to(reached.get_untracked() + 1)>{prose::CONTINUE}</button>
         </div>
         <div class="controls below">
             <a class="button" href=POKER_LINK hidden=move || reached.get() != 0 || can_go_on()>{prose::SKIP_TO_POKER}</a>
@@ -106,36 +104,6 @@ pub fn Story() -> impl IntoView {
         </div>
     }
     .into_any()
-}
-
-/// How far the visitor has come.
-#[derive(Clone, Copy)]
-struct Progress {
-    matches: [SavedMatch; 2],
-    jobs: [Job; 2],
-    reached: RwSignal<usize>,
-    is_read: [RwSignal<bool>; 2],
-    undo: Undo,
-}
-
-impl Progress {
-    fn has_begun(self) -> bool {
-        self.matches.iter().any(|it| it.has_begun())
-    }
-
-    /// Goes to `chapter` of a story with these matches, and lets the visitor undo that.
-    fn replace(self, transcripts: [mage_core::Transcript; 2], chapter: usize) {
-        if untrack(|| self.has_begun()) {
-            let old = untrack(|| (self.matches.map(SavedMatch::transcript), self.reached.get()));
-            self.undo.offer("Your story was put away.", move || self.replace(old.0, old.1));
-        }
-        for (at, transcript) in transcripts.into_iter().enumerate() {
-            self.matches[at].switch_to(transcript, self.jobs[at]);
-            self.is_read[at].set(chapter > at);
-        }
-        self.reached.set(chapter);
-        read_from(if chapter == 0 { ".hero" } else { ".chapter" });
-    }
 }
 
 fn sandbox() -> AnyView {

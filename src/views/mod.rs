@@ -12,6 +12,8 @@ mod full_model;
 mod lab;
 mod lesson;
 mod no_agent;
+mod note_effects;
+mod note_lines;
 mod notebook;
 mod play;
 mod results;

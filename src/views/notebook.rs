@@ -1,22 +1,18 @@
 //! The agent's memory: its reflections, as it writes them.
 
 use leptos::prelude::*;
-use mage_core::{
-    MemoryMode, Verdict,
-    note::{OPENING, PLAN_HEADING},
-};
+use mage_core::{MemoryMode, Verdict, note::OPENING};
 
+use super::{
+    note_effects::{marked_phrases, plan_kept},
+    note_lines::{generic_lines, line},
+};
 use crate::{
-    attention::Grown,
     engine::Engine,
     format::percent,
-    influence::{Influence, NOTICEABLE, changes, influences, move_questions},
-    job::Job,
     playback::{Next, Playback},
 };
 
-/// A note is measured on this many moves. Later in an episode, the episode's own text outweighs it.
-const MEASURED_MOVES: usize = 6;
 /// Labels for the three sentences of a tutor-taught agent's note.
 const SENTENCES: [&str; 3] = ["Saw", "Guesses", "Plans"];
 const SENTENCES_IN_A_WORLD: [&str; 3] = ["Result", "Saw", "Plans"];
@@ -50,72 +46,6 @@ pub fn Notebook(playback: Playback, #[prop(optional)] marks_phrases: bool) -> im
         </div>
     }
     .into_any()
-}
-
-/// Lays out a generic note, which may be unfinished. The quoted facts form one paragraph, and the
-/// plan has a line for each rule. No character is added to the model's text. Given `facts`, each
-/// quoted line that is not one of them is marked, and so is each of the phrases in `marked`.
-pub fn generic_lines(text: &str, facts: Option<Vec<String>>, marked: &[Influence]) -> AnyView {
-    let (seen, plan) = text.split_at(text.rfind(PLAN_HEADING).unwrap_or(text.len()));
-    let part = |text: &str, class: &'static str, facts: Option<&[String]>| {
-        let (heading, rest) = text.split_at(text.find(':').map_or(0, |colon| colon + 1));
-        let rest: Vec<_> = rest.split_inclusive('\n').map(|it| line(it, facts, marked)).collect();
-        view! { <p class=class><b>{heading.to_owned()}</b><span>{rest}</span></p> }.into_any()
-    };
-    let plan = (!plan.is_empty()).then(|| part(plan, "planned", None));
-    (part(seen, "seen", facts.as_deref()), plan).into_any()
-}
-
-fn line(line: &str, facts: Option<&[String]>, marked: &[Influence]) -> AnyView {
-    let (text, end) = line.split_at(line.trim_end().len());
-    let mut shown = text.to_owned().into_any();
-    if !text.is_empty() && facts.is_some_and(|it| it.iter().all(|fact| fact.trim() != text.trim()))
-    {
-        shown = view! { <u title="The count does not confirm this.">{shown}</u> }.into_any();
-    }
-    if let Some(influence) = marked.iter().find(|it| it.phrase == text.trim()) {
-        shown = view! { <mark data-share=percent(influence.share)>{shown}</mark> }.into_any();
-    }
-    (shown, end.to_owned()).into_any()
-}
-
-/// Once the note on `episode` is written, finds the share of the agent's moves that it changes, and the
-/// phrases that do so. The model is asked for the first moves of that episode again, with the note.
-fn marked_phrases(playback: Playback, episode: usize) -> RwSignal<Option<(f64, Vec<Influence>)>> {
-    let (engine, job, found) = (expect_context::<Engine>(), Job::new(), RwSignal::new(None));
-    let grown = use_context::<Grown>();
-    let note = Memo::new(move |_| playback.meta.read().memory().get(episode)?.reflection.clone());
-    Effect::new(move || {
-        found.set(None);
-        let Some(note) = note.get() else { return job.stop() };
-        let meta = playback.meta.read_untracked();
-        let (mut questions, memory) =
-            (move_questions(&meta, episode), meta.prompt_of_episode(episode + 1).memory);
-        questions.truncate(MEASURED_MOVES);
-        questions.iter_mut().for_each(|question| question.prompt.memory.clone_from(&memory));
-        let model = playback.model.after(meta.records());
-        job.start(async move {
-            let mut all = influences(engine, model, &questions, &note).await?;
-            all.retain(|influence| influence.share >= NOTICEABLE);
-            let whole = changes(engine, model, &questions, &note, &[""]).await?[0];
-            found.set(Some((whole, all)));
-            grown.inspect(|Grown(grown)| grown.notify());
-            Ok(())
-        });
-    });
-    found
-}
-
-/// Says how often the agent followed the plan of the note on `episode`, once the next one is over.
-fn plan_kept(playback: Playback, episode: usize) -> Option<String> {
-    playback.reward(episode + 1)?;
-    let meta = playback.meta.read();
-    let moves = meta.move_contexts()[episode + 1].iter().zip(&meta.records()[episode + 1].moves);
-    let kept: Vec<bool> =
-        moves.filter_map(|(it, made)| Some(it.planned.as_ref()?.permitted[made.action])).collect();
-    let count = kept.iter().filter(|&&is_kept| is_kept).count();
-    (!kept.is_empty())
-        .then(|| format!("It then kept to the plan in {count} of {} moves.", kept.len()))
 }
 
 fn note(playback: Playback, episode: usize, marks_phrases: bool) -> AnyView {

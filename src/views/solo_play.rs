@@ -17,7 +17,7 @@ use crate::{
     playback::{Next, Playback},
     saved_match::SavedMatch,
     store,
-    undo::{Workplace, rebuilt_on_change},
+    undo::{ViewWithWork, rebuilt_on_change},
     url_options::UrlOptions,
 };
 
@@ -69,7 +69,7 @@ fn round(
     Evaluation { opponent: tasks, split, rules, .. }: Evaluation,
     luck: Seed,
     restored: Option<[Transcript; 2]>,
-) -> Workplace<[Transcript; 2]> {
+) -> ViewWithWork<[Transcript; 2]> {
     let (options, engine) = (expect_context::<UrlOptions>(), expect_context::<Engine>());
     let saved_match = |at: usize, whose: &str, rules| {
         let mut new = Replay::new(game_view.game, Some(tasks.clone()), rules, Seat::First, luck);

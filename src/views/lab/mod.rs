@@ -3,6 +3,7 @@
 mod files;
 mod kuhn_strategy;
 mod link;
+mod match_view;
 mod memory_editor;
 mod odds;
 mod note_editor;

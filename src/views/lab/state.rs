@@ -6,7 +6,7 @@ use leptos::prelude::*;
 use mage_core::{Answer, Question, Replay, Transcript};
 use serde::{Deserialize, Serialize};
 
-use crate::{boards::GameView, engine::ModelId, saved_match::SavedMatch};
+use crate::{boards::GameView, engine::ModelId, job::Job, saved_match::SavedMatch, undo::Undo};
 
 /// The meta-episode that is open in the lab. The browser stores it as JSON.
 #[derive(Clone, Serialize, Deserialize)]
@@ -58,6 +58,38 @@ impl From<Transcript> for LabState {
     fn from(transcript: Transcript) -> Self {
         let (before, is_recorded, is_tutored, is_picked, drafts) = Default::default();
         Self { transcript, before, is_recorded, is_tutored, is_picked, drafts }
+    }
+}
+
+/// What is open in the lab.
+#[derive(Clone, Copy)]
+pub struct OpenMatch {
+    /// The meta-episode as it was opened. It is `None` while the first one is being picked.
+    pub opened: RwSignal<Option<LabState>>,
+    /// The meta-episode as it now stands, once play has ended or is waiting for the visitor.
+    pub settled: RwSignal<Option<Transcript>>,
+    pub drafts: RwSignal<Drafts>,
+    pub error: RwSignal<Option<String>>,
+    pub picking: Job,
+    pub undo: Undo,
+}
+
+impl OpenMatch {
+    pub fn state(self) -> Option<LabState> {
+        let opened = self.opened.get()?;
+        let transcript = self.settled.get().unwrap_or_else(|| opened.transcript.clone());
+        Some(LabState { transcript, drafts: self.drafts.get(), ..opened })
+    }
+
+    pub fn load(self, new: LabState) {
+        if let Some(old) = untrack(|| self.state()).filter(LabState::has_work) {
+            self.undo.offer("The meta-episode before was put away.", move || self.load(old));
+        }
+        self.picking.stop();
+        self.error.set(None);
+        self.settled.set(None);
+        self.drafts.set(new.drafts.clone());
+        self.opened.set(Some(new));
     }
 }
 

@@ -13,7 +13,7 @@ use crate::{
     route::{self, Route, Tab},
     store,
     training::{TrainingController, TrainingLog},
-    views::{chart::Chart, notebook::generic_lines},
+    views::{chart::Chart, note_lines::generic_lines},
 };
 
 fn progress(game: &dyn Game, log: &TrainingLog) -> String {
