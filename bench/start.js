@@ -26,7 +26,8 @@ const env = {
   PATH: process.env.PATH.split(":").filter((folder) => !folder.includes("mage-playground")).join(":"),
 };
 const serve = spawn("cargo", ["xtask", "serve", "--port", "8137"], { cwd: clone, env, detached: true, stdio: ["ignore", 2, 2] });
-process.on("exit", () => serve.exitCode ?? process.kill(-serve.pid));
+process.prependListener("exit", () => serve.exitCode ?? process.kill(-serve.pid, "SIGKILL"));
+for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
 
 /** The CPU minutes of the command's processes, with those of their children that have ended. */
 function cpuMinutes() {

@@ -77,8 +77,8 @@ pub fn App() -> impl IntoView {
             <h1>"MAGE " <span>"Playground"</span></h1>
             <Badge />
             <p hidden=lacks_game>
-                "A tiny language model plays, writes itself a note, and plays again. Its weights never "
-                "change: all that it learns about you, or about a task, is in the note."
+                "A tiny language model plays, writes itself a note, and plays again. Its weights do not "
+                "change as it plays: all that it learns about you, or about a task, is in the note."
             </p>
         </header>
         <div class="navigation">

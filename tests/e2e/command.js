@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { ROOT } from "./site.js";
 
 const folder = mkdtempSync(join(tmpdir(), "mage-"));
-process.on("exit", () => rmSync(folder, { recursive: true }));
+process.on("exit", () => rmSync(folder, { recursive: true, maxRetries: 3 }));
 
 export const scratch = (name) => join(folder, name);
 

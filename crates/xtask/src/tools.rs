@@ -92,14 +92,21 @@ impl Tools {
     /// Installs `crates/bindgen` as the wasm-bindgen command, unless there is one of the right version.
     pub fn add_light_bindgen(&self) -> Result<()> {
         let expected = format!("wasm-bindgen {}", locked_version("wasm-bindgen")?);
-        let mut install = self
-            .command("cargo install --locked --force --profile first --path crates/bindgen --root");
-        install.arg(self.cache.join("first"));
         let is_there =
             || self.output("wasm-bindgen --version").is_some_and(|it| it.starts_with(&expected));
+        if !is_there() {
+            run(&mut self.command("cargo build --locked --profile first -p mage-bindgen"))?;
+            let file =
+                |name: &str| Path::new(name).with_added_extension(env::consts::EXE_EXTENSION);
+            let folder = self.cache.join("first/bin");
+            std::fs::create_dir_all(&folder)?;
+            std::fs::copy(
+                self.target_folder()?.join(file("first/mage-bindgen")),
+                folder.join(file("wasm-bindgen")),
+            )?;
+        }
         // A whole command of another version would come first on the PATH, and has to be replaced.
-        ensure_installed(is_there, [install], "wasm-bindgen")
-            .or_else(|_| Self::for_page().map(drop))
+        if is_there() { Ok(()) } else { Self::for_page().map(drop) }
     }
 
     /// Installs what building the page needs: Rust's wasm32 target, trunk and wasm-bindgen.
