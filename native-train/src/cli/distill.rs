@@ -27,9 +27,6 @@ pub struct Args {
     /// Put the teacher's notes in the English wordings of this file, for a pretrained student
     #[arg(long, value_name = "FILE.toml")]
     wordings: Option<PathBuf>,
-    /// Start a pretrained student from this LoRA adapter [default: a new one]
-    #[arg(long, value_name = "DIR")]
-    adapter: Option<PathBuf>,
     #[command(flatten)]
     teacher: ModelFlags,
     #[command(flatten)]
@@ -51,7 +48,6 @@ pub fn run(args: Args) -> Result<()> {
     options.teacher = args.endpoint.player(&args.teacher);
     options.transcripts = args.transcripts as usize;
     options.wordings = args.wordings;
-    options.adapter = args.adapter;
     options.training = args.checkpoints.options(vec![args.teacher.device]);
     options.training.max_memory = args.teacher.options().max_memory;
     let game = find_game(&recipe.game)?;

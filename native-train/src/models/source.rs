@@ -106,11 +106,6 @@ impl Source {
         checkpoint.or(self.adapter.as_ref().map(|(it, _)| &it.path)).unwrap_or(&self.folder.path)
     }
 
-    /// The files of the adapter, if the model was found in an adapter's folder.
-    pub fn into_adapter(self) -> Option<Adapter> {
-        self.adapter.map(|(_, adapter)| adapter)
-    }
-
     pub fn is_adapter(&self) -> bool {
         self.adapter.is_some()
             || self.checkpoint.as_ref().is_some_and(|it| it.adapted_model.is_some())

@@ -14,7 +14,7 @@ use mage_learn::{
     train::{DistillationData, Initialisation, Recipe, Wordings},
     writes_generic_notes,
 };
-use mage_model::{Adapter, Chat, Lora, SavedModel, sha256};
+use mage_model::{Chat, SavedModel, sha256};
 use serde_json::{Value, json};
 
 use super::{
@@ -31,7 +31,7 @@ use crate::{
     eval::Player,
     event::{Event, Monitor},
     files, games,
-    layout::{Role, TEACHER, TEACHER_TRANSCRIPTS, WeightType},
+    layout::{Role, TEACHER, TEACHER_TRANSCRIPTS},
     models::{self, ModelOptions, Source},
     recipe, toml_file,
     transcripts::{self, MAX_LINE_BYTES},
@@ -52,8 +52,6 @@ pub struct DistillOptions {
     pub wordings: Option<PathBuf>,
     /// Where the student trains, and for how long.
     pub training: TrainOptions,
-    /// An adapter of the recipe's `base`, whose factors the student starts from.
-    pub(crate) adapter: Option<PathBuf>,
 }
 
 impl Default for DistillOptions {
@@ -63,7 +61,6 @@ impl Default for DistillOptions {
             transcripts: 2000,
             wordings: None,
             training: TrainOptions::default(),
-            adapter: None,
         }
     }
 }
@@ -92,8 +89,6 @@ pub fn distill(
     let training = &options.training;
     let source = find_initial_model(&recipe, &monitor)?;
     check_lora(&recipe, source.as_ref())?;
-    let adapter =
-        options.adapter.as_deref().map(|it| read_adapter(it, &recipe, &monitor)).transpose()?;
     let config = source.as_ref().map(|source| &source.config);
     let limit = training.memory_limit()?;
     MemoryEstimate::new(config, &recipe, training, limit)?.check(limit, &monitor)?;
@@ -116,9 +111,6 @@ pub fn distill(
     if let Some((_, digest)) = &wordings {
         identity["wordings_sha256"] = json!(digest);
     }
-    if let Some(adapter) = &adapter {
-        identity["adapter_sha256"] = json!(sha256(&adapter.weights));
-    }
     record_teacher(&folder, &identity)?;
     let opponents = recipe::opponents(&recipe)?;
     opponents.iter().for_each(|(opponent, _)| crate::skipped_tasks::warn(game, opponent, &monitor));
@@ -136,9 +128,8 @@ pub fn distill(
 
     let mut initialisation = Initialisation::default();
     (initialisation.base, initialisation.lessons) = (student, Some(data));
-    let mut run = Run::open(game, &recipe, initialisation, devices, (folder, metrics), &monitor)?;
-    adapter.iter().try_for_each(|adapter| run.start_from(adapter))?;
-    run.train(training, &monitor)
+    Run::open(game, &recipe, initialisation, devices, (folder, metrics), &monitor)?
+        .train(training, &monitor)
 }
 
 /// Refuses the settings that would do nothing for this kind of student.
@@ -171,22 +162,6 @@ fn check_recipe(recipe: &Recipe, options: &DistillOptions) -> Result<()> {
 fn read_wordings(path: &Path) -> Result<(Wordings, String)> {
     let text = files::read_text(path)?.replace("\r\n", "\n");
     Ok((toml_file::parse(&path.display().to_string(), &text)?, sha256(text.as_bytes())))
-}
-
-/// Reads an adapter, and refuses one that the recipe would not train.
-fn read_adapter(path: &Path, recipe: &Recipe, monitor: &Monitor) -> Result<Adapter> {
-    let source = Source::find_in_run(path, WeightType::Float, Role::Mage, monitor)?;
-    let no_adapter =
-        || bad_input("--adapter needs the folder of an adapter, or of a finished LoRA run");
-    let adapter = source.into_adapter().ok_or_else(no_adapter)?;
-    let (base, lora @ Lora { rank, alpha }) = (adapter.base()?, adapter.lora()?);
-    if recipe.base.as_ref() != Some(&base) || recipe.model.lora() != Some(lora) {
-        return Err(bad_input(format!(
-            "--adapter {} needs --set base={base} --set model.lora_rank={rank} --set model.lora_alpha={alpha}",
-            path.display()
-        )));
-    }
-    Ok(adapter)
 }
 
 fn read_student(source: &Source, game: &dyn Game, monitor: &Monitor) -> Result<SavedModel> {
@@ -242,7 +217,7 @@ fn record_teacher(folder: &RunFolder, identity: &Value) -> Result<()> {
     let found = files::read_text(&path).ok().and_then(|text| serde_json::from_str(&text).ok());
     if found.as_ref() != Some(identity) {
         return Err(bad_input(format!(
-            "{} holds a run with another teacher, another --adapter or other wordings, or with no teacher (see {TEACHER}); choose another --out",
+            "{} holds a run with another teacher or other wordings, or with no teacher (see {TEACHER}); choose another --out",
             folder.path.display()
         )));
     }

@@ -12,7 +12,7 @@ use mage_learn::{
         engine::Delegate,
     },
 };
-use mage_model::{Adapter, Error::ContextFull};
+use mage_model::Error::ContextFull;
 
 use super::{
     collapse::CollapseDetector,
@@ -81,11 +81,6 @@ fn check_checkpoint(
 }
 
 impl Run {
-    /// See [`Trainer::start_from`].
-    pub fn start_from(&mut self, adapter: &Adapter) -> Result<()> {
-        Ok(self.trainer.start_from(adapter)?)
-    }
-
     /// Resumes from the folder's checkpoint if it has one, and otherwise starts from `initialisation`.
     pub fn open(
         game: &'static dyn Game,

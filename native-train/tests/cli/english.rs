@@ -54,31 +54,6 @@ fn a_chat_student_resumes_and_goes_on_with_mage_from_what_it_was_taught() {
 }
 
 #[test]
-fn a_student_starts_from_an_adapter() {
-    let desk = Desk::new();
-    let line = format!("{SMALL} --set mage.updates=0 --set warm_start.learning_rate=0.1");
-    let factors = |run: &str| desk.read(&format!("{run}/adapter/adapter_model.safetensors"));
-    desk.run(&format!("{line} --set warm_start.steps=2 --out first"));
-
-    let line = format!("{line} --set warm_start.steps=2 --adapter first");
-    desk.run(&format!("{line} --out whole"));
-    desk.run(&format!("{line} --out parts --stop-after 1"));
-    desk.run(&format!("{line} --out parts"));
-    assert!(factors("whole") == factors("parts") && factors("whole") != factors("first"));
-    desk.run(&format!("{line} --set warm_start.learning_rate=1e-9 --out still"));
-    let probability = |run| {
-        notes(&desk, &format!("notes.toml --model {run}"))["notes"][0]["with"].as_f64().unwrap()
-    };
-    assert!((probability("still") - probability("first")).abs() < 1e-5);
-    assert!((probability("chat") - probability("first")).abs() > 1e-3);
-
-    desk.refuses(&format!("{line} --out first"), "another --adapter");
-    desk.refuses(&format!("{line} --set model.lora_rank=2 --out new"), "model.lora_rank=4");
-    desk.refuses(&format!("{SMALL} --adapter chat --out new"), "the folder of an adapter");
-    assert!(!desk.path("new").exists());
-}
-
-#[test]
 fn wordings_that_cannot_be_used_are_refused_before_the_teacher_plays() {
     let desk = Desk::new();
     let (line, sample) = (format!("{SMALL} --out new --wordings"), desk.text("wordings.toml"));

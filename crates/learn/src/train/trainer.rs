@@ -1,12 +1,11 @@
 //! The public face of a training run.
 
 use burn::tensor::Device;
-use mage_core::{Game, InputError, Opponent};
+use mage_core::{Game, Opponent};
 use mage_model::{Adapter, Config, Model, Probe, SavedModel, Weights};
 
 use super::{
     device_group::DeviceGroup,
-    optimizer::Optimizer,
     parameterisation::Parameterisation,
     progress::{Progress, Stage},
     recipe::Recipe,
@@ -38,23 +37,6 @@ impl Trainer {
         devices: DeviceGroup,
     ) -> Result<Self> {
         Ok(Self { run: start_run(recipe, game, other_games, opponents, initialisation, devices)? })
-    }
-
-    /// Starts a LoRA run from the factors of `adapter`, which must have the run's rank and alpha. A run
-    /// that has taken a step keeps its own factors.
-    pub fn start_from(&mut self, adapter: &Adapter) -> Result<()> {
-        let (lora, state) = (adapter.lora()?, &mut self.run.state);
-        if self.run.recipe.model.lora() != Some(lora) {
-            return Err(
-                InputError("the adapter has another rank or alpha than the run".into()).into()
-            );
-        }
-        if state.step == 0 {
-            let factors = lora.from_bytes(&state.config, &adapter.weights)?;
-            let factors = factors.to_tensors(&self.run.devices.devices()[0]);
-            state.optimizer = Optimizer::new(&state.config, Some(lora), factors);
-        }
-        Ok(())
     }
 
     /// Takes the next step, or returns none if the run is over. If the game fails, or an episode

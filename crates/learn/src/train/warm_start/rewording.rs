@@ -11,7 +11,7 @@ use super::{lesson::Lesson, wordings::Wordings};
 use crate::{Result, probabilities};
 
 /// The drills on composed notes that come with each episode.
-const COMPOSED_DRILLS: usize = 6;
+const COMPOSED_DRILLS: usize = 4;
 /// The situations in one drill.
 const DRILL_SITUATIONS: usize = 4;
 /// The share of the teacher's own notes that are read in varied words. The rest are read as the
@@ -21,8 +21,6 @@ const VARIED_SHARE: f64 = 0.1;
 const SECOND_NOTE_SHARE: f64 = 0.1;
 /// A drill asks a situation in proportion to how far notes move the teacher there, plus this.
 const BASE_WEIGHT: f64 = 0.05;
-/// A note whose [`log_distance`] in a situation is this large has its full weight there.
-const FULL_LOG_SHIFT: f64 = 10.0;
 
 type Memory = Vec<Vec<String>>;
 
@@ -39,13 +37,6 @@ pub(super) struct Rewording {
 /// The total variation distance between two distributions.
 fn distance(one: &[f64], other: &[f64]) -> f64 {
     one.iter().zip(other).map(|(p, q)| (p - q).abs()).sum::<f64>() / 2.0
-}
-
-/// The largest change in the logarithm of a move's probability. Unlike [`distance`], it is large also
-/// where a likely move has become certain.
-fn log_distance(one: &[f64], other: &[f64]) -> f64 {
-    let log = |probability: &f64| probability.max(1e-30).ln();
-    one.iter().zip(other).map(|(p, q)| (log(p) - log(q)).abs()).fold(0.0, f64::max)
 }
 
 fn with_memory(question: &Question, memory: &Memory) -> Question {
@@ -76,7 +67,7 @@ impl Rewording {
             Self { wordings, teacher, situations, without_notes, sensitivity: Vec::new() };
         let mut sensitivity = vec![0.0; rewording.situations.len()];
         for memory in memories {
-            let shifts = rewording.shifts(&rewording.answers(memory).await?, distance);
+            let shifts = rewording.shifts(&rewording.answers(memory).await?);
             let count = memories.len() as f64;
             sensitivity.iter_mut().zip(shifts).for_each(|(mean, shift)| *mean += shift / count);
         }
@@ -142,7 +133,7 @@ impl Rewording {
         probabilities(&self.teacher, &Vec::from_iter(questions)).await
     }
 
-    fn shifts(&self, answers: &[Vec<f64>], distance: fn(&[f64], &[f64]) -> f64) -> Vec<f64> {
+    fn shifts(&self, answers: &[Vec<f64>]) -> Vec<f64> {
         answers
             .iter()
             .zip(&self.without_notes)
@@ -152,8 +143,7 @@ impl Rewording {
 
     /// A few situations, in which the student reads `reworded` and is to answer as the teacher does
     /// after `memory`. A `pointed` drill favours the situations in which this very memory changes
-    /// or confirms the answer. That would bias a student that is unsure, so it is kept for composed
-    /// notes.
+    /// the answer. That would bias a student that is unsure, so it is kept for composed notes.
     async fn drill(
         &self,
         memory: &Memory,
@@ -162,11 +152,9 @@ impl Rewording {
         rng: &mut Rng,
     ) -> Result<Vec<Lesson>> {
         let answers = self.answers(memory).await?;
-        let weight = |(shift, mean): (f64, &f64)| {
-            BASE_WEIGHT + mean + f64::from(pointed) * (shift / FULL_LOG_SHIFT).min(1.0).powi(2)
-        };
-        let shifts = self.shifts(&answers, log_distance);
-        let mut weights: Vec<_> = shifts.into_iter().zip(&self.sensitivity).map(weight).collect();
+        let weight = |(shift, mean): (f64, &f64)| BASE_WEIGHT + mean + f64::from(pointed) * shift;
+        let mut weights: Vec<_> =
+            self.shifts(&answers).into_iter().zip(&self.sensitivity).map(weight).collect();
         let ask = |_| {
             let at = rng.weighted(&weights);
             weights[at] = 0.0;
