@@ -58,7 +58,8 @@ class Graph:
         return self.node("MatMul", x, self.constant((quantized * scales).T))
 
     def norm(self, name: str, x: str) -> str:
-        weight = self.constant(self.stored[f"model.{name}.weight"])
+        # A pretrained model's norm weights stay in bf16 when it is exported.
+        weight = self.constant(self.stored[f"model.{name}.weight"].astype(np.float32))
         epsilon = self.config["rms_norm_eps"]
         return self.node("SimplifiedLayerNormalization", x, weight, axis=-1, epsilon=epsilon)
 

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 
 use self::{sides::Sides, smollm2::Part};
 use crate::{
-    native,
+    native, ship,
     tools::{self, Tools},
 };
 
@@ -63,7 +63,10 @@ pub fn run(Selection { has_pocket, smollm2, threads }: Selection) -> Result<()> 
         tools.add_browser()?;
         let npm = "npm ci --ignore-scripts --no-audit --no-fund";
         tools::run(tools.command(npm).current_dir(tools::root().join("bench")))?;
-        crate::ship::dist(&tools)?;
+        match std::env::var_os("MAGE_SITE") {
+            Some(site) => ship::copy(site.as_ref(), &tools::root().join("dist"))?,
+            None => ship::dist(&tools)?,
+        }
     }
     let mage = match std::env::var_os("MAGE") {
         Some(path) => std::path::absolute(path)?,

@@ -22,15 +22,17 @@ pub enum Part {
     Int8,
     Chromium,
     ReadBack,
+    Estimate,
 }
 
 impl Part {
-    pub const ALL: [(&str, Self); 5] = [
+    pub const ALL: [(&str, Self); 6] = [
         ("rollouts", Self::Rollouts),
         ("lora", Self::Lora),
         ("int8", Self::Int8),
         ("chromium", Self::Chromium),
         ("read-back", Self::ReadBack),
+        ("estimate", Self::Estimate),
     ];
 
     /// Runs the benchmark, and returns its rows of the table.
@@ -41,6 +43,7 @@ impl Part {
             Self::Int8 => int8(sides),
             Self::Chromium => chromium(sides),
             Self::ReadBack => read_back(sides),
+            Self::Estimate => estimate(sides),
         }
     }
 }
@@ -146,4 +149,26 @@ fn read_back(sides: &Sides) -> Result<Vec<String>> {
     let bytes = number(&report["bytes_read_per_token"]);
     let what = "bytes read back from a GPU for each sampled token";
     Ok(vec![row(&[what, &format!("{bytes:.0}"), "", "", "≤ 64"], bytes <= 64.0)])
+}
+
+/// Sets `mage train --estimate` beside the peak memory of one update and its files.
+fn estimate(sides: &Sides) -> Result<Vec<String>> {
+    let compare = |(what, flags): (&str, &str)| {
+        let line = format!("train kuhn-lora --set mage.updates=1 {flags}");
+        let estimate = &json(&mut sides.mage(&format!("{line} --estimate")))?["total"];
+        let out = tools::root().join(FOLDER).join("run");
+        let mut run = sides.python("bench/peak_memory.py");
+        let peak = json(run.arg(&sides.mage).args(line.split_whitespace()).arg("--out").arg(&out))?;
+        std::fs::remove_dir_all(out)?;
+        let ratio = number(estimate) / number(&peak);
+        let cells = [
+            format!("the memory estimate, {what}"),
+            megabytes(estimate),
+            format!("{} (measured)", megabytes(&peak)),
+            format!("{ratio:.2} | 0.7× to 1.3×"),
+        ];
+        Ok(row(&cells.each_ref().map(String::as_str), (0.7..=1.3).contains(&ratio)))
+    };
+    let every_weight = "--set model.lora_rank=0 --set mage.learning_rate=1e-6";
+    [("`kuhn-lora`", ""), ("every weight trained", every_weight)].into_iter().map(compare).collect()
 }
