@@ -11,7 +11,7 @@ use super::{
 use crate::tools::{self, json};
 
 const MODEL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
-/// pip compiles this, which takes several minutes the first time.
+/// pip compiles this, which takes a quarter of an hour on one core, the first time.
 const LLAMA: &str = "llama-cpp-python==0.3.38 gguf==0.19.0";
 const ROUNDS: usize = 3;
 
