@@ -91,6 +91,8 @@ pub fn pack(tools: &Tools) -> Result<PathBuf> {
         tools::run(tools.command("strip -o").arg(folder.join(name)).arg(built))?;
     }
     let mut tar = tools.command("tar -cJf mage-gpu.tar.xz mage-gpu");
+    // The two executables are mostly the same code, which is stored once if the dictionary spans one.
+    tar.env("XZ_OPT", "--lzma2=preset=4,dict=192MiB");
     tools::run(tar.current_dir(&packages))?;
     fs::remove_dir_all(folder)?;
     Ok(packages.join("mage-gpu.tar.xz"))
