@@ -41,8 +41,13 @@ pub fn check(tools: &Tools, devices: &str) -> Result<()> {
     tools::run(for_devices(tools, devices, tests)?.env("MAGE_TEST_DEVICES", devices))
 }
 
-/// Builds and links `mage` with CUDA, and checks its error where there is no NVIDIA GPU.
+/// Lints, builds and links `mage` with CUDA, and checks its error where there is no NVIDIA GPU.
 pub fn check_cuda_build(tools: &Tools) -> Result<()> {
+    tools.add_linters()?;
+    let clippy = |features: &str| {
+        tools.command(&format!("cargo clippy --all-targets {PACKAGES} {features} -- -D warnings"))
+    };
+    tools::run(&mut for_devices(tools, "cuda", clippy)?)?;
     let tests = |features: &str| native::ignored_tests(tools, "cuda", features);
     tools::run(&mut for_devices(tools, "cuda", tests)?)
 }
