@@ -41,8 +41,13 @@ pub fn check(tools: &Tools, devices: &str) -> Result<()> {
     tools::run(for_devices(tools, devices, tests)?.env("MAGE_TEST_DEVICES", devices))
 }
 
-/// Builds and links `mage` with CUDA, and checks its error where there is no NVIDIA GPU.
+/// Lints, builds and links `mage` with CUDA, and checks its error where there is no NVIDIA GPU.
 pub fn check_cuda_build(tools: &Tools) -> Result<()> {
+    tools.add_linters()?;
+    let clippy = |features: &str| {
+        tools.command(&format!("cargo clippy --all-targets {PACKAGES} {features} -- -D warnings"))
+    };
+    tools::run(&mut for_devices(tools, "cuda", clippy)?)?;
     let tests = |features: &str| native::ignored_tests(tools, "cuda", features);
     tools::run(&mut for_devices(tools, "cuda", tests)?)
 }
@@ -91,6 +96,8 @@ pub fn pack(tools: &Tools) -> Result<PathBuf> {
         tools::run(tools.command("strip -o").arg(folder.join(name)).arg(built))?;
     }
     let mut tar = tools.command("tar -cJf mage-gpu.tar.xz mage-gpu");
+    // The two executables are mostly the same code, which is stored once if the dictionary spans one.
+    tar.env("XZ_OPT", "--lzma2=preset=4,dict=192MiB");
     tools::run(tar.current_dir(&packages))?;
     fs::remove_dir_all(folder)?;
     Ok(packages.join("mage-gpu.tar.xz"))
