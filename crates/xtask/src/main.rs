@@ -39,8 +39,9 @@ usage: cargo xtask COMMAND
   fuzz [TARGET…]  fuzz each parser for ten minutes
   bench [PART…]   install PyTorch, llama.cpp and onnxruntime-web (several gigabytes), compare our
                   speed with theirs, and rewrite the tables of docs/performance.md. The parts are
-                  pocket and smollm2, which is rollouts, lora, int8, chromium and read-back. With
-                  --threads N, figures are only printed. MAGE may name a built `mage`
+                  pocket and smollm2, which is rollouts, lora, int8, chromium, read-back and
+                  estimate. With --threads N, figures are only printed. MAGE may name a built
+                  `mage`, and MAGE_SITE a built site
   bench-page      train in Chromium for three minutes, watch the page's main thread, and count how
                   often the story says that it has read a scripted player
   bench-start     time a first `serve` in a new clone with empty caches, on Linux
