@@ -73,7 +73,7 @@ impl SavedMatch {
 
     /// Stores the match under `key` now, and again after each move.
     pub fn keep(self, key: String) -> Self {
-        Effect::new(move || _ = store::store_json(&key, &self.transcript()));
+        Effect::new(move || store::store_json(&key, &self.transcript()));
         self
     }
 

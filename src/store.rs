@@ -32,10 +32,9 @@ pub fn load_json<T: DeserializeOwned>(key: &str) -> Option<T> {
     serde_json::from_slice(load_text(key)?.as_bytes()).ok()
 }
 
-/// Stores a value, and returns whether the browser accepted it.
-pub fn store_json(key: &str, value: &impl Serialize) -> bool {
+pub fn store_json(key: &str, value: &impl Serialize) {
     let text = serde_json::to_string(value).expect("it is plain data");
-    storage().is_some_and(|storage| storage.set_item(&scoped(key), &text).is_ok())
+    storage().and_then(|storage| storage.set_item(&scoped(key), &text).ok());
 }
 
 /// Moves a stored value to a key that has none. Returns whether there was one to move.

@@ -45,7 +45,7 @@ pub fn Story() -> impl IntoView {
         _ if hands.has_begun() || is_over[0].get() && stored > 0 => POKER,
         _ => 0,
     }));
-    Effect::new(move || _ = store::store_json(&key, &reached.get()));
+    Effect::new(move || store::store_json(&key, &reached.get()));
     let is_read = [0, POKER].map(|chapter| RwSignal::new(reached.get_untracked() > chapter));
 
     let story = Progress { matches, jobs, reached, is_read, undo };

@@ -7,6 +7,7 @@
 
 use js_sys::{Array, Map, Uint8Array};
 use leptos::prelude::*;
+use mage_core::credit::Reward;
 use mage_worker::{Reply, Request, TrainingOptions, UPDATES, WarmStartProgress, WorkerError};
 use wasm_bindgen::JsCast;
 use web_sys::Blob;
@@ -61,14 +62,13 @@ impl TrainingController {
             idle: StoredValue::new_local(None),
         };
         controller.catch_up();
-        // Earlier releases stored their default settings, which are no choice of the visitor's.
-        let is_untouched = |text: String| !text.contains("\"results\"");
-        if !untrack(|| controller.is_under_way())
-            && controller.last_seen.get_value().is_some_and(is_untouched)
-            && mage_games::game(game).is_ok_and(|game| game.is_solo())
-        {
-            controller.log.set(TrainingLog::new(options));
-        }
+        // A world's menu no longer has the cumulative reward, which earlier releases stored as a default.
+        controller.log.update(|log| {
+            let is_solo = mage_games::game(game).is_ok_and(|game| game.is_solo());
+            if is_solo && !log.has_begun() && log.options.reward == Reward::Cumulative {
+                log.options.reward = options.reward;
+            }
+        });
         store::on_change(&controller.key(), move || {
             if !untrack(|| controller.job.is_running()) {
                 controller.catch_up();

@@ -15,7 +15,7 @@ use crate::{
 /// note.
 type Change = (Step, [Vec<f64>; 2]);
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 struct Measured {
     changes: Vec<Change>,
     influences: Vec<Influence>,
@@ -23,7 +23,7 @@ struct Measured {
     unread: usize,
 }
 
-fn bar(share: f64) -> AnyView {
+pub(super) fn bar(share: f64) -> AnyView {
     view! { <td><span class="odds"><i style:width=percent(share) /><span>{percent(share)}</span></span></td> }
         .into_any()
 }
@@ -83,8 +83,10 @@ pub(super) fn Odds(
                 .for_each(|it| it.prompt.memory = it.prompt.memory.pop().into_iter().collect());
             let unread = engine.count_truncated(model, alone).await?;
             // A chat model would take minutes over the phrases.
-            let phrases = if engine.is_chat(model) || unread > 0 { "" } else { &text };
-            let influences = influences(engine, model, &questions, phrases).await?;
+            let influences = match engine.is_chat(model) || unread > 0 {
+                true => Vec::new(),
+                false => influences(engine, model, &questions, &text).await?,
+            };
             let changes = steps.into_iter().zip(old.into_iter().zip(new).map(Into::into)).collect();
             measured.set(Some((is_edit, Measured { changes, influences, unread })));
             Ok(())

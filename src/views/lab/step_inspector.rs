@@ -8,6 +8,7 @@ use mage_core::{
 use mage_report::signed;
 
 use super::{
+    odds::bar,
     state::{InspectedMatch, Step},
     unseen_play::PEERS,
 };
@@ -187,7 +188,7 @@ fn tokens(StepInspection { prompt, answer, .. }: StepInspection) -> AnyView {
         view! {
             <tr>
                 <td><code>{shown(&token.text)}</code></td>
-                <td><span class="odds"><i style:width=percent(token.chance) /><span>{percent(token.chance)}</span></span></td>
+                {bar(token.chance)}
                 <td class="others">{others.collect::<Vec<_>>().join(" · ")}</td>
             </tr>
         }
