@@ -78,14 +78,23 @@ pub(super) fn split_by_groups(batch: &[GroupBatch], groups: usize) -> Vec<MicroB
     batch.chunks(groups).map(|chunk| chunk.iter().flatten().collect()).collect()
 }
 
-/// Divides `batch` into micro-batches of at most `max_tokens` distinct tokens. A longer trace has a
-/// micro-batch to itself.
+/// Divides `batch` into the fewest micro-batches of at most `max_tokens` distinct tokens. They are
+/// as even as can be, so that no thread waits long for another. A longer trace has a micro-batch to
+/// itself.
 pub(super) fn split_by_tokens(batch: &[GroupBatch], max_tokens: usize) -> Vec<MicroBatch<'_>> {
     let mut traces: Vec<_> = batch.iter().flatten().collect();
     // In sorted order, a trace shares its longest prefix with the trace before it.
     traces.sort_by_key(|(trace, _)| &trace.tokens);
+    let fewest = fill_in_order(&traces, max_tokens).len();
+    let limits = Vec::from_iter(0..max_tokens);
+    let lowest = limits.partition_point(|&limit| fill_in_order(&traces, limit).len() > fewest);
+    fill_in_order(&traces, lowest)
+}
+
+/// Adds each trace to the last micro-batch, or begins a new one if that would pass `max_tokens`.
+fn fill_in_order<'a>(traces: &[&'a (Trace, f64)], max_tokens: usize) -> Vec<MicroBatch<'a>> {
     let (mut micro_batches, mut size, mut previous) = (Vec::<MicroBatch>::new(), 0, &[][..]);
-    for step in traces {
+    for &step in traces {
         let tokens = &step.0.tokens;
         size += tokens.len() - tokens.iter().zip(previous).take_while(|(a, b)| a == b).count();
         match micro_batches.last_mut().filter(|_| size <= max_tokens) {
@@ -110,5 +119,13 @@ mod tests {
         let batch = [vec![step(&[1, 2, 3]), step(&[7; 6])], vec![step(&[1, 2, 4])]];
         let sizes = |limit| Vec::from_iter(split_by_tokens(&batch, limit).iter().map(Vec::len));
         assert_eq!([3, 4, 10].map(sizes), [vec![1, 1, 1], vec![2, 1], vec![3]]);
+    }
+
+    #[test]
+    fn micro_batches_are_even_and_no_more_than_the_limit_needs() {
+        let step = |token| (Trace { tokens: vec![token; 10], decisions: vec![] }, 0.0);
+        let batch = [Vec::from_iter((0..12).map(step))];
+        let sizes = |limit| Vec::from_iter(split_by_tokens(&batch, limit).iter().map(Vec::len));
+        assert_eq!([120, 119, 59].map(sizes), [vec![12], vec![6, 6], vec![4, 4, 4]]);
     }
 }
