@@ -12,6 +12,7 @@ fn wrong_flags() {
         ("eval --game kuhn --episodes 0", "episodes is 0; it must be from 1 to 100"),
         ("eval --game kuhn --seat third", "first, second, both"),
         ("eval --game kuhn --device tpu", "cpu, wgpu, cuda"),
+        #[cfg(not(feature = "cuda"))]
         ("eval --game kuhn --device cuda", "--features cuda"),
         ("eval --game kuhn --temperature nan", "from 0 to 10"),
         ("eval --game kuhn --opponent minimax", "choose one of: pool, conservative"),
