@@ -130,6 +130,13 @@ pub struct NotesReport {
     notes: Vec<Reading>,
 }
 
+/// A share in percent, with its binomial standard error.
+fn share(part: usize, count: usize) -> String {
+    let share = part as f64 / count as f64;
+    let stderr = (share * (1.0 - share) / count as f64).sqrt();
+    format!("{:.0}% ± {:.0}%", 100.0 * share, 100.0 * stderr)
+}
+
 impl fmt::Display for NotesReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { temperature, raised, followed, notes, .. } = self;
@@ -139,7 +146,8 @@ impl fmt::Display for NotesReport {
             writeln!(f, "  {without:.3}  {with:.3}  {text:?}\n{:16}{situation} → {action}", "")?;
         }
         let count = notes.len();
-        writeln!(f, "\nraised: {raised} of {count} notes make their move likelier")?;
-        write!(f, "followed: {followed} of {count} give it a probability above one half")
+        let [up, above] = [raised, followed].map(|&part| share(part, count));
+        writeln!(f, "\nraised: {raised} of {count} notes make their move likelier ({up})")?;
+        write!(f, "followed: {followed} of {count} give it a probability above one half ({above})")
     }
 }

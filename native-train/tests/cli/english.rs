@@ -106,7 +106,8 @@ fn the_shipped_agent_follows_notes_in_its_own_words() {
     assert_eq!([&report["raised"], &report["followed"]], [2, 2], "{report}");
     let without = |at: usize| report["notes"][at]["without"].as_f64().unwrap();
     assert!((without(0) + without(1) - 1.0).abs() < 1e-6);
-    assert!(desk.run("notes n.toml").contains("followed: 2 of 3"));
+    let last_line = "followed: 2 of 3 give it a probability above one half (67% ± 27%)";
+    assert!(desk.run("notes n.toml").contains(last_line));
 
     for (text, words) in [
         (
