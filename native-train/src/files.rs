@@ -31,7 +31,12 @@ pub fn read_tasks(path: &Path) -> Result<String> {
 
 /// Reads a small file of UTF-8, or of the UTF-16 that Windows tools write.
 pub fn read_text(path: &Path) -> Result<String> {
-    let bytes = read_bytes(path, MAX_FILE_BYTES)?;
+    read_text_up_to(path, MAX_FILE_BYTES)
+}
+
+/// As [`read_text`], for a file of at most `limit` bytes.
+pub fn read_text_up_to(path: &Path, limit: usize) -> Result<String> {
+    let bytes = read_bytes(path, limit)?;
     let text = decode_text(&bytes);
     // Decoding puts U+FFFD in place of invalid bytes, but valid UTF-8 may hold that character too.
     if text.contains(char::REPLACEMENT_CHARACTER) && str::from_utf8(&bytes).is_err() {

@@ -40,6 +40,9 @@ use crate::{
 /// The version of `teacher.json`.
 const FORMAT: u32 = 1;
 
+/// The largest wordings file. A student needs thousands of sentences to learn to read.
+const MAX_WORDINGS_BYTES: usize = 1 << 20;
+
 /// The options of [`distill`].
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -160,7 +163,7 @@ fn check_recipe(recipe: &Recipe, options: &DistillOptions) -> Result<()> {
 
 /// Gives the wordings, and the SHA-256 of their file with its line ends made uniform.
 fn read_wordings(path: &Path) -> Result<(Wordings, String)> {
-    let text = files::read_text(path)?.replace("\r\n", "\n");
+    let text = files::read_text_up_to(path, MAX_WORDINGS_BYTES)?.replace("\r\n", "\n");
     Ok((toml_file::parse(&path.display().to_string(), &text)?, sha256(text.as_bytes())))
 }
 

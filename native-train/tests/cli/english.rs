@@ -22,9 +22,9 @@ fn a_chat_model_learns_to_read_the_wordings_and_to_write_the_plain_ones() {
     // The two notes call for opposite moves in one situation.
     let report = notes(&desk, "notes.toml --model student");
     assert_eq!(report["followed"], 2, "{report}");
-    // Without a note the teacher's log-odds of this bet are −6.9, which the preset's temperature of 4
-    // turns into a probability of 0.15.
-    assert!((0.08..0.3).contains(&report["notes"][0]["without"].as_f64().unwrap()), "{report}");
+    // Without a note the teacher's log-odds of this bet are −6.9, which the preset's temperature of 8
+    // turns into a probability of 0.30.
+    assert!((0.2..0.4).contains(&report["notes"][0]["without"].as_f64().unwrap()), "{report}");
     desk.eval("--game kuhn --model student --hands 1 --episodes 2 --trials 2 --temperature 0 --transcripts t.jsonl");
     for line in desk.lines("t.jsonl") {
         let note = line["episodes"][0]["reflection"]["text"].as_str().unwrap();

@@ -2,16 +2,20 @@
 //!
 //! A pretrained model's tokens are costly, and an episode holds few decisions that depend on the
 //! notes. So most lessons are drills: a memory, and the teacher's answers in several situations
-//! that share it as their prefix.
+//! that share it as their prefix. A move says little about what a note means, so the student also
+//! restates each composed note in a few fixed words, which speeds up its learning of the moves.
 
 use mage_core::{Answer, Prompt, Question, Rng, Seed, Tabular};
 use mage_model::Model;
 
-use super::{lesson::Lesson, wordings::Wordings};
+use super::{
+    lesson::Lesson,
+    wordings::{ComposedNote, Wordings},
+};
 use crate::{Result, probabilities};
 
 /// The drills on composed notes that come with each episode.
-const COMPOSED_DRILLS: usize = 4;
+const COMPOSED_DRILLS: usize = 18;
 /// The situations in one drill.
 const DRILL_SITUATIONS: usize = 4;
 /// The share of the teacher's own notes that are read in varied words. The rest are read as the
@@ -21,6 +25,10 @@ const VARIED_SHARE: f64 = 0.1;
 const SECOND_NOTE_SHARE: f64 = 0.1;
 /// A drill asks a situation in proportion to how far notes move the teacher there, plus this.
 const BASE_WEIGHT: f64 = 0.05;
+/// A note whose [`log_distance`] in a situation is this large has its full weight there.
+const FULL_LOG_SHIFT: f64 = 10.0;
+/// The text that asks for the gist of the last note. It never occurs in play.
+const GIST_CUE: &str = "\nSo";
 
 type Memory = Vec<Vec<String>>;
 
@@ -39,6 +47,13 @@ fn distance(one: &[f64], other: &[f64]) -> f64 {
     one.iter().zip(other).map(|(p, q)| (p - q).abs()).sum::<f64>() / 2.0
 }
 
+/// The largest change in the logarithm of a move's probability. Unlike [`distance`], it is large also
+/// where a likely move has become certain.
+fn log_distance(one: &[f64], other: &[f64]) -> f64 {
+    let log = |probability: &f64| probability.max(1e-30).ln();
+    one.iter().zip(other).map(|(p, q)| (log(p) - log(q)).abs()).fold(0.0, f64::max)
+}
+
 fn with_memory(question: &Question, memory: &Memory) -> Question {
     let prompt = Prompt { memory: memory.clone(), episode: question.prompt.episode.clone() };
     Question { prompt, ..question.clone() }
@@ -46,6 +61,13 @@ fn with_memory(question: &Question, memory: &Memory) -> Question {
 
 fn entry(note: &str) -> Vec<String> {
     vec![Prompt::CUE.to_owned(), format!(" {note}")]
+}
+
+/// The lesson in which the student gives the gist of the last note of `memory`.
+fn restatement(memory: Memory, gist: String) -> Lesson {
+    let prompt = Prompt { memory, episode: vec![GIST_CUE.to_owned()] };
+    let question = Question { prompt, legal: None, seed: Seed(0) };
+    Lesson { question, answer: Answer::Reflection(gist) }
 }
 
 impl Rewording {
@@ -67,7 +89,7 @@ impl Rewording {
             Self { wordings, teacher, situations, without_notes, sensitivity: Vec::new() };
         let mut sensitivity = vec![0.0; rewording.situations.len()];
         for memory in memories {
-            let shifts = rewording.shifts(&rewording.answers(memory).await?);
+            let shifts = rewording.shifts(&rewording.answers(memory).await?, distance);
             let count = memories.len() as f64;
             sensitivity.iter_mut().zip(shifts).for_each(|(mean, shift)| *mean += shift / count);
         }
@@ -103,10 +125,11 @@ impl Rewording {
             let earlier = usize::from(other.len() > 1 && rng.chance(SECOND_NOTE_SHARE));
             let mut memory = other[..earlier].to_vec();
             let mut reworded = self.reword(&memory, rng);
-            let (generic, english) = self.wordings.compose(rng);
+            let ComposedNote { generic, english, gist } = self.wordings.compose(rng);
             memory.push(entry(&generic));
             reworded.push(entry(&english));
             lessons.extend(self.drill(&memory, &reworded, true, rng).await?);
+            lessons.extend((!gist.is_empty()).then(|| restatement(reworded, gist)));
         }
         Ok(lessons)
     }
@@ -133,7 +156,7 @@ impl Rewording {
         probabilities(&self.teacher, &Vec::from_iter(questions)).await
     }
 
-    fn shifts(&self, answers: &[Vec<f64>]) -> Vec<f64> {
+    fn shifts(&self, answers: &[Vec<f64>], distance: fn(&[f64], &[f64]) -> f64) -> Vec<f64> {
         answers
             .iter()
             .zip(&self.without_notes)
@@ -143,7 +166,8 @@ impl Rewording {
 
     /// A few situations, in which the student reads `reworded` and is to answer as the teacher does
     /// after `memory`. A `pointed` drill favours the situations in which this very memory changes
-    /// the answer. That would bias a student that is unsure, so it is kept for composed notes.
+    /// or confirms the answer. That would bias a student that is unsure, so it is kept for composed
+    /// notes.
     async fn drill(
         &self,
         memory: &Memory,
@@ -152,9 +176,11 @@ impl Rewording {
         rng: &mut Rng,
     ) -> Result<Vec<Lesson>> {
         let answers = self.answers(memory).await?;
-        let weight = |(shift, mean): (f64, &f64)| BASE_WEIGHT + mean + f64::from(pointed) * shift;
-        let mut weights: Vec<_> =
-            self.shifts(&answers).into_iter().zip(&self.sensitivity).map(weight).collect();
+        let weight = |(shift, mean): (f64, &f64)| {
+            BASE_WEIGHT + mean + f64::from(pointed) * (shift / FULL_LOG_SHIFT).min(1.0).powi(2)
+        };
+        let shifts = self.shifts(&answers, log_distance);
+        let mut weights: Vec<_> = shifts.into_iter().zip(&self.sensitivity).map(weight).collect();
         let ask = |_| {
             let at = rng.weighted(&weights);
             weights[at] = 0.0;

@@ -49,6 +49,8 @@ struct Meaning<W> {
     lines: Vec<String>,
     /// The wording that the student learns to write. Without one, it only learns to read these lines.
     plain: Option<String>,
+    /// The few words in which the student learns to restate any wording of this meaning.
+    gist: Option<String>,
     /// A composed note has at most one meaning of a topic, so that it does not contradict itself.
     topic: Option<String>,
     /// How often a composed note has this meaning, relative to the others. The default is 1.
@@ -76,6 +78,15 @@ impl Meaning<Template> {
             || self.topic.is_some() && self.topic == other.topic
             || conditions.any(|own| other.lines.iter().any(|line| condition(line) == Some(own)))
     }
+}
+
+/// A note that was made up from a few meanings.
+pub(super) struct ComposedNote {
+    /// The note as the teacher would write it.
+    pub generic: String,
+    pub english: String,
+    /// The gists of its sentences, in their order. It is empty if none has one.
+    pub gist: String,
 }
 
 /// The ways in which the notes of one game can be put in English. It is read from a wordings file,
@@ -108,7 +119,7 @@ impl TryFrom<File> for Wordings {
         for (name, text) in words {
             names.insert(name, Template::parse(&text, &voiced)?);
         }
-        let compile = |Meaning { lines, plain, topic, weight, wordings }: Meaning<String>| {
+        let compile = |Meaning { lines, plain, gist, topic, weight, wordings }: Meaning<String>| {
             if wordings.is_empty() || weight.is_some_and(|it| !(it > 0.0 && it.is_finite())) {
                 return Err(format!(
                     "the meaning of {lines:?} needs wordings, and a weight above 0"
@@ -118,6 +129,7 @@ impl TryFrom<File> for Wordings {
             Ok(Meaning {
                 lines,
                 plain,
+                gist,
                 topic,
                 weight,
                 wordings: wordings.collect::<Result<_, _>>()?,
@@ -173,8 +185,8 @@ impl Wordings {
         self.say(&meanings, rng)
     }
 
-    /// A new note of a few sentences: first as the teacher would write it, and then in English.
-    pub(super) fn compose(&self, rng: &mut Rng) -> (String, String) {
+    /// A new note of a few sentences.
+    pub(super) fn compose(&self, rng: &mut Rng) -> ComposedNote {
         let weights: Vec<_> = self.meanings.iter().map(|it| it.weight.unwrap_or(1.0)).collect();
         let mut meanings = Vec::<&Meaning<_>>::new();
         for _ in 0..=rng.weighted(&SENTENCE_WEIGHTS) {
@@ -192,7 +204,8 @@ impl Wordings {
         let plan = [&rules[..], &[&fallback]].concat().join("\n");
         let plan = Plan::parse(&plan).map_or(plan, |plan| plan.to_string());
         let generic = format!("{}\n{}{PLAN_HEADING}\n{plan}", OPENING.trim(), quotes.join("\n"));
-        (generic, self.say(&meanings, rng))
+        let gists: Vec<_> = meanings.iter().filter_map(|it| it.gist.as_deref()).collect();
+        ComposedNote { generic, english: self.say(&meanings, rng), gist: gists.join(", ") }
     }
 
     /// A wording of each meaning, all in one voice. They are either full sentences, or run together
@@ -252,11 +265,33 @@ mod tests {
     fn a_composed_note_is_well_formed_and_has_one_rule_for_a_situation() {
         let (wordings, mut rng) = (english(), Seed(0).rng());
         for _ in 0..2000 {
-            let (generic, _) = wordings.compose(&mut rng);
+            let generic = wordings.compose(&mut rng).generic;
             assert!(Note::parse(&generic).is_some(), "{generic}");
             let conditions: Vec<_> = generic.lines().filter_map(condition).collect();
             assert_eq!(HashSet::<_>::from_iter(&conditions).len(), conditions.len(), "{generic}");
         }
+    }
+
+    #[test]
+    fn a_gist_restates_the_sentences_that_have_one_in_their_order() {
+        let text = read("samples/wordings.toml")
+            .replace("weight = 0.1", "gist = 'they bluff'")
+            .replace(r#"wordings = ["{zig|zigzig}"]"#, "gist = 'zig'\nwordings = ['zig']");
+        let (wordings, mut rng) = (toml::from_str::<Wordings>(&text).unwrap(), Seed(0).rng());
+        let mut seen = HashSet::new();
+        for _ in 0..200 {
+            let ComposedNote { english, gist, .. } = wordings.compose(&mut rng);
+            let expected = match ["bluff", "zig"].map(|word| english.to_lowercase().find(word)) {
+                [None, None] => "",
+                [Some(_), None] => "they bluff",
+                [None, Some(_)] => "zig",
+                [Some(bluff), Some(zig)] if bluff < zig => "they bluff, zig",
+                _ => "zig, they bluff",
+            };
+            assert_eq!(gist, expected, "{english}");
+            seen.insert(gist);
+        }
+        assert_eq!(seen.len(), 5);
     }
 
     #[test]
@@ -267,14 +302,16 @@ mod tests {
             let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
             Vec::from_iter(words.windows(5).map(|run| run.join(" ")))
         };
-        let file: toml::Table = read("models/smollm2-english/test-notes.toml").parse().unwrap();
-        let notes = file["notes"].as_array().unwrap().iter();
+        let files = ["test-notes", "hard-test-notes"].map(|name| {
+            read(&format!("models/smollm2-english/{name}.toml")).parse::<toml::Table>().unwrap()
+        });
+        let notes = files.iter().flat_map(|file| file["notes"].as_array().unwrap());
         let held_out: HashSet<_> =
             notes.flat_map(|it| runs(it["text"].as_str().unwrap())).collect();
         let (wordings, mut rng) = (english(), Seed(0).rng());
-        assert!(held_out.len() > 100);
+        assert!(held_out.len() > 500);
         for _ in 0..20_000 {
-            let (_, note) = wordings.compose(&mut rng);
+            let note = wordings.compose(&mut rng).english;
             assert!(!runs(&note).iter().any(|run| held_out.contains(run)), "{note}");
         }
     }
