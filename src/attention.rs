@@ -5,6 +5,9 @@ use leptos::{ev, html::Div, prelude::*};
 use wasm_bindgen::prelude::*;
 use web_sys::{Element, HtmlElement};
 
+/// The pixels that [`read_on`] leaves above a part.
+const MARGIN: f64 = 12.0;
+
 /// Whether the enclosing panel is the one on show.
 #[derive(Clone, Copy)]
 pub struct PanelVisible(pub Memo<bool>);
@@ -56,6 +59,24 @@ pub fn read_from(selector: &'static str) {
             focus(&element);
         }
     });
+}
+
+/// Scrolls on to the first of the `parts` of the last `section` that ends below the top of `bar`,
+/// which on a small screen stays at its foot. Returns whether there was such a part.
+pub fn read_on(bar: &Element, section: &str, parts: &str) -> bool {
+    let scroll = || {
+        let edge = bar.unchecked_ref::<Target>().rectangle().top();
+        let section = last_match(&bar.parent_element()?, section)?;
+        let parts = section.query_selector_all(parts).ok()?;
+        let places = (0..parts.length()).flat_map(|at| parts.get(at));
+        let mut places = places.map(|part| part.unchecked_into::<Target>().rectangle());
+        let to_its_top = places.find(|place| place.bottom() > edge)?.top() - MARGIN;
+        // A part that is taller than the screen is read a screen at a time.
+        let distance = if to_its_top >= 1.0 { to_its_top } else { edge - 4.0 * MARGIN };
+        window().scroll_by_with_x_and_y(0.0, distance);
+        Some(())
+    };
+    scroll().is_some()
 }
 
 /// Whenever `next` changes, scrolls as little as shows the last element in `root` that matches its

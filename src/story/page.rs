@@ -1,13 +1,13 @@
 //! The front page: rock-paper-scissors, a match of Kuhn poker, and chapters that explain them.
 
-use leptos::{ev, prelude::*};
+use leptos::{ev, html::Div, prelude::*};
 use mage_core::NextStep;
 
 use super::{
     memory, opening, parts::passage, poker, population, progress::Progress, prose, reward,
 };
 use crate::{
-    attention::read_from,
+    attention::{read_from, read_on},
     boards::{kuhn_view, rps_view},
     engine::{Engine, ModelId, Role},
     job::Job,
@@ -87,6 +87,12 @@ pub fn Story() -> impl IntoView {
         chapter @ ..=POKER => is_read[chapter].get(),
         chapter => chapter < LAST_CHAPTER,
     };
+    let bar = NodeRef::<Div>::new();
+    let go_on = move |_| {
+        if !bar.get_untracked().is_some_and(|bar| read_on(&bar, ".chapter", ".halves > *")) {
+            story.turn_to(reached.get_untracked() + 1);
+        }
+    };
     view! {
         <div class="hero">
             <h2>{prose::TITLE}</h2>
@@ -94,8 +100,8 @@ pub fn Story() -> impl IntoView {
         </div>
         {opening::chapter(throws, jobs[0], is_read[0])}
         {(POKER..=LAST_CHAPTER).map(chapter).collect_view()}
-        <div class="onward" hidden=move || !can_go_on()>
-            <button class="primary" on:click=move |_| story.turn_to(reached.get_untracked() + 1)>{prose::CONTINUE}</button>
+        <div class="onward" node_ref=bar hidden=move || !can_go_on()>
+            <button class="primary" on:click=go_on>{prose::CONTINUE}</button>
         </div>
         <div class="controls below">
             <a class="button" href=POKER_LINK hidden=move || reached.get() != 0 || can_go_on()>{prose::SKIP_TO_POKER}</a>

@@ -68,9 +68,16 @@ test("all through the story", async () => {
     await tap(page, onward);
     await assertOnScreen(page.panel.locator(".chapter").last().locator(".passage"));
   }
-  while (await onward.isVisible()) {
+  // Continue leads through each chapter's figure and finding before it opens the next chapter.
+  for (const number of [2, 3, 4]) {
+    const chapter = page.panel.locator(".chapter").nth(number);
+    await chapter.getByText("It is playing them now").waitFor({ state: "detached" });
+    for (const part of await chapter.locator(".halves > *").all()) {
+      if ((await hiddenAmong(part)).length > 0) await tap(page, onward);
+      await assertOnScreen(part);
+    }
     await tap(page, onward);
-    await assertOnScreen(page.panel.locator(".chapter").last().locator(".passage"));
+    await assertOnScreen(page.panel.locator(".chapter").nth(number + 1).locator(".passage"));
   }
   assert.equal(await page.panel.locator(".chapter h2").last().innerText(), "Your turn");
   await assertSound(page);
