@@ -43,6 +43,20 @@ test("a kept game with a tutor's note goes on with the agent that can read it, a
   assert.match(await page.panel.locator(".lines").first().textContent(), /^I saw:/);
 });
 
+test("a world's unbegun run from an earlier release loses the cumulative reward, and keeps its other switches", async () => {
+  const page = await site.visit("#tools/train");
+  const run = page.getByRole("region", { name: "Run A" });
+  const chosen = (label) => run.getByLabel(label).locator("option:checked").innerText();
+  await run.getByLabel("Groups").selectOption({ label: "mixed groups" });
+  await page.evaluate(() => {
+    const key = Object.keys(localStorage).find((key) => key.endsWith("tools/train/A"));
+    const log = JSON.parse(localStorage[key]);
+    localStorage[key] = JSON.stringify({ ...log, results: undefined, options: { ...log.options, reward: "cumulative" } });
+  });
+  await page.reload();
+  assert.deepEqual([await chosen("Reward"), await chosen("Groups")], ["differential", "mixed groups"]);
+});
+
 test("a reload keeps a world's task and the moves made in it", async () => {
   const page = await site.visit("#tools/play");
   await page.panel.locator('.yours [data-command][aria-disabled="false"]').first().click();
