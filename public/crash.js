@@ -29,7 +29,7 @@ function attempt(work) {
 function keysOf(route) {
   const [game, tab] = route.split("/");
   const pattern = new RegExp(game === "story" ? "^story/" : `^${game}/${KEYS[tab] ?? "$"}`);
-  return Object.keys(localStorage).filter((key) => key.startsWith(PREFIX) && pattern.test(key.slice(PREFIX.length)));
+  return Object.keys({ ...localStorage, ...sessionStorage }).filter((key) => key.startsWith(PREFIX) && pattern.test(key.slice(PREFIX.length)));
 }
 
 function reportCrash(cause) {
@@ -58,8 +58,8 @@ function setAsideAfterCrash() {
   if (crash) {
     history.replaceState(null, "", `${location.pathname}#${crash.route}`);
     for (const key of keysOf(crash.route)) {
-      aside.entries[key] ??= localStorage[key];
-      localStorage.removeItem(key);
+      aside.entries[key] ??= sessionStorage[key] ?? localStorage[key];
+      for (const storage of [localStorage, sessionStorage]) storage.removeItem(key);
     }
     aside.address = crash.address;
     localStorage.setItem(SET_ASIDE, JSON.stringify(aside));
@@ -70,7 +70,10 @@ function setAsideAfterCrash() {
 function offerBack({ entries, address }) {
   const forget = () => (localStorage.removeItem(SET_ASIDE), message.remove());
   const putBack = () => {
-    for (const [key, value] of Object.entries(entries)) localStorage.setItem(key, value);
+    for (const [key, value] of Object.entries(entries)) {
+      localStorage.setItem(key, value);
+      sessionStorage.removeItem(key);
+    }
     forget();
     history.replaceState(null, "", address);
     location.reload();

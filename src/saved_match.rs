@@ -63,7 +63,7 @@ impl SavedMatch {
         fits: &dyn Fn(&Replay) -> bool,
     ) -> Self {
         let restore = |key: &str| {
-            let stored = store::load_json::<Transcript>(key)?;
+            let stored = store::load_open::<Transcript>(key)?;
             let replay = stored.replay.as_ref()?;
             Self::open(model, &stored).ok().filter(|_| replay.rules == new.rules && fits(replay))
         };
@@ -73,7 +73,7 @@ impl SavedMatch {
 
     /// Stores the match under `key` now, and again after each move.
     pub fn keep(self, key: String) -> Self {
-        Effect::new(move || store::store_json(&key, &self.transcript()));
+        Effect::new(move || store::store_open(&key, &self.transcript()));
         self
     }
 

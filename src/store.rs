@@ -37,6 +37,31 @@ pub fn store_json(key: &str, value: &impl Serialize) {
     storage().and_then(|storage| storage.set_item(&scoped(key), &text).ok());
 }
 
+/// The storage that belongs to this tab of the browser alone, and outlasts a reload.
+fn tab_storage() -> Option<Storage> {
+    window().session_storage().ok()?
+}
+
+fn load_tab_text(key: &str) -> Option<String> {
+    tab_storage()?.get_item(&scoped(key)).ok()?
+}
+
+/// What this tab had open under `key`, or in a new tab, what any tab changed last.
+pub fn load_open<T: DeserializeOwned>(key: &str) -> Option<T> {
+    serde_json::from_slice(load_tab_text(key).or_else(|| load_text(key))?.as_bytes()).ok()
+}
+
+/// Stores what this tab has open. A value that has not changed is not stored again, so reloading an
+/// idle tab does not put its old game in place of another tab's newer one.
+pub fn store_open(key: &str, value: &impl Serialize) {
+    let text = serde_json::to_string(value).expect("it is plain data");
+    if load_tab_text(key).as_ref() != Some(&text) {
+        for storage in [tab_storage(), storage()].into_iter().flatten() {
+            let _ = storage.set_item(&scoped(key), &text);
+        }
+    }
+}
+
 /// Moves a stored value to a key that has none. Returns whether there was one to move.
 pub fn rename(from: &str, to: &str) -> bool {
     let moved = || {

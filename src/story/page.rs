@@ -39,13 +39,13 @@ pub fn Story() -> impl IntoView {
 
     // Earlier releases began with poker, and stored its number for a visitor who had not yet played.
     let key = options.key("story/chapter");
-    let stored = store::load_json(&key).or_else(|| store::load_json("story/chapter")).unwrap_or(0);
+    let stored = store::load_open(&key).or_else(|| store::load_open("story/chapter")).unwrap_or(0);
     let reached = RwSignal::new(untrack(|| match stored {
         _ if is_over[POKER].get() => usize::clamp(stored, POKER, LAST_CHAPTER),
         _ if hands.has_begun() || is_over[0].get() && stored > 0 => POKER,
         _ => 0,
     }));
-    Effect::new(move || store::store_json(&key, &reached.get()));
+    Effect::new(move || store::store_open(&key, &reached.get()));
     let is_read = [0, POKER].map(|chapter| RwSignal::new(reached.get_untracked() > chapter));
 
     let story = Progress { matches, jobs, reached, is_read, undo };

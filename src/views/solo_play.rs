@@ -31,7 +31,7 @@ pub fn SoloPlay(game_view: &'static GameView) -> impl IntoView {
 
     let (matchup, luck) = (Matchup::new(game_view), RwSignal::new(options.luck().nth(0)));
     let key = options.key(&engine.key(model, "yours"));
-    if let Some(stored) = store::load_json::<Transcript>(&key).and_then(|stored| stored.replay) {
+    if let Some(stored) = store::load_open::<Transcript>(&key).and_then(|stored| stored.replay) {
         matchup.follow(&stored);
         luck.set(stored.luck);
     }

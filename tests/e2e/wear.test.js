@@ -38,6 +38,22 @@ test("two tabs each keep to their own game", async () => {
   assert.deepEqual(await seen(alone), together);
 });
 
+test("a reload keeps each tab's own game, and a new tab opens the one that changed last", async () => {
+  const address = "?hands=1#kuhn/play";
+  const notes = async (page) => {
+    await page.panel.locator('.move[aria-disabled="false"], .prompt button').first().waitFor();
+    return page.panel.locator(".note:not(.empty)").count();
+  };
+  const idle = await site.visit(address);
+  await playEpisode(idle);
+  const busy = await site.beside(idle, address);
+  await button(busy, "Start episode 2").click();
+  await playEpisode(busy);
+  await idle.reload();
+  assert.equal(await notes(idle), 1);
+  assert.equal(await notes(await site.beside(idle, address)), 2);
+});
+
 test("a run trains in one tab at a time, and another takes it up where it was left", async () => {
   const first = await site.visit("#kuhn/train");
   const second = await site.beside(first, "#kuhn/train");

@@ -43,7 +43,7 @@ pub fn Lab(game_view: &'static GameView, visible: Memo<bool>) -> impl IntoView {
         move || draw().into_iter().for_each(|it| open.load(Transcript::unplayed(it).into()));
 
     let opens = move |stored: &LabState| SavedMatch::open(model, &stored.transcript).is_ok();
-    match store::load_json::<LabState>(&key).filter(opens) {
+    match store::load_open::<LabState>(&key).filter(opens) {
         Some(stored) => open.load(stored),
         None if options.seed.is_some() || engine.is_chat(model) => start_anew(),
         None => open.picking.start(async move {
@@ -98,7 +98,7 @@ pub fn Lab(game_view: &'static GameView, visible: Memo<bool>) -> impl IntoView {
             route::replace_hash(&address.read());
         }
     });
-    Effect::new(move || _ = open.state().map(|state| store::store_json(&key, &state)));
+    Effect::new(move || _ = open.state().map(|state| store::store_open(&key, &state)));
 
     let shown_match = move || {
         let Some(state) = opened.get() else {
