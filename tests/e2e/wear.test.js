@@ -47,7 +47,6 @@ test("a reload keeps each tab's own game, and a new tab opens the one that chang
   const idle = await site.visit(address);
   await playEpisode(idle);
   const busy = await site.beside(idle, address);
-  await button(busy, "Start episode 2").click();
   await playEpisode(busy);
   await idle.reload();
   assert.equal(await notes(idle), 1);
